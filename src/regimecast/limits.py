@@ -1,0 +1,5 @@
+"""The sizes that regimecast accepts. Past them it refuses at once."""
+
+MAX_FILE_BYTES = 256 * 1024 * 1024
+MAX_OBSERVATIONS = 2_000_000
+MAX_REGIMES = 10

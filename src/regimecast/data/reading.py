@@ -1,0 +1,42 @@
+"""What goes into a read, and what comes out."""
+
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from regimecast.errors import InputError
+
+CHOICES = {"date_order": ("dmy", "mdy", "ymd"), "decimal": (".", ","), "duplicates": ("first", "last")}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """Answers to what a file may leave open. Columns and sheets go by name, or by position from 1."""
+
+    column: str | None = None
+    date_column: str | None = None
+    date_order: str | None = None
+    decimal: str | None = None
+    duplicates: str | None = None
+    sheet: str | None = None
+
+    def __post_init__(self) -> None:
+        for name, allowed in CHOICES.items():
+            value = getattr(self, name)
+            if value is not None and value not in allowed:
+                choices = " or ".join(map(repr, allowed))
+                raise InputError(f"--{name.replace('_', '-')} must be {choices}, not {value!r}")
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """A clean series, with an account of how it was obtained."""
+
+    series: pd.Series  # finite float64; an ascending, unique index named "date" (no time zone) or "step"
+    source: str | None = None  # what can be read again; None for data in memory
+    column: str | None = None
+    labels: tuple[str, ...] = ()  # every name the series goes by
+    skipped: dict[str, int] = field(default_factory=dict)  # rows left out, by reason
+    notes: tuple[str, ...] = ()
+    is_sample: bool = False
+    options: ReadOptions = ReadOptions()  # what it takes to read the source the same way again

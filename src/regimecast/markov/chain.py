@@ -1,0 +1,67 @@
+"""The algebra of a Markov chain. A[i, j] = P(next = j | now = i); leading axes stack many matrices."""
+
+import numpy as np
+from numpy import ndarray
+from numpy.typing import ArrayLike
+
+from regimecast.errors import InputError
+from regimecast.markov.checks import as_chain, as_transition
+from regimecast.markov.paths import walk
+
+type Seed = int | np.random.Generator | None
+
+
+def stationary(A: ArrayLike) -> ndarray:
+    """The long-run share of time in each regime. Raises `InputError` where that depends on the start."""
+    matrices = as_transition(A)
+    count = matrices.shape[-1]
+    reaches = (matrices > 0) | np.eye(count, dtype=bool)
+    for _ in range(count.bit_length()):
+        reaches = reaches @ reaches
+    reached_by_all = reaches.all(axis=-2)
+    if not reached_by_all.any(axis=-1).all():
+        raise InputError(
+            "the stationary distribution is not unique: some regimes can never reach one another"
+        )
+
+    order = np.argsort(~reached_by_all, axis=-1, kind="stable")
+    rows_ordered = np.take_along_axis(matrices, order[..., :, None], axis=-2)
+    shares = _eliminate(np.take_along_axis(rows_ordered, order[..., None, :], axis=-1))
+    return np.take_along_axis(shares, np.argsort(order, axis=-1), axis=-1)
+
+
+def _eliminate(A: ndarray) -> ndarray:
+    """Grassmann, Taksar and Heyman's elimination, for chains in which every regime reaches the first.
+
+    It never subtracts, so it stays accurate when regimes almost never switch.
+    """
+    count = A.shape[-1]
+    for n in range(count - 1, 0, -1):
+        A[..., :n, n] /= A[..., n, :n].sum(axis=-1, keepdims=True)
+        A[..., :n, :n] += A[..., :n, n, None] * A[..., None, n, :n]
+    shares = np.ones(A.shape[:-1])
+    for n in range(1, count):
+        shares[..., n] = (shares[..., :n] * A[..., :n, n]).sum(axis=-1)
+    return shares / shares.sum(axis=-1, keepdims=True)
+
+
+def n_step(A: ArrayLike, n: int) -> ndarray:
+    """P(regime j after n steps | regime i now)."""
+    if not isinstance(n, int | np.integer) or n < 0:
+        raise InputError(f"the number of steps must be a whole number, zero or more, not {n!r}")
+    return np.linalg.matrix_power(as_transition(A), n)
+
+
+def expected_durations(A: ArrayLike) -> ndarray:
+    """The mean number of steps in one visit to each regime: infinite for one that is never left."""
+    matrices = as_transition(A)
+    leaving = (matrices * (1 - np.eye(matrices.shape[-1]))).sum(axis=-1)
+    with np.errstate(divide="ignore"):
+        return 1 / leaving
+
+
+def simulate(initial: ArrayLike, A: ArrayLike, steps: int, seed: Seed = None) -> ndarray:
+    """A random path of regime numbers."""
+    if steps < 1:
+        raise InputError(f"a path needs at least one step, not {steps}")
+    return walk(*as_chain(initial, A, steps), np.random.default_rng(seed).random(steps))

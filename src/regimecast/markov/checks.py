@@ -1,0 +1,42 @@
+"""Turning what callers pass into arrays that the kernels can trust."""
+
+import numpy as np
+from numpy import ndarray
+from numpy.typing import ArrayLike
+
+from regimecast.errors import InputError
+
+_SUM_TOLERANCE = 1e-6
+
+
+def as_distributions(values: ArrayLike, name: str) -> ndarray:
+    """A fresh array whose last axis holds probabilities."""
+    array = np.array(values, dtype=float, order="C", ndmin=1)
+    if array.size == 0 or not array.min() >= 0:
+        raise InputError(f"{name} must hold probabilities, none negative or missing")
+    totals = array.sum(axis=-1)
+    if np.abs(totals - 1).max() > _SUM_TOLERANCE:
+        worst = totals.flat[np.abs(totals - 1).argmax()]
+        subject = name if array.ndim == 1 else f"each row of {name}"
+        raise InputError(f"{subject} must sum to one, not {worst:.7g}")
+    return array
+
+
+def as_transition(values: ArrayLike) -> ndarray:
+    shape = np.shape(values)
+    if len(shape) < 2 or shape[-1] != shape[-2]:
+        raise InputError(f"the transition matrix must be square, not of shape {shape}")
+    return as_distributions(values, "the transition matrix")
+
+
+def as_chain(initial: ArrayLike, transition: ArrayLike, steps: int) -> tuple[ndarray, ndarray]:
+    """The start and the transitions of a chain, with time moved to the last axis."""
+    start, moves = as_distributions(initial, "the initial distribution"), as_transition(transition)
+    count = moves.shape[-1]
+    if start.shape != (count,):
+        raise InputError(f"the initial distribution has shape {start.shape}, but there are {count} regimes")
+    if moves.shape[:-2] not in {(), (steps,)}:
+        raise InputError(
+            f"transitions of shape {moves.shape} are not one matrix, nor one for each of {steps} steps"
+        )
+    return start, moves if moves.ndim == 2 else np.ascontiguousarray(np.moveaxis(moves, 0, -1))

@@ -1,0 +1,55 @@
+"""How the kernels are compiled: cached, free of the GIL, and specialised on the number of regimes."""
+
+from collections.abc import Callable
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numba
+import numpy as np
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from regimecast.limits import MAX_REGIMES
+
+SOURCE_DIGEST = sha256(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+).hexdigest()[:12]
+
+# Something whose length is the number of regimes. A tuple's length is part of its type, so Numba
+# unrolls the loops over it; an array's is not, so one compilation serves every count.
+type Regimes = tuple[int, ...] | np.ndarray
+
+
+def regimes_for(count: int) -> Regimes:
+    return (0,) * count if count <= MAX_REGIMES else np.zeros(count)
+
+
+def kernel[F: Callable[..., Any]](function: F, reorder_sums: bool = False) -> F:
+    # Numba's cache watches only a function's own file, so the name carries a digest of them all.
+    function.__qualname__ += f"_{SOURCE_DIGEST}"
+    # Never "nnan" or "ninf": minus infinity is a legitimate log-probability.
+    fastmath = {"contract", "reassoc"} if reorder_sums else {"contract"}
+    return numba.njit(function, cache=True, nogil=True, error_model="numpy", fastmath=fastmath)
+
+
+def summing_kernel[F: Callable[..., Any]](function: F) -> F:
+    """A kernel whose sums over time may be reordered, which lets them run in vector lanes."""
+    return kernel(function, reorder_sums=True)
+
+
+def inlined[F: Callable[..., Any]](function: F) -> F:
+    return numba.njit(function, forceinline=True, error_model="numpy", fastmath={"contract"})
+
+
+@intrinsic
+def scratch(typing_context: Any, regimes: Any) -> Any:
+    """One float a regime, on the stack. For a fixed count the compiler keeps them in registers."""
+
+    def allocate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        double = context.get_value_type(types.float64)
+        if isinstance(regimes, types.BaseTuple):
+            return cgutils.alloca_once(builder, double, size=len(regimes))
+        return builder.alloca(double, size=context.get_function(len, types.intp(regimes))(builder, arguments))
+
+    return types.CPointer(types.float64)(regimes), allocate

@@ -1,0 +1,122 @@
+"""Whole passes over a series, in the cheapest arithmetic that is exact. Callable from other Numba code.
+
+Arrays are laid out as in `recursions`. Data that no path explains give a log-likelihood of minus
+infinity, and meaningless probabilities. The rare passes in logarithms take their regime count at run
+time, so that they are compiled only once.
+"""
+
+import numpy as np
+from numpy import ndarray
+
+from regimecast.markov.arithmetic import SMALL, quick_exp
+from regimecast.markov.compiling import Regimes, kernel, summing_kernel
+from regimecast.markov.paths import best_path, sample_backwards
+from regimecast.markov.recursions import combine, normalise, sweep
+
+
+@summing_kernel
+def _peaks(log_emission: ndarray, regimes: Regimes) -> tuple[ndarray, float]:
+    peaks, total = np.empty(log_emission.shape[1]), 0.0
+    for t in range(len(peaks)):
+        peak = log_emission[0, t]
+        for k in range(1, len(regimes)):
+            peak = log_emission[k, t] if log_emission[k, t] > peak else peak
+        peaks[t] = peak
+        total += peak
+    return peaks, total
+
+
+@kernel
+def _scale_emissions(log_emission: ndarray, out: ndarray, regimes: Regimes) -> float:
+    """Emissions over each step's largest, into `out`. Returns the log of all that was divided out."""
+    peaks, total = _peaks(log_emission, regimes)
+    for k in range(len(regimes)):
+        for t in range(len(peaks)):
+            out[k, t] = quick_exp(log_emission[k, t] - peaks[t])
+    return total
+
+
+@kernel
+def _plain_is_exact(initial: ndarray, transition: ndarray, emission: ndarray, log_scale: float) -> bool:
+    first_step = 0.0
+    for k in range(len(initial)):
+        first_step += initial[k] * emission[k, 0]
+    return first_step >= SMALL and transition.min() >= SMALL and np.isfinite(log_scale)
+
+
+@kernel
+def _as_logs(probabilities: ndarray) -> ndarray:
+    logs = np.empty(probabilities.shape)
+    for index, probability in enumerate(probabilities.flat):
+        logs.flat[index] = np.log(probability)
+    return logs
+
+
+@kernel
+def filter_pass(
+    initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes, want_filtered: bool
+) -> tuple[float, ndarray]:
+    """The log-likelihood, and the filtered probabilities if they are wanted."""
+    work = np.empty(log_emission.shape)
+    log_scale = _scale_emissions(log_emission, work, regimes)
+    if _plain_is_exact(initial, transition, work, log_scale):
+        log_likelihood = log_scale + sweep(initial, transition, work, work, None, regimes, None)
+        if want_filtered:
+            normalise(work, regimes, None)
+    else:
+        counted = np.zeros(len(regimes))
+        log_likelihood = sweep(
+            _as_logs(initial), _as_logs(transition), log_emission, work, None, counted, True
+        )
+        normalise(work, counted, True)
+    return log_likelihood, work
+
+
+@kernel
+def smooth_pass(
+    initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes, want_filtered: bool
+) -> tuple[float, ndarray, ndarray, ndarray, ndarray]:
+    """The log-likelihood, its derivatives by the three inputs, and the filtered probabilities if wanted.
+
+    The derivative by `log_emission` is the smoothed probability, and that by `transition`, times
+    `transition`, is the expected number of such moves.
+    """
+    shape = log_emission.shape
+    work, forward, backward = np.empty(shape), np.empty(shape), np.empty(shape)
+    log_scale = _scale_emissions(log_emission, work, regimes)
+    if _plain_is_exact(initial, transition, work, log_scale):
+        log_likelihood = log_scale + sweep(initial, transition, work, forward, backward, regimes, None)
+        by_initial, by_transition = combine(initial, transition, forward, backward, work, regimes, None)
+        if want_filtered:
+            normalise(forward, regimes, None)
+    else:
+        log_initial, log_transition, counted = _as_logs(initial), _as_logs(transition), np.zeros(len(regimes))
+        log_likelihood = sweep(log_initial, log_transition, log_emission, forward, backward, counted, True)
+        by_initial, by_transition = combine(
+            log_initial, log_transition, forward, backward, work, counted, True
+        )
+        normalise(forward, counted, True)
+    return log_likelihood, by_initial, by_transition, work, forward
+
+
+@kernel
+def viterbi_pass(
+    initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes
+) -> tuple[float, ndarray]:
+    """The likeliest path's joint log-probability with the data, and the path."""
+    return best_path(_as_logs(initial), _as_logs(transition), log_emission, regimes)
+
+
+@kernel
+def sample_pass(
+    initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes, uniforms: ndarray
+) -> tuple[float, ndarray]:
+    """The log-likelihood, and a path drawn from the posterior for each row of `uniforms`."""
+    work = np.empty(log_emission.shape)
+    log_scale = _scale_emissions(log_emission, work, regimes)
+    if _plain_is_exact(initial, transition, work, log_scale):
+        log_likelihood = log_scale + sweep(initial, transition, work, work, None, regimes, None)
+        return log_likelihood, sample_backwards(transition, work, uniforms, regimes, None)
+    log_transition, counted = _as_logs(transition), np.zeros(len(regimes))
+    log_likelihood = sweep(_as_logs(initial), log_transition, log_emission, work, None, counted, True)
+    return log_likelihood, sample_backwards(log_transition, work, uniforms, counted, True)

@@ -1,27 +1,73 @@
+"""The one way in: a path, a named source, or data in memory."""
+
+import os
+import re
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from regimecast.data.memory import read_memory, with_origin
+from regimecast.data.names import quoted
 from regimecast.data.reading import Reading, ReadOptions
+from regimecast.errors import InputError
+
+SAMPLE = "sample:vix"
+SAMPLE_NOTE = (
+    "This is a sample: Cboe's VIX closes of January 2014 to January 2019, as shipped in the arch package. "
+    "For today's data use yahoo:^VIX or cboe:VIX."
+)
+SERVICES = ("yahoo", "cboe", "fred")
+TICKER = re.compile(r"\^?[A-Za-z0-9]{1,10}([-=][A-Za-z]{1,4}|\.[A-Z]{1,2})?")
 
 
-def load(source: Any = "sample:vix", options: ReadOptions | None = None) -> Reading:
+def load(source: Any = SAMPLE, options: ReadOptions | None = None) -> Reading:
+    """Read a path, a source such as "yahoo:^VIX", a Series, a DataFrame or an array."""
+    options = options or ReadOptions()
     if isinstance(source, Reading):
         return source
-    if isinstance(source, pd.Series) and isinstance(source.index, pd.DatetimeIndex):
-        return Reading(source.dropna().astype(float).rename_axis("date"), labels=(str(source.name),))
-    if not isinstance(source, str | Path):
-        return Reading(pd.Series(np.asarray(source, dtype=float), name="series").rename_axis("step"))
-    is_sample = source == "sample:vix"
-    path = Path(__file__).with_name("sample_vix.csv") if is_sample else Path(source).resolve()
-    frame = pd.read_csv(path, index_col=0, parse_dates=True, comment="#", na_values=".")
-    column = next((c for c in frame if c.lower() == "close"), frame.columns[-1])
-    name = "VIX" if is_sample else path.stem
-    series = frame[column].dropna().rename(name).rename_axis("date")
-    return Reading(series, str(source if is_sample else path), column, (name, column), is_sample=is_sample)
+    if not isinstance(source, str | os.PathLike):
+        return read_memory(source, options)
+    prefix, colon, symbol = source.partition(":") if isinstance(source, str) else ("", "", "")
+    if colon and prefix.lower() in SERVICES:
+        from regimecast.data.downloads import download
+
+        return download(prefix.lower(), symbol.strip(), options)
+    if colon and prefix.lower() == "sample":
+        return _sample(symbol, options)
+    return _file(os.fsdecode(source), options)
 
 
-def read(source: Any = "sample:vix", column: str | None = None, **options: Any) -> pd.Series:
-    return load(source, ReadOptions(column, **options)).series
+def read(source: Any = SAMPLE, column: str | None = None, **options: str | None) -> pd.Series:
+    """The series in a file or at a source such as "yahoo:^VIX", by ascending date.
+
+    Where a file is ambiguous, the error names the option that settles it: `column`, `date_column`,
+    `date_order` ("dmy", "mdy", "ymd"), `decimal` ("." or ","), `duplicates` ("first", "last") or `sheet`.
+    """
+    known = [field.name for field in fields(ReadOptions)]
+    if unknown := [name for name in options if name not in known]:
+        raise InputError(f"there is no option {unknown[0]!r}: the options are {', '.join(known)}")
+    return with_origin(load(source, ReadOptions(column, **options)))
+
+
+def _sample(name: str, options: ReadOptions) -> Reading:
+    if name.lower() != "vix":
+        raise InputError(f"there is no sample {quoted(name)}: the only one is {SAMPLE}")
+    frame = pd.read_csv(Path(__file__).with_name("sample_vix.csv"), comment="#", parse_dates=["date"])
+    return replace(read_memory(frame, options), source=SAMPLE, notes=(SAMPLE_NOTE,), is_sample=True)
+
+
+def _file(name: str, options: ReadOptions) -> Reading:
+    from regimecast.data.files import read_file
+
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises on a file named "~$book.xlsx")
+    if name and os.path.lexists(path):
+        return read_file(path, options)
+    if TICKER.fullmatch(name):
+        raise InputError(f"there is no file {name}: to download that ticker, write yahoo:{name}")
+    if re.match(r"[A-Za-z]{2,}:", name):
+        raise InputError(
+            f"{quoted(name)} is neither a file nor a source: use yahoo:, cboe:, fred: or {SAMPLE}"
+        )
+    raise InputError(f"there is no file {name!r}")

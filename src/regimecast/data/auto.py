@@ -46,11 +46,11 @@ def choose_transform(reading: Reading) -> tuple[str, str]:
     if not is_fund and any(VOLATILITY_INDEX.search(name) for name in names):
         return level, "its name is that of a volatility index"
     is_price = is_fund or any(NOT_A_YIELD.search(name) for name in names)
-    is_yield = not is_price and any(YIELD.search(name) for name in names)
+    # The name comes first, as a rate that jitters around a central bank's target seems to revert.
+    if not is_price and any(YIELD.search(name) for name in names):
+        return "difference", "its name is that of a yield or rate"
     if _reversion(values) < DECISIVE_REVERSION:
         return level, "the series is decisively mean-reverting"
-    if is_yield:
-        return "difference", "its name is that of a yield or rate"
     if not is_positive_but_for_accidents(values):
         return "difference", "the series reaches or crosses zero"
     if _lives_near_zero(values[values > 0]):

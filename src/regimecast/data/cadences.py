@@ -94,8 +94,8 @@ def _bar_name(seconds: float) -> str:
 
 def _open_weekdays(index: pd.DatetimeIndex) -> list[int]:
     if index[-1] - index[0] < pd.Timedelta(days=7):
-        return list(range(7 if (index.dayofweek >= SATURDAY).any() else 5))
-    counts = np.bincount(index[-20_000:].normalize().unique()[-260:].dayofweek, minlength=7)
+        return list(range(7 if (index.day_of_week >= SATURDAY).any() else 5))
+    counts = np.bincount(index[-20_000:].normalize().unique()[-260:].day_of_week, minlength=7)
     return np.flatnonzero(counts >= counts.max() / 3).tolist()
 
 
@@ -122,6 +122,6 @@ def _following_sessions(index: pd.DatetimeIndex, step: pd.Timedelta, n: int) -> 
     fullest = bars.iloc[::-1].idxmax()
     times = (index - days)[days == fullest].to_numpy()
     calendar = pd.date_range(days[-1], periods=7 * (n // len(times) + 2), unit=index.unit)
-    sessions = calendar[calendar.dayofweek.isin(_open_weekdays(index))].to_numpy()
+    sessions = calendar[calendar.day_of_week.isin(_open_weekdays(index))].to_numpy()
     slots = pd.DatetimeIndex((sessions[:, None] + times).ravel())
     return slots[slots > last][:n]

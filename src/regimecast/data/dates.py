@@ -13,6 +13,7 @@ from regimecast.data.names import quoted
 from regimecast.errors import InputError
 
 ISO = r"[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?"
+ISO_WITH_OFFSET = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:Z|[+-]\d\d:\d\d)"
 NUMERAL = r"-?\d+(?:\.\d+)?(?:[eE]\+?\d+)?"
 DAY = 86_400
 SPREADSHEET_SERIALS = (10_000, 80_000)  # 1927 to 2119
@@ -27,6 +28,8 @@ def read_dates(cells: pd.Series, order: str | None, notes: list[str]) -> pd.Seri
         moments = _wall_clock(local, utc, notes)
     elif cells.dtype.kind == "M":
         moments = cells
+    elif cells.dtype.kind in "iuf" and numeral_form(cells.iloc[:1000]) == "epoch":
+        moments = _from_epochs(cells, notes)
     else:
         moments = _from_text(cells.astype("str").fillna(""), order, notes)
     return _without_idle_times(moments.dt.as_unit("us"), notes)
@@ -60,9 +63,7 @@ def _from_text(text: pd.Series, order: str | None, notes: list[str]) -> pd.Serie
                 notes.append("The dates are spreadsheet serial numbers, counted from 1900.")
                 return _from_seconds((numbers * DAY).round() + SPREADSHEET_EPOCH)
             case "epoch":
-                notes.append("The dates are Unix times, shown in UTC.")
-                per_second = 1000.0 ** max(0, int(np.log10(abs(numbers.median()) / 1e8) // 3))
-                return _as_trading_days(_from_seconds(numbers / per_second), notes)
+                return _from_epochs(numbers, notes)
             case "year":
                 text = whole + "-01"
             case "yyyymm":
@@ -72,6 +73,13 @@ def _from_text(text: pd.Series, order: str | None, notes: list[str]) -> pd.Serie
             case "digits":
                 text = whole.str.zfill(8)
     return _from_stamps(text, order, notes)
+
+
+def _from_epochs(numbers: pd.Series, notes: list[str]) -> pd.Series:
+    notes.append("The dates are Unix times, shown in UTC.")
+    typical = numbers.iloc[:: 1 + len(numbers) // 1000].abs().median()
+    per_second = 1000.0 ** max(0, np.log10(typical / 1e8) // 3)
+    return _as_trading_days(_from_seconds(numbers / per_second), notes)
 
 
 def _from_stamps(text: pd.Series, order: str | None, notes: list[str]) -> pd.Series:
@@ -85,6 +93,8 @@ def _from_stamps(text: pd.Series, order: str | None, notes: list[str]) -> pd.Ser
 
 def _split_stamps(text: pd.Series) -> pd.DataFrame:
     """Each cell's day, clock and zone. Days and clocks repeat, so parsing them apart is far quicker."""
+    if text.str.fullmatch(ISO_WITH_OFFSET).all():  # as yfinance writes them; slicing beats a regex
+        return pd.DataFrame({"day": text.str[:10], "clock": text.str[11:19], "zone": text.str[19:]})
     if text.str.fullmatch(days.COMPACT_STAMP).any():
         text = text.str.replace(days.COMPACT_STAMP, r"\1 \2:\3:\4", regex=True).str.removesuffix(":")
     parts = pa.Table.from_struct_array(pc.extract_regex(pa.array(text), days.STAMP)).to_pandas()
@@ -98,7 +108,10 @@ def _each_distinct(text: pd.Series, parse: Callable[[str], Any]) -> pd.Series:
 
 
 def _from_seconds(seconds: pd.Series) -> pd.Series:
-    microseconds = (seconds.where(seconds.between(-1.2e10, 2.5e11)) * 1e6).round().to_numpy()
+    microseconds = np.rint(seconds.to_numpy() * 1e6)
+    microseconds[(microseconds < -1.2e16) | (microseconds > 2.5e17)] = (
+        np.nan
+    )  # outside the years 1600 to 9999
     return pd.Series(microseconds.astype("datetime64[us]"), index=seconds.index)
 
 
@@ -172,17 +185,21 @@ def _wall_clock(local: pd.Series, utc: pd.Series, notes: list[str]) -> pd.Series
 
 def _as_trading_days(utc: pd.Series, notes: list[str]) -> pd.Series:
     """Daily bars stamped at an eastern midnight fall on the evening before in UTC: Sunday to Thursday."""
+    if not _is_one_a_day(utc):
+        return utc
     is_late = utc.dt.hour >= 15
-    weekdays = utc[is_late].dt.dayofweek
-    if (weekdays == SUNDAY).sum() < 2 or (weekdays == FRIDAY).any() or not _is_one_a_day(utc):
+    weekdays = utc[is_late].dt.day_of_week
+    if (weekdays == SUNDAY).sum() < 2 or (weekdays == FRIDAY).any():
         return utc
     notes.append("Bars stamped on Sunday to Thursday evenings in UTC were dated to the next day.")
     return utc.mask(is_late, utc.dt.normalize() + pd.Timedelta(days=1))
 
 
 def _is_one_a_day(moments: pd.Series) -> bool:
+    if len(moments) > 1000 and moments.iloc[:1000].nunique() > 1 and not _is_one_a_day(moments.iloc[:1000]):
+        return False  # spares sorting a million bars
     steps = np.diff(np.sort(moments.dropna().to_numpy()))
-    steps = steps[steps > np.timedelta64(0)]
+    steps = steps[steps > np.timedelta64(0, "s")]
     return bool(
         steps.size and steps.min() >= np.timedelta64(12, "h") and np.median(steps) > np.timedelta64(20, "h")
     )

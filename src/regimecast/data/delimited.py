@@ -4,9 +4,11 @@ import csv
 import io
 import re
 from collections import Counter
+from itertools import zip_longest
 
 import chardet
 import clevercsv
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -16,21 +18,32 @@ from regimecast.data.tables import Grid
 from regimecast.errors import InputError
 
 # A file of digits gives a detector little to go on, so it chooses among what spreadsheets write.
-ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252", "cp1251")
-ASIAN_ENCODINGS = ("gb18030", "cp932", "cp949")
-DELIMITERS = (",", ";", "\t", "|", " ")
+UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+ENCODINGS = (*UNICODE, "cp1252", "cp1251", "gb18030", "cp932", "cp949")
+DELIMITERS = (",", ";", "\t", "|")
 SNIFFED_LINES, SNIFFED_CHARACTERS = 150, 50_000
 
 
+def count_lines(content: bytes) -> int:
+    return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n"))) or content.count(b"\r")
+
+
 def grid_from_bytes(content: bytes) -> Grid:
-    check_shape(content.count(b"\n") or content.count(b"\r"))
-    encoding = chardet.detect(content, include_encodings=ENCODINGS + ASIAN_ENCODINGS)["encoding"]
+    check_shape(count_lines(content))
+    encoding = chardet.detect(_telling_bytes(content), include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise InputError("this is not a text, Excel or Parquet file")
     text = content.decode(encoding, errors="replace")
     if re.match(r"\s*(<(!doctype|html|\?xml|head|body)|\{\s*\"|\[\s*[\[{])", text[:200], re.IGNORECASE):
         raise InputError("this is a web page, XML or JSON, not a table: save the data as CSV")
     return unpacked(_split(text))
+
+
+def _telling_bytes(content: bytes) -> bytes:
+    """The stretch around the first byte that is not ASCII. More rows of digits only mislead the detector."""
+    first = int((np.frombuffer(content, np.uint8) > 127).argmax()) if content else 0
+    start = max(0, first - 100) // 4 * 4  # keeps wide characters whole
+    return content[start : start + 300]
 
 
 def unpacked(grid: Grid) -> Grid:
@@ -45,7 +58,7 @@ def _split(text: str) -> Grid:
         raise InputError("the file is empty")
     lines = text[:SNIFFED_CHARACTERS].splitlines()[:SNIFFED_LINES]
     sample = "\n".join(filter(str.strip, lines))
-    dialect = clevercsv.Detector().detect(sample, delimiters=DELIMITERS)
+    dialect = clevercsv.Detector().detect(sample, delimiters=_possible_delimiters(sample))
     if dialect is None:
         raise InputError("no table was found: separate the columns with commas, semicolons or tabs")
     delimiter = dialect.delimiter or "\t"
@@ -61,6 +74,12 @@ def _split(text: str) -> Grid:
         raise InputError(
             "the rows cannot be split into columns: look for a quote that is never closed"
         ) from None
+
+
+def _possible_delimiters(sample: str) -> list[str]:
+    """Written-out dates are full of spaces, so a space competes only where it plainly may separate."""
+    others = sum(map(sample.count, DELIMITERS))
+    return [*DELIMITERS, " "] if others < sample.count("\n") / 2 or "   " in sample else list(DELIMITERS)
 
 
 def _parse(text: str, delimiter: str, quote: str, width: int) -> Grid:
@@ -91,11 +110,11 @@ def _parse(text: str, delimiter: str, quote: str, width: int) -> Grid:
         split = [next(csv.reader([row], delimiter=delimiter, quotechar=quote)) for row in odd_rows.values()]
         counts.loc[list(odd_rows)] = [len(fields) for fields in split]
         check_shape(len(rows), int(counts.max()))
-        cells = (
-            pd.concat([cells, pd.DataFrame(split, index=list(odd_rows), dtype="str")]).sort_index().fillna("")
-        )
+        odd = pd.DataFrame(dict(enumerate(zip_longest(*split, fillvalue=""))), list(odd_rows), dtype="str")
+        cells = pd.concat([cells, odd]).sort_index().fillna("")
     cells = pd.DataFrame({label: column.str.strip() for label, column in cells.items()})
-    _refuse_swallowed_rows(cells)
+    if quote in text:
+        _refuse_swallowed_rows(cells)
     return Grid(cells, delimiter, counts)
 
 

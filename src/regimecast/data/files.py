@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from regimecast import limits
+from regimecast.data.bulk import regular_table
 from regimecast.data.delimited import grid_from_bytes
 from regimecast.data.extraction import extract
 from regimecast.data.parquet import table_from_parquet
@@ -20,9 +21,9 @@ COMPRESSED_SIGNATURES = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
 def read_file(path: Path, options: ReadOptions) -> Reading:
     try:
-        check_bytes(path.stat().st_size)
+        check_bytes(size := path.stat().st_size)
         with path.open("rb") as file:
-            content = file.read(limits.MAX_FILE_BYTES + 1)  # a pipe has no size to check beforehand
+            content = file.read(size or limits.MAX_FILE_BYTES + 1)  # a pipe has no size to check beforehand
         check_bytes(len(content))
         reading = extract(table_from_bytes(content, options.sheet), options, path.stem)
     except OSError as error:
@@ -40,4 +41,4 @@ def table_from_bytes(content: bytes, sheet: str | None = None) -> Table:
         return table_from_parquet(content)
     if content.startswith(COMPRESSED_SIGNATURES):
         raise InputError("the file is compressed: unpack it first")
-    return table_from_grid(grid_from_bytes(content))
+    return regular_table(content) or table_from_grid(grid_from_bytes(content))

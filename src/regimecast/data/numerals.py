@@ -21,6 +21,7 @@ NUMBER = {
     ".": rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:(?:,\d\d)*(?:,\d{{3}})+|(?: \d{{3}})+))(?:\.\d*)?|\.\d+){_EXPONENT}",
     ",": rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:(?:\.\d{{3}})+|(?: \d{{3}})+))(?:,\d*)?|,\d+){_EXPONENT}",
 }
+MOST_CELLS_ASKED = 50_000  # about the decimal mark, spread over the column
 PLAIN = rf"(?:[+-]?\d+(?:\.\d*)?{_EXPONENT})?"
 
 
@@ -86,5 +87,6 @@ def _decimal_mark(text: pd.Series, neighbours: Iterable[pd.Series], favours_poin
 
 def _shown_mark(text: pd.Series) -> str | None:
     """The mark under which more cells are numbers."""
+    text = text.iloc[:: 1 + len(text) // MOST_CELLS_ASKED]
     lead = int(text.str.fullmatch(NUMBER["."]).sum()) - int(text.str.fullmatch(NUMBER[","]).sum())
     return None if lead == 0 else "." if lead > 0 else ","

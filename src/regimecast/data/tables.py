@@ -25,13 +25,16 @@ class Column:
     @cached_property
     def probe(self) -> pd.Series:
         """A few filled cells from top to bottom, as text."""
-        filled = self.cells[self.cells != ""] if self.cells.dtype == "str" else self.cells.dropna()
-        rows = np.linspace(0, len(filled) - 1, min(len(filled), PROBED_ROWS)).astype(int)
-        return filled.iloc[rows].astype("str")
+        is_filled = self.cells != "" if self.cells.dtype == "str" else self.cells.notna()
+        filled = np.flatnonzero(is_filled)
+        spread = np.linspace(0, len(filled) - 1, min(len(filled), PROBED_ROWS)).astype(int)
+        return self.cells.iloc[filled[spread]].astype("str")
 
     @cached_property
     def kind(self) -> str:
         """What most cells hold: "date", "clock", "number", "text" or "empty"."""
+        if self.cells.dtype.kind in "Miuf" and self.probe.size:
+            return "date" if self.cells.dtype.kind == "M" else "number"
         counts = Counter(kind for kind in cell_kinds(self.probe) if kind != "empty")
         best = max(("date", "number", "clock"), key=counts.__getitem__)
         return "empty" if not counts else best if counts[best] >= counts.total() / 4 else "text"
@@ -114,13 +117,25 @@ def table_from_grid(grid: Grid) -> Table:
     if body.empty:
         raise InputError("there are no rows of data under the header")
     header = _aligned(grid, preamble.loc[header_rows], body)
+    if is_cut_short := _is_cut_short(grid, body):
+        body = body.iloc[:-1]
     columns = [
         Column(body[label], position, tuple(" ".join(cell.split()) for cell in header[label] if cell))
         for position, label in enumerate(body.columns, 1)
     ]
     titles = [" ".join(filter(None, row)) for row in preamble.drop(header_rows).to_numpy()]
-    skipped = Counter({"blank": int((~has_content).sum()), "title": len(titles)})
+    skipped = Counter(
+        {"blank": int((~has_content).sum()), "title": len(titles), "cut short": int(is_cut_short)}
+    )
     return Table(columns, tuple(titles), skipped, favours_point=grid.delimiter != ";")
+
+
+def _is_cut_short(grid: Grid, body: pd.DataFrame) -> bool:
+    """A file that was not written to its end may stop in the middle of a number."""
+    if grid.field_counts is None or len(body) < 2 or not re.match(r"\d", str(body.iloc[-1, 0])):
+        return False
+    counts = grid.field_counts[body.index[-20:]]
+    return bool(counts.iloc[-1] < counts.iloc[:-1].min())
 
 
 def _body_start(cells: pd.DataFrame) -> int:
@@ -131,20 +146,17 @@ def _body_start(cells: pd.DataFrame) -> int:
     dates, numbers = found[:, kinds == "date"], found[:, kinds == "number"]
     is_dated = (dates == "date").any(axis=1)
     has_number = (numbers == "number").any(axis=1)
-    is_data = is_dated & has_number if dates.size else has_number & (numbers != "text").all(axis=1)
+    is_numeric = has_number & (numbers != "text").all(axis=1) & (top.iloc[:, 0] != "").to_numpy()
+    is_data = is_dated & has_number if dates.size else is_numeric
     if not is_data.any():
         return int(is_dated.argmax()) if is_dated.any() else 1
+    # A holiday without a value, or a live quote without a date, still belongs to the data.
+    is_wordless = (found != "text").all(axis=1)
+    belongs = is_dated | (is_wordless & ((found == "clock").any(axis=1) | ~has_number))
     start = int(is_data.argmax())
-    # Rows that lack a value or a date, such as a holiday or a live quote, still belong to the data.
-    while start and ("text" not in found[start - 1] or _is_dated_row(found[start - 1], kinds)):
-        if not is_dated[start - 1] and dates.size and "clock" not in found[start - 1]:
-            break
+    while start and belongs[start - 1]:
         start -= 1
     return start
-
-
-def _is_dated_row(found: np.ndarray, kinds: np.ndarray) -> bool:
-    return bool(((found == "date") & (kinds == "date")).any())
 
 
 def _header_rows(preamble: pd.DataFrame) -> list[int]:
@@ -153,7 +165,8 @@ def _header_rows(preamble: pd.DataFrame) -> list[int]:
         return []
     near = preamble.iloc[-6:]
     filled = (near != "").sum(axis=1)
-    wide = near[filled >= max(min(2, near.shape[1]), filled.max() / 2)]
+    is_title = (filled == 1) & (near.iloc[:, 0] != "") & (near.shape[1] > 1)
+    wide = near[~is_title & (filled >= filled.max() / 2)]
 
     def merit(row: int) -> tuple[bool, bool, int]:
         cells = near.loc[row].tolist()

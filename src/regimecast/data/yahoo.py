@@ -9,7 +9,7 @@ from urllib.parse import quote
 import numpy as np
 import pandas as pd
 import yfinance as yf
-from curl_cffi.requests.exceptions import HTTPError, Timeout
+from curl_cffi.requests.exceptions import HTTPError, IncompleteRead, Timeout
 from yfinance.exceptions import YFException, YFRateLimitError, YFTickerMissingError
 
 from regimecast.data import failures
@@ -54,6 +54,8 @@ def _history(symbol: str) -> tuple[pd.DataFrame, Mapping[str, Any]]:
         raise failures.unknown_symbol(SERVICE, symbol) from None
     except Timeout:
         raise failures.timed_out(SERVICE) from None
+    except IncompleteRead:
+        raise failures.unreachable(SERVICE) from None
     except (json.JSONDecodeError, HTTPError, YFException):
         raise failures.error_page(SERVICE) from None
     except OSError:

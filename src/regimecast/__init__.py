@@ -1,0 +1,53 @@
+"""Which regime a market is in, how sure that is, and what comes next."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from regimecast.errors import InputError
+
+if TYPE_CHECKING:
+    from regimecast import markov
+    from regimecast.api.fit import Fit, build_model, fit, load
+    from regimecast.data import read
+    from regimecast.models.likelihood import marginal_logp
+    from regimecast.models.simulation import simulate
+    from regimecast.models.spec import Spec
+
+__all__ = [
+    "Fit",
+    "InputError",
+    "Spec",
+    "build_model",
+    "fit",
+    "load",
+    "marginal_logp",
+    "markov",
+    "read",
+    "simulate",
+]
+
+# Imported on first use: the numerical stack takes seconds to load, and most commands need only part of it.
+_HOMES = {
+    "Fit": "api.fit",
+    "Spec": "models.spec",
+    "build_model": "api.fit",
+    "fit": "api.fit",
+    "load": "api.fit",
+    "marginal_logp": "models.likelihood",
+    "read": "data",
+    "simulate": "models.simulation",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "markov":
+        return import_module("regimecast.markov")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("regimecast")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'regimecast' has no attribute {name!r}")
+    return getattr(import_module(f"regimecast.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

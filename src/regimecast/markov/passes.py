@@ -120,3 +120,23 @@ def sample_pass(
     log_transition, counted = _as_logs(transition), np.zeros(len(regimes))
     log_likelihood = sweep(_as_logs(initial), log_transition, log_emission, work, None, counted, True)
     return log_likelihood, sample_backwards(log_transition, work, uniforms, counted, True)
+
+
+@kernel
+def checked_gradient_pass(
+    initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes
+) -> tuple[ndarray, ndarray, ndarray, ndarray]:
+    """`smooth_pass` for arrays of any layout that no Python code has checked."""
+    count, steps = len(regimes), log_emission.shape[1]
+    if not len(initial) == len(log_emission) == transition.shape[0] == transition.shape[1] == count:
+        raise ValueError("initial, transition and log_emission disagree about the number of regimes")
+    if steps == 0 or (transition.ndim == 3 and transition.shape[-1] != steps):
+        raise ValueError("log_emission needs a step, and a time-varying transition a matrix for each")
+    log_likelihood, by_initial, by_transition, smoothed, _ = smooth_pass(
+        np.ascontiguousarray(initial),
+        np.ascontiguousarray(transition),
+        np.ascontiguousarray(log_emission),
+        regimes,
+        False,
+    )
+    return np.array(log_likelihood), by_initial, by_transition, smoothed

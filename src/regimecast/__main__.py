@@ -1,0 +1,3 @@
+from regimecast.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Results, and what makes and stores them."""

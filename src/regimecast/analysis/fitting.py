@@ -1,0 +1,74 @@
+"""The main job: search for optima, sample around the best, and try harder once if that fails."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+
+import numpy as np
+
+from regimecast import markov
+from regimecast.analysis.convergence import assess
+from regimecast.analysis.problem import Problem
+from regimecast.analysis.run import Modes, Run
+from regimecast.errors import InputError
+from regimecast.models import em
+from regimecast.models.hmm import Hmm
+from regimecast.models.params import Params, stack
+from regimecast.models.spec import Sampler
+from regimecast.progress import Progress, silent
+
+_LIBRARIES = ("regimecast", "pymc", "pytensor", "nutpie", "numba", "arviz", "numpy", "pandas")
+
+
+def fit(problem: Problem, seed: int, extra_starts: Sequence[Params] = (), progress: Progress = silent) -> Run:
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
+        raise InputError(f"the seed must be a whole number from 0 to 2**63 - 1, not {seed!r}")
+    began = time.perf_counter()
+    run = _attempt(problem, problem.hmm, int(seed), extra_starts, progress)
+    if assess(run).failures:
+        harder = replace(problem.hmm, spec=problem.spec.replace(sampler=_stronger(problem.spec.sampler)))
+
+        def again(stage: str, done: int, total: int | None) -> None:
+            progress(f"{stage}, second try", done, total)
+
+        run = replace(_attempt(problem, harder, int(seed), extra_starts, again), retried=True)
+    return replace(run, seconds=time.perf_counter() - began)
+
+
+def _stronger(settings: Sampler) -> Sampler:
+    return Sampler(
+        draws=max(settings.draws, min(2 * settings.draws, 4000)),
+        tune=max(settings.tune, 1000),
+        target_accept=max(settings.target_accept, 0.97),
+        starts=max(settings.starts, min(3 * settings.starts, 200)),
+    )
+
+
+def _attempt(
+    problem: Problem, hmm: Hmm, seed: int, extra_starts: Sequence[Params], progress: Progress
+) -> Run:
+    optima = em.search(hmm, seed, extra_starts, progress)
+    progress("Preparing the model (slow only the first time)", 0, None)
+    # PyMC takes seconds to import, and only sampling needs it.
+    from regimecast.models import modes, sampling
+    from regimecast.models.density import Density
+
+    density = Density(hmm)
+    found = modes.find(density, optima)
+    chains = sampling.sample(density, found[0], seed, progress)
+    log_volume = [mode.log_mass - markov.log_likelihood(*hmm.inputs(mode.params)) for mode in found]
+    return Run(
+        problem=problem,
+        seed=seed,
+        draws=chains.draws,
+        chains=chains,
+        sampled_steps=len(hmm),
+        sampled_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        retried=False,
+        modes=Modes(stack([mode.params for mode in found]), np.array(log_volume)),
+        em=optima[0],
+        seconds=0.0,
+        versions={library: version(library) for library in _LIBRARIES},
+    )

@@ -1,0 +1,135 @@
+"""An output folder whose files change all together or not at all. Light to import.
+
+New files are written to a staging folder. Renaming that folder commits them, and they are then moved
+into place. If the process dies in between, whoever opens the folder next finishes the move.
+"""
+
+import json
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from regimecast.errors import InputError
+
+_LOCK, _STAGING, _COMMITTED = ".regimecast.lock", ".regimecast-staging", ".regimecast-committed"
+
+
+@dataclass(frozen=True)
+class Layout:
+    noun: str
+    summary: str  # a JSON object with the key "regimecast", which marks the folder as ours
+    store: str  # netCDF with the attribute "regimecast_format", which does so too
+    others: tuple[str, ...]
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.summary, self.store, *self.others)
+
+
+RUN = Layout("run", "summary.json", "fit.nc", ("regimes.csv", "report.html"))
+
+
+@dataclass(frozen=True)
+class Folder:
+    path: Path
+    layout: Layout = RUN
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Keep other processes out. A thread may nest this."""
+        try:
+            with FileLock(self.path.resolve() / _LOCK, is_singleton=True):
+                self._finish_commit()
+                yield
+        except OSError as error:
+            raise InputError(f"cannot write to {self.path}: {error.strerror or error}") from error
+
+    def editing(self) -> AbstractContextManager[None]:
+        """The lock for a change that reads first. It leaves no trace in a folder that is not ours."""
+        if not self.file(self.layout.store).is_file():
+            raise InputError(f"{self.path} is not a {self.layout.noun} folder: it has no {self.layout.store}")
+        return self.locked()
+
+    def file(self, name: str) -> Path:
+        """Where to read the current version of a file."""
+        if (self.path / _COMMITTED).exists():
+            with self.locked():
+                pass
+        return self.path / name
+
+    def summary(self) -> dict[str, Any] | None:
+        try:
+            summary = json.loads(self.file(self.layout.summary).read_bytes())
+        except (OSError, ValueError):
+            return None
+        return summary if isinstance(summary, dict) and "regimecast" in summary else None
+
+    def require_ours(self) -> None:
+        """Refuse a place where writing would fail, or would replace somebody else's files."""
+        nearest = next(place for place in (self.path, *self.path.absolute().parents) if place.exists())
+        if not nearest.is_dir():
+            raise InputError(f"cannot write to {self.path}: {nearest} is a file")
+        if not os.access(nearest, os.W_OK):
+            raise InputError(f"cannot write to {self.path}: permission denied")
+        in_the_way = [name for name in self.layout.names if self.file(name).exists()]
+        if in_the_way and self.summary() is None and not self._has_store():
+            raise InputError(
+                f"{self.path} is not a {self.layout.noun}, yet holds {', '.join(in_the_way)}, "
+                "which would be replaced: choose another folder"
+            )
+
+    def write(self, files: Mapping[str, bytes]) -> None:
+        """Replace the layout's files. One that is left out of `files` is removed."""
+        staging = self.path / _STAGING
+        with self.locked():
+            shutil.rmtree(staging, ignore_errors=True)
+            try:
+                staging.mkdir()
+                for name in self.layout.names:
+                    _write_durably(staging / name, files.get(name, b""))
+                staging.rename(self.path / _COMMITTED)
+            finally:
+                shutil.rmtree(staging, ignore_errors=True)
+                self._finish_commit()
+
+    def _has_store(self) -> bool:
+        store = self.file(self.layout.store)
+        return store.is_file() and b"regimecast_format" in store.read_bytes()
+
+    def _finish_commit(self) -> None:
+        committed = self.path / _COMMITTED
+        if committed.exists():
+            for staged in sorted(committed.iterdir()):
+                if staged.stat().st_size:
+                    staged.replace(self.path / staged.name)
+                else:  # an empty file stands for a removal
+                    (self.path / staged.name).unlink(missing_ok=True)
+                    staged.unlink()
+            committed.rmdir()
+
+
+def _write_durably(path: Path, content: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """Replace one file, leaving the old one whole if that fails."""
+    staged = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            _write_durably(staged, content)
+            staged.replace(path)
+        finally:
+            staged.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error

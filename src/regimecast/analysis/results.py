@@ -1,0 +1,117 @@
+"""Everything derived from a run, each part computed when first asked for."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from regimecast.analysis.checks import check
+from regimecast.analysis.decoding import Band, Decoding, decode
+from regimecast.analysis.diagnostics import Diagnostics, diagnose
+from regimecast.analysis.em_comparison import EmComparison, compare
+from regimecast.analysis.regimes import Now, boundaries, episodes, now, profile
+from regimecast.analysis.run import Run
+from regimecast.models.spec import Spec
+from regimecast.progress import Progress, silent
+
+SAMPLE_NOTICE = (
+    "This is a sample: VIX closes of 2014 to 2019, not today's market. "
+    "For today's data, run: regimecast fit cboe:VIX"
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Results:
+    """Tables by date are built afresh on each access, so changing one changes nothing here."""
+
+    run: Run
+    progress: Progress = silent
+
+    @property
+    def series(self) -> pd.Series:
+        """The data as read, in their own units."""
+        return self.run.problem.reading.series.copy()
+
+    @property
+    def spec(self) -> Spec:
+        """The spec with its transform, ordering and priors settled."""
+        return self.run.problem.spec
+
+    @cached_property
+    def decoding(self) -> Decoding:
+        return decode(self.run.problem.hmm, self.run.draws, self.progress)
+
+    @property
+    def filtered(self) -> pd.DataFrame:
+        """P(regime | data up to that day), with parameters from all the data. Not safe in a backtest."""
+        return self._by_regime(self.decoding.filtered)
+
+    @property
+    def smoothed(self) -> pd.DataFrame:
+        """P(regime | all the data). Not safe in a backtest."""
+        return self._by_regime(self.decoding.smoothed)
+
+    @property
+    def filtered_band(self) -> pd.DataFrame:
+        return self._band(self.decoding.filtered_band)
+
+    @property
+    def smoothed_band(self) -> pd.DataFrame:
+        return self._band(self.decoding.smoothed_band)
+
+    @property
+    def viterbi(self) -> pd.Series:
+        """The likeliest path of regime names at the posterior mean. Not safe in a backtest."""
+        problem = self.run.problem
+        return pd.Series(
+            np.array(problem.names)[self.decoding.viterbi], problem.modelled.index, name="viterbi"
+        )
+
+    @property
+    def agreement(self) -> pd.Series:
+        """The share of draws whose own Viterbi path agrees with `viterbi`."""
+        return pd.Series(
+            self.decoding.agreement, self.run.problem.modelled.index, name="agreement", copy=True
+        )
+
+    @property
+    def now(self) -> Now:
+        return now(self.run.problem, self.decoding)
+
+    @property
+    def episodes(self) -> pd.DataFrame:
+        return episodes(self.run.problem, self.decoding)
+
+    @property
+    def regimes(self) -> pd.DataFrame:
+        return profile(self.run.problem, self.run.draws)
+
+    @property
+    def boundaries(self) -> pd.DataFrame:
+        return boundaries(self.run.problem, self.run.draws)
+
+    @cached_property
+    def em(self) -> EmComparison:
+        return compare(self.run, self.decoding.viterbi)
+
+    @cached_property
+    def diagnostics(self) -> Diagnostics:
+        run, decoding = self.run, self.decoding
+        return diagnose(run, decoding, check(run.problem.hmm, run.draws, run.seed, self.progress))
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The rows of `regimes.csv`."""
+        probabilities = [self.filtered.add_prefix("filtered_"), self.smoothed.add_prefix("smoothed_")]
+        parts = [self.run.problem.values.rename("value"), *probabilities, self.viterbi]
+        return pd.concat(parts, axis="columns").rename_axis("date")
+
+    def _by_regime(self, probabilities: np.ndarray) -> pd.DataFrame:
+        problem = self.run.problem
+        return pd.DataFrame(
+            probabilities, problem.modelled.index, list(problem.names), dtype=float, copy=True
+        )
+
+    def _band(self, band: Band) -> pd.DataFrame:
+        return pd.concat({"lower": self._by_regime(band.lower), "upper": self._by_regime(band.upper)}, axis=1)

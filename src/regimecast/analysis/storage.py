@@ -1,0 +1,130 @@
+"""A run as an ArviZ DataTree, which is also the layout of `fit.nc`."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from regimecast.analysis.problem import Problem
+from regimecast.analysis.run import Modes, Run
+from regimecast.data import Reading, ReadOptions
+from regimecast.errors import InputError
+from regimecast.models.em import Optimum
+from regimecast.models.params import CHAINS, DIMS, Chains, Params
+from regimecast.models.spec import Spec
+
+FORMAT = 1
+
+
+def to_tree(run: Run) -> xr.DataTree:
+    problem, reading = run.problem, run.problem.reading
+    about = {key: value for key, value in vars(reading).items() if key != "series"}
+    about |= {"name": str(reading.series.name), "options": asdict(reading.options)}
+    em_facts = {key: value for key, value in vars(run.em).items() if key != "params"}
+    # netCDF attributes cannot be dicts, booleans or None, so anything richer than a number is JSON.
+    root = {
+        "regimecast_format": FORMAT,
+        "versions": json.dumps(run.versions),
+        "spec": problem.spec.model_dump_json(),
+        "seed": run.seed,
+        "transform_reason": problem.transform_reason,
+        "sampled_at": run.sampled_at,
+        "sampled_steps": run.sampled_steps,
+        "retried": int(run.retried),
+        "sampling_seconds": run.chains.seconds,
+        "total_seconds": run.seconds,
+    }
+    posterior = _dataset(_by_chain(run.draws), ("chain", "draw"), problem)
+    stats = {name: (("chain", "draw"), values) for name, values in run.chains.stats.items()}
+    groups = {
+        "/": xr.Dataset(attrs=root),
+        "posterior": posterior,
+        "sample_stats": xr.Dataset(stats, {name: posterior[name] for name in ("chain", "draw")}),
+        "observed_data": xr.Dataset({"y": problem.modelled}),
+        "series": xr.Dataset({"value": reading.series}, attrs={"reading": json.dumps(about)}),
+        "modes": _dataset(run.modes.params, ("mode",), problem).assign(
+            log_volume=("mode", run.modes.log_volume)
+        ),
+        "em": _dataset(run.em.params, (), problem).assign_attrs(facts=json.dumps(em_facts)),
+    }
+    return xr.DataTree.from_dict(groups).copy(deep=True)
+
+
+def from_tree(tree: xr.DataTree) -> Run:
+    root, about = tree.attrs, json.loads(tree["series"].attrs["reading"])
+    series = tree["series"]["value"].to_series().rename(about.pop("name"))
+    about |= {key: tuple(about[key]) for key in ("labels", "notes")}
+    reading = Reading(series, **about | {"options": ReadOptions(**about["options"])})
+    problem = Problem(reading, Spec(**json.loads(root["spec"])), root["transform_reason"])
+    draws = _draws(tree["posterior"], problem)
+    stats = {str(name): values.to_numpy() for name, values in tree["sample_stats"].data_vars.items()}
+    return Run(
+        problem=problem,
+        seed=int(root["seed"]),
+        draws=draws,
+        chains=Chains(draws, stats, float(root["sampling_seconds"])),
+        sampled_steps=int(root["sampled_steps"]),
+        sampled_at=root["sampled_at"],
+        retried=bool(root["retried"]),
+        modes=Modes(_params(tree["modes"]), tree["modes"]["log_volume"].to_numpy()),
+        em=Optimum(_params(tree["em"]), **json.loads(tree["em"].attrs["facts"])),
+        seconds=float(root["total_seconds"]),
+        versions=json.loads(root["versions"]),
+    )
+
+
+def to_bytes(run: Run) -> bytes:
+    tree = to_tree(run)
+    # Checksums turn silent damage into an error.
+    encoding = {node.path: {name: {"fletcher32": True} for name in _numeric(node)} for node in tree.subtree}
+    return bytes(tree.to_netcdf(engine="h5netcdf", encoding=encoding))
+
+
+def read(path: Path) -> Run:
+    try:
+        with xr.open_datatree(path, engine="h5netcdf") as tree:
+            written = int(tree.attrs["regimecast_format"])
+            if written <= FORMAT:
+                return from_tree(tree.load())
+    except (FileNotFoundError, NotADirectoryError):
+        raise InputError(f"{path.parent} is not a run: it has no {path.name}") from None
+    except Exception as error:  # HDF5 reports damage under many types
+        cause = " ".join(str(error).split())
+        raise InputError(
+            f"{path} is damaged or was not written by regimecast ({cause}): fit it again"
+        ) from error
+    raise InputError(
+        f"{path} has format {written}, and this release reads up to {FORMAT}: upgrade regimecast"
+    )
+
+
+def _numeric(node: xr.DataTree) -> list[Any]:
+    return [
+        name
+        for name, values in node.to_dataset().variables.items()
+        if values.ndim and values.dtype.kind in "fiuM"
+    ]
+
+
+def _by_chain(draws: Params) -> Params:
+    return {name: x.reshape(CHAINS, -1, *x.shape[1:]) for name, x in draws.items() if name != "initial"}
+
+
+def _dataset(params: Params, leading: tuple[str, ...], problem: Problem) -> xr.Dataset:
+    dataset = xr.Dataset({name: (leading + DIMS[name], values) for name, values in params.items()})
+    coords = {dim: np.arange(dataset.sizes[dim]) for dim in leading}
+    return dataset.assign_coords(
+        coords | dict.fromkeys(("regime", "next_regime"), pd.Index(problem.names, dtype=object))
+    )
+
+
+def _params(group: Any) -> Params:
+    return {name: group[name].to_numpy() for name in DIMS if name in group}
+
+
+def _draws(group: Any, problem: Problem) -> Params:
+    return problem.hmm.with_initial({name: x.reshape(-1, *x.shape[2:]) for name, x in _params(group).items()})

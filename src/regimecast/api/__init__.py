@@ -1,0 +1,1 @@
+"""The public names: a thin layer that joins the others."""

@@ -1,0 +1,28 @@
+"""The command line: parse, call the API, print. Heavy imports wait until a command runs."""
+
+import sys
+
+import typer
+
+from regimecast.cli.data import data
+from regimecast.cli.fit import fit, report
+from regimecast.cli.output import BAD_INPUT
+from regimecast.errors import InputError
+from regimecast.wording import printable
+
+app = typer.Typer(
+    help="Which regime a market is in, how sure that is, and what comes next.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (fit, data, report):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="regimecast")
+    except InputError as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        sys.exit(BAD_INPUT)

@@ -1,0 +1,72 @@
+"""Results go to standard output; progress and messages go to standard error."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from regimecast.progress import Progress
+from regimecast.wording import printable
+
+BAD_INPUT, FAILED_DIAGNOSTICS = 2, 3
+
+
+def say(text: str = "", style: str = "") -> None:
+    from rich.console import Console
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    console.print(printable(text), style=style, soft_wrap=not console.is_terminal)
+
+
+def tell(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def print_json(result: Any) -> None:
+    print(json.dumps(result, indent=1))
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
+    for position, heading in enumerate(headings):
+        table.add_column(printable(heading), justify="right" if position else "left", overflow="fold")
+    for row in rows:
+        table.add_row(*map(printable, row))
+    Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 160).print(
+        table
+    )
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """A bar for the current stage in a terminal, and a line for each stage in a log."""
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = progress.TextColumn("{task.description}", markup=False), progress.BarColumn()
+    with progress.Progress(
+        *columns,
+        progress.TaskProgressColumn(),
+        progress.TimeElapsedColumn(),
+        console=console,
+        transient=True,
+        disable=not console.is_terminal,
+        refresh_per_second=5,
+    ) as bars:
+
+        def show(stage: str, done: int, total: int | None) -> None:
+            if not bars.tasks or bars.tasks[0].description != printable(stage):
+                for finished in bars.task_ids:
+                    bars.remove_task(finished)
+                bars.add_task(printable(stage), total=total)
+                if not console.is_terminal:
+                    tell(f"{stage}...")
+            bars.update(bars.task_ids[0], completed=done)
+
+        yield show

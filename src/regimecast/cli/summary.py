@@ -1,0 +1,66 @@
+"""A run's summary, as a few lines in the terminal."""
+
+from typing import Any
+
+from regimecast.cli.output import print_table, say
+from regimecast.wording import chance
+
+
+def print_answer(summary: dict[str, Any]) -> None:
+    now = summary["now"]
+    say(
+        f"{summary['name']} at {now['date']}: {now['value']:.6g}, regime {now['regime']} "
+        f"({chance(now['probabilities'][now['regime']])}), since {now['since']} ({now['lasted']})",
+        "bold",
+    )
+
+
+def print_summary(summary: dict[str, Any]) -> None:
+    print_answer(summary)
+    say(f"{summary['observations']:,} observations from {summary['first_date']}, one each {summary['step']}.")
+    say(f"Transform: {summary['transform']} ({summary['transform_reason']}).")
+    for reason, count in summary["skipped"].items():
+        say(f"Skipped {count:,}: {reason}.")
+    _print_regimes(summary)
+    for boundary in summary["boundaries"]:
+        say(f"{boundary['below']} gives way to {boundary['above']} near {boundary['mean']:.4g}.")
+    em = summary["em"]
+    say(
+        f"EM: log-likelihood {em['log_likelihood']:.2f}, {'converged' if em['converged'] else 'NOT converged'}; "
+        f"its path agrees on {em['viterbi_agreement']:.1%} of steps."
+    )
+    print_verdict(summary)
+
+
+def print_verdict(summary: dict[str, Any]) -> None:
+    diagnostics = summary["diagnostics"]
+    say()
+    say(diagnostics["verdict"], "" if diagnostics["ok"] else "bold red")
+    for note in diagnostics["notes"]:
+        if note not in diagnostics["verdict"]:
+            say(f"Note: {note}", "yellow")
+    if summary["sample"]:
+        say(summary["sample"], "yellow")
+
+
+def _print_regimes(summary: dict[str, Any]) -> None:
+    profile = summary["profile"]
+    form = ".2%" if summary["transform"] == "log-return" else ".4g"
+
+    def means(quantity: str) -> list[str]:
+        return [format(mean, form) for mean in profile[quantity]["mean"]]
+
+    def intervals(quantity: str, form: str) -> list[str]:
+        ends = zip(*(profile[quantity][key] for key in ("mean", "lower", "upper")), strict=True)
+        return [f"{mean:{form}} ({lower:{form}} to {upper:{form}})" for mean, lower, upper in ends]
+
+    columns = {
+        "Regime": summary["regimes"],
+        "Now (filtered)": [chance(p) for p in summary["now"]["probabilities"].values()],
+        "Typical": means("typical"),
+        "Usual range": list(map("{} to {}".format, means("usual_low"), means("usual_high"))),
+    }
+    if "duration" in profile:
+        columns[f"Lasts, {summary['step']}s"] = intervals("duration", ".0f")
+        columns["Long-run share"] = intervals("share", ".0%")
+    print_table(list(columns), zip(*columns.values(), strict=True))

@@ -1,0 +1,1 @@
+"""Specs, emission families, and the two ways of fitting them: maximum likelihood and NUTS."""

@@ -1,0 +1,56 @@
+"""Parameter values: a dict of arrays in the transformed series' own units, for one point or many draws."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy import ndarray
+
+type Params = dict[str, ndarray]
+
+DIMS: dict[str, tuple[str, ...]] = {
+    "initial": ("regime",),
+    "mu": ("regime",),
+    "sigma": ("regime",),
+    "A": ("regime", "next_regime"),
+}
+CHAINS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Chains:
+    draws: Params  # one chain after another along the first axis
+    stats: dict[str, ndarray]  # (chain, draw), under ArviZ's names
+    seconds: float
+
+
+def stack(points: list[Params]) -> Params:
+    return {name: np.stack([point[name] for point in points]) for name in points[0]}
+
+
+def take(draws: Params, which: int | slice | ndarray) -> Params:
+    return {name: values[which] for name, values in draws.items()}
+
+
+def spaced(draws: Params, most: int) -> ndarray:
+    """The positions of up to `most` evenly spaced draws."""
+    size = len(draws["A"])
+    return np.linspace(0, size - 1, min(most, size)).round().astype(int)
+
+
+def mean_of(draws: Params) -> Params:
+    return {name: values.mean(axis=0) for name, values in draws.items()}
+
+
+def relabel(params: Params, order: ndarray) -> Params:
+    """The same model with regime `order[k]` renamed `k`."""
+    relabelled = {}
+    for name, values in params.items():
+        for axis, dim in enumerate(DIMS[name]):
+            if dim.endswith("regime"):
+                values = values.take(order, axis)
+        relabelled[name] = values
+    return relabelled
+
+
+def in_order(params: Params, by: str) -> Params:
+    return relabel(params, np.argsort(params[by], kind="stable"))

@@ -1,0 +1,68 @@
+"""NUTS, by nutpie, in coordinates that the curvature at the best mode makes nearly standard normal."""
+
+import time
+from typing import Any
+
+import numpy as np
+import nutpie
+from nutpie.compiled_pyfunc import from_pyfunc
+
+from regimecast.models.density import Density
+from regimecast.models.modes import Mode, whitened
+from regimecast.models.params import CHAINS, Chains
+from regimecast.parallel import thread_count
+from regimecast.progress import Progress, silent
+
+_SCATTER = 2.0  # in posterior sds: R-hat needs starts that lie wider than the posterior
+_STATS = {
+    "diverging": "diverging",
+    "energy": "energy",
+    "n_steps": "n_steps",
+    "step_size": "step_size",
+    "depth": "tree_depth",
+    "logp": "lp",
+}
+
+
+def sample(density: Density, mode: Mode, seed: int, progress: Progress = silent) -> Chains:
+    settings, size = density.hmm.spec.sampler, len(mode.free)
+    target = from_pyfunc(
+        size,
+        make_logp_fn=lambda: whitened(density, mode.free, mode.scales),
+        make_expand_fn=lambda *_: lambda z: {"z": np.array(z)},
+        expanded_dtypes=[np.dtype(float)],
+        expanded_shapes=[(size,)],
+        expanded_names=["z"],
+        make_initial_point_fn=lambda seed: np.random.default_rng(seed).normal(0, _SCATTER, size),
+    )
+
+    def report(chains: list[Any]) -> None:
+        progress(
+            "Sampling", sum(chain.finished_draws for chain in chains), sum(c.total_draws for c in chains)
+        )
+
+    began = time.perf_counter()
+    # Left to block, nutpie would answer Ctrl-C with a partial trace.
+    running = nutpie.sample(
+        target,
+        blocking=False,
+        chains=CHAINS,
+        cores=thread_count(),
+        draws=settings.draws,
+        tune=settings.tune,
+        target_accept=settings.target_accept,
+        seed=seed,
+        save_warmup=False,
+        progress_bar=False,
+        progress_callback=report,
+    )
+    try:
+        trace = running.wait()
+    except BaseException:
+        running.cancel()
+        raise
+    seconds = time.perf_counter() - began
+
+    z = trace["posterior"]["z"].to_numpy().reshape(-1, size)
+    stats = {name: trace["sample_stats"][own].to_numpy() for own, name in _STATS.items()}
+    return Chains(density.to_draws(mode.free + z @ mode.scales.T), stats, seconds)

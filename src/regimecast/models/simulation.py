@@ -1,0 +1,20 @@
+"""Series with planted regimes, for checking that a fit finds them."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from regimecast import markov
+from regimecast.errors import InputError
+
+
+def simulate(
+    A: ArrayLike, mu: ArrayLike, sigma: ArrayLike, steps: int, seed: int | None = None
+) -> pd.DataFrame:
+    """A Gaussian HMM's `value` and true `regime` number at each step, from a stationary start."""
+    rng, shares = np.random.default_rng(seed), markov.stationary(A)
+    means, sds = np.asarray(mu, dtype=float), np.asarray(sigma, dtype=float)
+    if not means.shape == sds.shape == shares.shape or not (sds > 0).all():
+        raise InputError(f"mu and sigma need {len(shares)} numbers each, and sigma must be positive")
+    path = markov.simulate(shares, A, steps, rng)
+    return pd.DataFrame({"value": rng.normal(means[path], sds[path]), "regime": path}).rename_axis("step")

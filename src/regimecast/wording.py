@@ -1,0 +1,18 @@
+"""Numbers and names as people read them, in the terminal and on pages alike. Light to import."""
+
+import re
+
+
+def chance(probability: float) -> str:
+    """A percentage that never claims certainty."""
+    return "over 99%" if probability > 0.99 else "under 1%" if probability < 0.01 else f"{probability:.0%}"
+
+
+def printable(text: str) -> str:
+    """One line, with no control characters for a terminal to act on."""
+    return "".join(character if character.isprintable() else " " for character in text)
+
+
+def slug(name: str) -> str:
+    """A safe name for a file or folder."""
+    return "-".join(re.findall(r"[^\W_]+", name.lower()))[:60] or "series"

@@ -20,9 +20,9 @@ for command in (fit, data, report):
     app.command()(command)
 
 
-def main() -> None:
+def main(arguments: list[str] | None = None) -> None:
     try:
-        app(prog_name="regimecast")
+        app(arguments, prog_name="regimecast")
     except InputError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         sys.exit(BAD_INPUT)

@@ -1,0 +1,20 @@
+import pytest
+from support import planted_returns
+
+import regimecast as rc
+
+
+@pytest.fixture(scope="session")
+def sample_fit():
+    return rc.fit()
+
+
+@pytest.fixture(scope="session")
+def returns_fit():
+    return rc.fit(planted_returns()["value"])
+
+
+@pytest.fixture(scope="session")
+def sample_run(sample_fit, tmp_path_factory):
+    """A saved run, for tests that only read it."""
+    return sample_fit.save(tmp_path_factory.mktemp("sample"))

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pytest
 import yfinance
-
 from data.loopback import YAHOO, Reply, cboe_csv, fred_csv, services, yahoo_chart  # noqa: F401
+
 from regimecast import limits
 from regimecast.data import downloads, failures, load
 from regimecast.errors import InputError

@@ -42,6 +42,7 @@ def test_importing_loads_no_client_or_file_library():
         ([], "empty"),
         ([np.nan, np.nan], "no values"),
         (["a", "b"], "'a' in row 1 is not a finite number"),
+        (pd.Series(CLOSES.index), "not a finite number"),
         ([[1, 2], [3]], "differ in length"),
         (np.ones((5, 2)), r"shape \(5, 2\)"),
     ],

@@ -46,6 +46,10 @@ LAYOUTS = {
     "three header rows": "Price,Close,Open\nTicker,X,X\nDate,,\n" + rows("{d:%F},{v},1.5"),
     "separator line": "sep=;\nDatum;Schlusskurs;Volumen\n" + rows("{d:%d.%m.%Y};{eu};1.000"),
     "adjusted close": "Date,Close,Adj Close\n" + rows("{d:%F},1.5,{v}"),
+    "mostly empty adjusted close": "Date,Close,Adj Close\n" + rows("{d:%F},{v},").rstrip() + "5",
+    "qualified close": "Date,Bid,Closing Price (USD)\n" + rows("{d:%F},1.5,{v}"),
+    "header repeated": "Date,Close\n" + PLAIN.replace("2020-02-03", "Date,Close\n2020-02-03"),
+    "yearly table below": ",Mkt\n" + rows("{d:%Y%m%d},{v}") + "Annual\n,Mkt\n" + "2019,5\n" * 5,
     "previous close": "Date,Prev Close,Last Price,Close Price\n" + rows("{d:%F},1.5,2.5,{v}"),
     "newest first": "Date,Close\n" + "\n".join(reversed(PLAIN.split())),
     "dates last": "Close,Volume,Date\n" + rows("{v},{i}00,{d:%F}"),
@@ -104,12 +108,20 @@ def test_date_formats(parse, form):
         (["43832", "43833"], "2020-01-02", "2020-01-03"),
         (["1577975400", "1577975700"], "2020-01-02 14:30", "2020-01-02 14:35"),
         (["1577975400000", "1577975700000"], "2020-01-02 14:30", "2020-01-02 14:35"),
-        (["2020-03-06 09:30-05:00", "2020-03-09 09:30-04:00", "2020-03-09 09:35-04:00"], "2020-03-06 09:30", "2020-03-09 09:35"),
+        (
+            ["2020-03-06 09:30-05:00", "2020-03-09 09:30-04:00", "2020-03-09 09:35-04:00"],
+            "2020-03-06 09:30",
+            "2020-03-09 09:35",
+        ),
         (["2020-11-01 01:00-04:00", "2020-11-01 01:00-05:00"], "2020-11-01 05:00", "2020-11-01 06:00"),
-        ([f"01/{month:02}/{year}" for year in (2019, 2020) for month in range(1, 13)], "2019-01-01", "2020-12-01"),
+        (
+            [f"01/{month:02}/{year}" for year in (2019, 2020) for month in range(1, 13)],
+            "2019-01-01",
+            "2020-12-01",
+        ),
         ([f"{day - pd.Timedelta(hours=9):%FT%TZ}" for day in DAYS], DAYS[0], DAYS[-1]),
     ],
-)  # fmt: skip
+)
 def test_dates_that_need_the_whole_column(parse, cells, first, last):
     index = parse("Date;Close\n" + "".join(f"{cell};1.5\n" for cell in cells)).series.index
     assert (len(index), index[0], index[-1]) == (len(cells), pd.Timestamp(first), pd.Timestamp(last))
@@ -154,6 +166,7 @@ def test_numbers(parse, cells, values):
     ("text", "option", "answer", "values"),
     [
         ("Date,A,B\n2020-01-02,1,2\n2020-01-03,3,4", "column", "b", [2, 4]),
+        ("Date,VIX,SPX Close\n2020-01-02,5,2\n2020-01-03,3,4", "column", "VIX", [5, 3]),
         ("2020-01-02,5,2\n2020-01-03,3,4", "column", "3", [2, 4]),
         ("Price,Close,Close\nTicker,A,B\nDate,,\n2020-01-02,5,2\n2020-01-03,3,4", "column", "B", [2, 4]),
         ("Date,Close\n01/02/2020,1\n02/01/2020,2", "date_order", "dmy", [2, 1]),
@@ -182,10 +195,13 @@ def test_an_ambiguity_names_the_option_that_settles_it(parse, text, option, answ
         ("Date,Close,Note\n" + rows("{d:%F},{v},a").replace("1235.25,a", '1235.25,"a'), "never closed"),
         ("Date,Close\n13/01/2020,1\n14/01/2020,2\n01/15/2020,3", "mix day-first and month-first"),
         ("Date,Close\n" + rows("{d:%b %d},{v}"), "no year"),
+        (CLOSES.to_frame().T.to_csv(), "across the top"),
+        ("When,Close\n" + PLAIN.replace(".", ","), "row 2 has 3 fields"),
+        ("Date,Close\n" + PLAIN + "\nDate,Dividend\n2020-03-07,0.5", "row 33 starts a second table"),
         ("When,Close\n" + rows("day {i} of term,{v}"), "no dates could be read"),
         ("Date,Symbol,Close\n2020-01-02,A,1\n2020-01-02,B,2\n2020-01-03,A,2", "keep one series"),
     ],
-    ids=range(12),
+    ids=lambda value: value[:30],
 )
 def test_refusals_name_the_cause_in_one_line(parse, text, message):
     with pytest.raises(InputError, match=message) as error:

@@ -45,12 +45,27 @@ def test_non_positive_values():
 @pytest.mark.parametrize(
     ("expected", "names"),
     [
-        ("log", ["S&P 500 VIX", "^VIX", "VIXCLS", "vix_daily", "VIX9D", "V2TX", "CBOE Volatility Index", "vix2020"]),
+        (
+            "log",
+            [
+                "S&P 500 VIX",
+                "^VIX",
+                "VIXCLS",
+                "vix_daily",
+                "VIX9D",
+                "V2TX",
+                "CBOE Volatility Index",
+                "vix2020",
+            ],
+        ),
         ("log-return", ["VIXY", "VXX", "UVXY", "SVXY", "Vixen", "ProShares VIX Short-Term Futures ETF"]),
-        ("log-return", ["exchange rate", "EURUSD rate", "Emirates", "S&P 500 Low Volatility Index", "ratesetter"]),
+        (
+            "log-return",
+            ["exchange rate", "EURUSD rate", "Emirates", "S&P 500 Low Volatility Index", "ratesetter"],
+        ),
         ("difference", ["DGS10", "^TNX", "10-Year Bond Yield", "fedfunds", "policy_rate"]),
     ],
-)  # fmt: skip
+)
 def test_names(expected, names):
     assert {name: chosen(WALK, name, "Close") for name in names} == dict.fromkeys(names, expected)
 

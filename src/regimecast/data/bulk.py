@@ -6,8 +6,9 @@ import pyarrow.csv
 
 from regimecast.data.dates import ISO
 from regimecast.data.delimited import count_lines, grid_from_bytes
+from regimecast.data.grids import table_from_grid
 from regimecast.data.sizes import check_shape
-from regimecast.data.tables import Column, Table, table_from_grid
+from regimecast.data.tables import Column, Table
 from regimecast.errors import InputError
 
 SMALLEST_BYTES = 1_000_000

@@ -1,13 +1,14 @@
-"""Choosing a table's value column and its date column."""
+"""Choosing a table's columns: those the user names, and those that date the rows."""
 
-import numpy as np
+from functools import reduce
+
 import pandas as pd
 
 from regimecast.data import names
+from regimecast.data.closes import value_column
 from regimecast.data.dates import numeral_form, read_dates
-from regimecast.data.numerals import read_numbers
 from regimecast.data.reading import ReadOptions
-from regimecast.data.tables import Column, Table
+from regimecast.data.tables import Column, Table, listing
 from regimecast.errors import InputError
 
 
@@ -20,7 +21,7 @@ def choose_columns(table: Table, options: ReadOptions, notes: list[str]) -> tupl
         dates = _date_columns(table, [column for column in table.columns if [column] != asked])
     clocks = [column for column in table.columns if dates and column not in dates and _is_clock(column)]
     others = asked or [column for column in table.columns if column not in dates + clocks]
-    values = _value_column(others, dates, options, notes)
+    values = value_column(others, dates, options, notes)
     if not dates:
         return _assembled_dates(table, values), values
     date = _date_column_of(values, dates)
@@ -39,14 +40,7 @@ def _called(table: Table, wanted: str) -> list[Column]:
     ):
         if matches:
             return matches
-    raise InputError(f"there is no column {names.quoted(wanted)}: the columns are {_listed(table.columns)}")
-
-
-def _listed(columns: list[Column]) -> str:
-    shown = [column.name for column in columns]
-    if len(set(shown)) == len(shown):
-        return names.listed(shown)
-    return f"{names.listed(shown)} (positions {', '.join(str(column.position) for column in columns[:12])})"
+    raise InputError(f"there is no column {names.quoted(wanted)}: the columns are {listing(table.columns)}")
 
 
 def _has_date_name(column: Column) -> bool:
@@ -70,7 +64,8 @@ def _could_be_coded_dates(column: Column) -> bool:
     numbers = pd.to_numeric(column.probe, errors="coerce").dropna()
     if numbers.empty or not numeral_form(numbers):
         return False
-    is_sorted = numbers.is_monotonic_increasing or numbers.is_monotonic_decreasing
+    top = numbers.iloc[: len(numbers) // 2 + 2]  # a second table may follow
+    is_sorted = top.is_monotonic_increasing or top.is_monotonic_decreasing
     is_first = column.position == 1 and not names.closeness(column.name)
     is_epoch_or_digits = numeral_form(numbers) in ("epoch", "digits")
     return _has_date_name(column) or (is_first and is_sorted and (is_epoch_or_digits or not column.headers))
@@ -106,7 +101,7 @@ def _date_column_of(values: Column, dates: list[Column]) -> Column:
     readings = [read_dates(column.probe, "ymd", []) for column in dates[:2]] if len(dates) > 1 else []
     if readings and not (readings[0].notna().all() and readings[0].equals(readings[1])):
         dates.sort(key=lambda column: column.position)
-        raise InputError(f"several columns hold dates: choose one of {_listed(dates)} with --date-column")
+        raise InputError(f"several columns hold dates: choose one of {listing(dates)} with --date-column")
     return dates[0]
 
 
@@ -119,81 +114,15 @@ def _date_parts(table: Table) -> list[Column]:
 
 def _assembled_dates(table: Table, values: Column) -> pd.Series | None:
     if parts := _date_parts(table):
-        return parts[0].cells.astype("str").str.cat([part.cells.astype("str") for part in parts[1:]], sep="-")
+        return reduce(lambda left, right: left + "-" + right, (part.cells.astype("str") for part in parts))
     # Taking the rows as undated steps would be wrong if these are dates, and perhaps newest first.
     for column in table.columns:
         is_wordy = column.kind in ("text", "clock") and column.probe.str.contains(r"\d").mean() > 0.5
-        is_datelike = _has_date_name(column) and not _counts_rows(column)
+        is_datelike = _has_date_name(column) and not column.counts_rows
         if column is not values and (is_wordy or is_datelike):
             example = names.quoted(column.probe.iloc[-1]) if column.probe.size else "nothing"
             raise InputError(
                 f"no dates could be read: column {names.quoted(column.name)} holds {example}; "
                 "write dates as YYYY-MM-DD"
             )
-    return None
-
-
-def _counts_rows(column: Column) -> bool:
-    numbers = pd.to_numeric(column.cells.iloc[:50], errors="coerce")
-    return len(numbers) > 1 and numbers.iloc[0] in (0, 1) and bool((numbers.diff().iloc[1:] == 1).all())
-
-
-def _value_column(
-    columns: list[Column], dates: list[Column], options: ReadOptions, notes: list[str]
-) -> Column:
-    if len(columns) == 1:
-        return columns[0]
-    numeric = [column for column in columns if column.kind == "number"]
-
-    def rank(column: Column) -> int:
-        return names.closeness(column.headers[0]) if column.headers else 0
-
-    # A close that holds no numbers is an error to report, not a reason to model the volume.
-    named = [column for column in numeric if rank(column)] or [c for c in columns if rank(c) > 1]
-    if named:
-        candidates = [column for column in named if rank(column) == max(map(rank, named))]
-    else:
-        candidates = [column for column in numeric if not _is_bookkeeping(column)] or numeric
-    if not candidates:
-        raise InputError(f"no column holds numbers{f' among {_listed(columns)}' if columns else ''}")
-    if all(column.cells.equals(candidates[0].cells) for column in candidates[1:]):
-        if not named and len(numeric) > 1:
-            notes.append(f"No column is named as a close, so {names.quoted(candidates[0].name)} was read.")
-        return candidates[0]
-    if not named and dates and (close := _close_of_bars(candidates, dates[0], options)):
-        notes.append(
-            f"Column {names.quoted(close.name)} was taken for the close of open-high-low-close bars."
-        )
-        return close
-    raise InputError(
-        f"several columns could be the series: choose one of {_listed(candidates)} with --column"
-    )
-
-
-def _is_bookkeeping(column: Column) -> bool:
-    words = names.plain(column.name)
-    return bool(names.BOOKKEEPING.search(words)) or words in ("year", "month", "day") or _counts_rows(column)
-
-
-def _close_of_bars(columns: list[Column], date: Column, options: ReadOptions) -> Column | None:
-    """Among four prices, the high and low enclose the others, and each open is near the close before it."""
-    if len(columns) < 4:
-        return None
-    try:
-        moments = read_dates(date.cells.iloc[:1000], options.date_order, [])
-        prices = [read_numbers(column.cells.iloc[:1000], options.decimal) for column in columns[:4]]
-    except InputError:
-        return None
-    bars = np.column_stack(prices)[moments.to_numpy().argsort(kind="stable")]
-    bars = bars[np.isfinite(bars).all(axis=1)]
-    if len(bars) < 10:
-        return None
-    low, one, other, high = bars.mean(axis=0).argsort()
-    inner = bars[:, [one, other]]
-    if ((bars[:, [low]] <= inner) & (inner <= bars[:, [high]])).mean() < 0.98:
-        return None
-    for opening, closing in ((one, other), (other, one)):
-        overnight = np.abs(bars[1:, opening] - bars[:-1, closing]).mean()
-        if overnight < 0.7 * np.abs(bars[1:, closing] - bars[:-1, opening]).mean():
-            return columns[closing]
     return None

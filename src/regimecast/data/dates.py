@@ -44,7 +44,7 @@ def numeral_form(numbers: pd.Series) -> str | None:
     if SPREADSHEET_SERIALS[0] <= typical < SPREADSHEET_SERIALS[1]:
         return "serial"
     if is_whole and 1e5 <= typical < 1e6:
-        is_monthly = (numbers.dropna() % 100).between(1, 12).all() and 1700_00 < typical < 2200_00
+        is_monthly = (numbers[numbers >= 1e5] % 100).between(1, 12).all() and 1700_00 < typical < 2200_00
         return "yyyymm" if is_monthly else "six digits"
     if is_whole and (1e6 <= typical < 3.2e7 or 1.9e11 <= typical < 2.1e11 or 1.9e13 <= typical < 2.1e13):
         return "digits"
@@ -104,7 +104,8 @@ def _split_stamps(text: pd.Series) -> pd.DataFrame:
 
 def _each_distinct(text: pd.Series, parse: Callable[[str], Any]) -> pd.Series:
     codes, distinct = text.factorize()
-    return pd.Series(np.array([parse(cell) for cell in distinct.tolist()], dtype=float)[codes], text.index)
+    parsed = np.array([parse(str(cell)) for cell in distinct.tolist()], dtype=np.float64)
+    return pd.Series(parsed[codes], text.index)
 
 
 def _from_seconds(seconds: pd.Series) -> pd.Series:
@@ -155,10 +156,10 @@ def _only_order(text: pd.Series, readings: dict[str, pd.Series], notes: list[str
         notes.append(f"The dates were read as {orderly[0]}, the only order in which they run evenly.")
         return orderly[0]
     rivals = orderly or rivals
-    row = (readings[rivals[0]].fillna(0) != readings[rivals[1]].fillna(0)).idxmax()
+    open_cells = text[readings[rivals[0]].fillna(0) != readings[rivals[1]].fillna(0)]
     raise InputError(
-        f"the dates read more than one way, such as {quoted(text[row])} in row {row}: "
-        f"use --date-order {' or '.join(rivals)}"
+        f"the dates read more than one way, such as {quoted(open_cells.iloc[0])} in row "
+        f"{open_cells.index[0]}: use --date-order {' or '.join(rivals)}"
     )
 
 

@@ -13,8 +13,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from regimecast.data.grids import Grid
 from regimecast.data.sizes import check_shape
-from regimecast.data.tables import Grid
 from regimecast.errors import InputError
 
 # A file of digits gives a detector little to go on, so it chooses among what spreadsheets write.
@@ -108,7 +108,7 @@ def _parse(text: str, delimiter: str, quote: str, width: int) -> Grid:
     counts = pd.Series(width, index=rows)
     if odd_rows:
         split = [next(csv.reader([row], delimiter=delimiter, quotechar=quote)) for row in odd_rows.values()]
-        counts.loc[list(odd_rows)] = [len(fields) for fields in split]
+        counts.update(pd.Series([len(fields) for fields in split], list(odd_rows)))
         check_shape(len(rows), int(counts.max()))
         odd = pd.DataFrame(dict(enumerate(zip_longest(*split, fillvalue=""))), list(odd_rows), dtype="str")
         cells = pd.concat([cells, odd]).sort_index().fillna("")

@@ -31,11 +31,12 @@ def extract(table: Table, options: ReadOptions, name: str | None = None) -> Read
     is_row = pd.Series(True, index=values.index)
     if date_cells is None:
         notes.append("There are no dates, so the rows are steps in the order given.")
-        index = pd.RangeIndex(len(values), name="step")
+        index: pd.Index = pd.RangeIndex(len(values), name="step")
     else:
         dates = read_dates(date_cells, options.date_order, notes)
         index = pd.DatetimeIndex(dates, name="date")
         is_row = dates.notna()
+        _refuse_second_table(date_cells, is_row, column)
         _count_undated(date_cells, is_row, values, skipped, notes)
     has_value = np.isfinite(values)
     _count_valueless(column, is_row & ~has_value, int(is_row.sum()), skipped, notes)
@@ -54,13 +55,25 @@ def extract(table: Table, options: ReadOptions, name: str | None = None) -> Read
     )
 
 
+def _refuse_second_table(date_cells: pd.Series, is_dated: pd.Series, column: Column) -> None:
+    """Dividends under the prices must not pass as prices. The same header again is only a page break."""
+    if is_dated.all() or column.cells.dtype != "str":
+        return
+    words = column.cells[~is_dated & is_dated.shift(-1, fill_value=False) & is_dated.cummax()].iloc[:100]
+    for row, word in zip(words.index, words, strict=True):
+        if word and word not in column.headers and names.is_date_name(str(date_cells[row])):
+            raise InputError(
+                f"row {row} starts a second table, of {names.quoted(word)}: keep one in the file"
+            )
+
+
 def _count_undated(
     cells: pd.Series, is_dated: pd.Series, values: pd.Series, skipped: Counter[str], notes: list[str]
 ) -> None:
     if is_dated.all():
         return
     text = cells[~is_dated].astype("str").fillna("")
-    is_footer = (text.index > is_dated[::-1].idxmax()) & ~text.str.match(r"\d")
+    is_footer = (~text.str.match(r"\d") & (text.index > is_dated[::-1].idxmax())).cummax()
     skipped["footer"] += int(is_footer.sum())
     text = text[~is_footer]
     skipped["no readable date"] += len(text)

@@ -8,10 +8,11 @@ from regimecast import limits
 from regimecast.data.bulk import regular_table
 from regimecast.data.delimited import grid_from_bytes
 from regimecast.data.extraction import extract
+from regimecast.data.grids import table_from_grid
 from regimecast.data.parquet import table_from_parquet
 from regimecast.data.reading import Reading, ReadOptions
 from regimecast.data.sizes import check_bytes
-from regimecast.data.tables import Table, table_from_grid
+from regimecast.data.tables import Table
 from regimecast.data.workbooks import table_from_workbook
 from regimecast.errors import InputError
 

@@ -28,7 +28,7 @@ ADJUSTED = _any_of(
 CLOSE = _any_of(
     "close,closing,closeprice,adjclose,adjustedclose,schluss,schlusskurs,cierre,clôture,fermeture,chiusura",
     "fechamento,fecho,zamknięcie,slot,slotkoers,slutkurs,stängning,sluttkurs,lukkekurs,päätös,záró,závěr",
-    "kapanış,penutupan,закрытие,закрытия,κλείσιμο,إغلاق,收盘,收盤,收市,終値,종가",
+    "kapanış,penutupan,закрытие,закрытия,κλείσιμο,إغلاق,收盘,收盤,收市,終値,종가",  # noqa: RUF001
 )
 LAST = _any_of(
     "last,lastprice,settle,settlement,último,dernier,zuletzt,letzter,ostatnio,laatste,senaste,şimdi,terakhir"
@@ -42,6 +42,7 @@ NOT_THE_CLOSE = _any_of(
     "open,opening,high,low,prev,previous,prior,unadjusted,time,date,change,chg,return,returns,volume,size",
     "qty,quantity,traded value,market value,factor",
 )
+QUALIFIERS = _any_of("usd,eur,gbp,gbx,jpy,chf,inr,index,official,daily,mid,spot,net,traded,per,share")
 BOOKKEEPING = _any_of("volume,volumen,wolumen,tickvol,open interest,openint,dividends,splits,id,row,permno")
 
 
@@ -56,6 +57,14 @@ def closeness(name: str) -> int:
         return 0
     rank = 3 if CLOSE.search(words) else 2 if LAST.search(words) else 1 if PRICE.search(words) else 0
     return 4 if rank and ADJUSTED.search(words) else rank
+
+
+def subject(name: str) -> set[str]:
+    """What a price column is the price of: {"spx"} for "SPX Adj Close", nothing for "Close (USD)"."""
+    words = plain(name)
+    for vocabulary in (ADJUSTED, CLOSE, LAST, PRICE, QUALIFIERS):
+        words = vocabulary.sub(" ", words)
+    return {word for word in words.split() if word.isascii() and word.isalpha() and len(word) > 2}
 
 
 def listed(names: list[str], most: int = 12) -> str:

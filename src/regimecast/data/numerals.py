@@ -17,9 +17,10 @@ MISSING = (
 _CODES = "USD|EUR|GBP|GBp|GBX|JPY|CHF|CAD|AUD|NZD|CNY|HKD|SGD|INR|KRW|SEK|NOK|DKK|PLN|CZK|BRL|MXN|ZAR|TRY|RUB"
 DECORATION = rf"[A-Z]{{0,2}}\p{{Sc}}|{_CODES}|zł|Kč|kr\.?|Rs\.?|円|元|원|%|\p{{Cf}}"
 _EXPONENT = r"(?:[eE][+-]?\d+)?"
+_LEAD = r"[1-9]\d{0,2}"
 NUMBER = {
-    ".": rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:(?:,\d\d)*(?:,\d{{3}})+|(?: \d{{3}})+))(?:\.\d*)?|\.\d+){_EXPONENT}",
-    ",": rf"[+-]?(?:(?:\d+|[1-9]\d{{0,2}}(?:(?:\.\d{{3}})+|(?: \d{{3}})+))(?:,\d*)?|,\d+){_EXPONENT}",
+    ".": rf"[+-]?(?:(?:\d+|{_LEAD}(?:(?:,\d\d)*(?:,\d{{3}})+|(?: \d{{3}})+))(?:\.\d*)?|\.\d+){_EXPONENT}",
+    ",": rf"[+-]?(?:(?:\d+|{_LEAD}(?:(?:\.\d{{3}})+|(?: \d{{3}})+))(?:,\d*)?|,\d+){_EXPONENT}",
 }
 MOST_CELLS_ASKED = 50_000  # about the decimal mark, spread over the column
 PLAIN = rf"(?:[+-]?\d+(?:\.\d*)?{_EXPONENT})?"
@@ -39,6 +40,7 @@ def read_numbers(
     """Floats; NaN where a cell holds none. `neighbours` are asked if the column does not show its mark."""
     if cells.dtype.kind in "iuf":
         return cells.astype("float64")
+    cells = cells.astype("str").fillna("")
     is_plain = bool(cells.str.fullmatch(PLAIN).all())
     text = cells if is_plain else _bare(cells)
     mark = decimal or _decimal_mark(text, neighbours, favours_point)
@@ -80,8 +82,8 @@ def _decimal_mark(text: pd.Series, neighbours: Iterable[pd.Series], favours_poin
         return "."
     example = open_cells.iloc[0]
     raise InputError(
-        f"{quoted(example)} in row {open_cells.index[0]} may be {re.sub('[.,]', '', example)} or a thousandth "
-        "of that: use --decimal . or --decimal , to say which is the decimal mark"
+        f"{quoted(example)} in row {open_cells.index[0]} may be {re.sub('[.,]', '', example)} or a "
+        "thousandth of that: use --decimal . or --decimal , to say which is the decimal mark"
     )
 
 

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from datetime import date, datetime
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,8 +24,8 @@ def between(reading: Reading, start: Bound = None, end: Bound = None) -> Reading
         return reading
     index = reading.series.index
     span = _date_span if isinstance(index, pd.DatetimeIndex) else _step_span
-    first = index[0] if start is None else span(start)[0]
-    last = index[-1] if end is None else span(end)[1]
+    first: Any = index[0] if start is None else span(start)[0]
+    last: Any = index[-1] if end is None else span(end)[1]
     if start is not None and end is not None and first > last:
         raise InputError(f"the start, {start}, is after the end, {end}")
     kept = reading.series[(index >= first) & (index <= last)]

@@ -12,9 +12,10 @@ import pandas as pd
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from regimecast.data.delimited import unpacked
+from regimecast.data.grids import Grid, table_from_grid
 from regimecast.data.names import listed, quoted
 from regimecast.data.sizes import MAX_CELLS, check_bytes, check_shape
-from regimecast.data.tables import Grid, Table, table_from_grid
+from regimecast.data.tables import Table
 from regimecast.errors import InputError
 
 DECLARED_CORNER = re.compile(rb'dimension ref="\w+:([A-Z]+)(\d+)"')

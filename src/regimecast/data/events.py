@@ -1,0 +1,44 @@
+"""Dated events to mark on a report's charts."""
+
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from regimecast.data.dates import read_dates
+from regimecast.data.files import table_from_bytes
+from regimecast.data.names import quoted
+from regimecast.data.sizes import check_bytes
+from regimecast.data.tables import Table
+from regimecast.errors import InputError
+
+
+def read_events(path: str | PathLike[str]) -> pd.Series:
+    """Labels by ascending date, from a file of `date,label` rows. The header is optional."""
+    file = Path(path)
+    try:
+        check_bytes(file.stat().st_size)
+        return _events(table_from_bytes(file.read_bytes()))
+    except OSError as error:
+        raise InputError(f"cannot read {file}: {error.strerror}") from None
+    except InputError as error:
+        # Events have no --date-order of their own.
+        problem, ambiguous, _ = str(error).partition("use --date-order")
+        raise InputError(f"{file.name}: {problem}{'write them as YYYY-MM-DD' if ambiguous else ''}") from None
+
+
+def _events(table: Table) -> pd.Series:
+    dated, worded = table.of_kind("date"), table.of_kind("text") or table.of_kind("number")
+    if not (dated and worded):
+        raise InputError(
+            "events need a column of dates and a column of labels, as in 2008-09-15,Lehman fails"
+        )
+    cells, labels = dated[0].cells, worded[0].cells.astype("str").fillna("")
+    dates = read_dates(cells, None, notes=[])
+    if dates.isna().any():
+        row = dates.isna().idxmax()
+        raise InputError(f"{quoted(str(cells[row]))} in row {row} is not a date")
+    if (labels == "").any():
+        raise InputError(f"the event in row {(labels == '').idxmax()} has no label")
+    events = pd.Series(labels.to_numpy(), pd.DatetimeIndex(dates, name="date"), name="event")
+    return events.sort_index(kind="stable")

@@ -1,0 +1,49 @@
+"""The page's main charts as Plotly figures, for notebooks and scripts."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from regimecast.analysis.results import Results
+from regimecast.errors import InputError
+from regimecast.reports import diagnostic_charts, parameter_charts
+from regimecast.reports.charts import Chart, side_by_side
+from regimecast.reports.history import History
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+def _residuals(results: Results) -> Chart:
+    return side_by_side(diagnostic_charts.quantiles(results), diagnostic_charts.autocorrelation(results))
+
+
+# name: (title, chart)
+FIGURES: dict[str, tuple[str, Callable[[Results], Chart]]] = {
+    "series": ("The Viterbi path, which uses hindsight", lambda results: History(results).series()),
+    "probabilities": (
+        "Smoothed probabilities, which use hindsight",
+        lambda results: History(results).probabilities(),
+    ),
+    "parameters": ("Each regime's distribution", parameter_charts.distributions),
+    "transitions": ("Transition probabilities", parameter_charts.transitions),
+    "trace": ("Draws by chain", diagnostic_charts.traces),
+    "ranks": ("Ranks by chain", diagnostic_charts.ranks),
+    "residuals": ("One-step pseudo-residuals", _residuals),
+}
+
+
+def figure(results: Results, name: str) -> "Figure":
+    from plotly.graph_objects import Figure  # slow to import, and the page does without it
+
+    if name not in FIGURES:
+        raise InputError(f"there is no figure {name!r}: the figures are {', '.join(FIGURES)}")
+    title, build = FIGURES[name]
+    chart = build(results)
+    traces = [each for each in chart["data"] if each.get("meta", {}).get("view", "smoothed") == "smoothed"]
+    # With no page around it, a figure needs its own title and legend, and its own word of warning.
+    title += " (sample data)" if results.run.problem.reading.is_sample else ""
+    title += "" if results.diagnostics.ok else " <b>(the fit FAILED its diagnostics)</b>"
+    heading = {"text": title, "x": 0.01, "y": 1, "yanchor": "top", "pad": {"t": 12}}
+    return Figure(traces, chart["layout"]).update_layout(
+        title=heading, height=chart["layout"]["height"] + 70, margin_t=78, showlegend=True
+    )

@@ -1,0 +1,77 @@
+"""The report of one fit, and its summary for notebooks."""
+
+from typing import Any
+
+import pandas as pd
+
+from regimecast.analysis import convergence, displays
+from regimecast.analysis.results import SAMPLE_NOTICE, Results
+from regimecast.reports import diagnostic_charts, formats, pages, parameter_charts
+from regimecast.reports.charts import Chart
+from regimecast.reports.history import History
+from regimecast.reports.provenance import provenance
+from regimecast.reports.theme import regime_colours
+
+
+def fit_page(
+    results: Results, *, events: pd.Series | None = None, point_in_time: pd.DataFrame | None = None
+) -> str:
+    """`events` holds labels by date; `point_in_time` holds probabilities by date and regime name."""
+    history, origin, table = History(results, events, point_in_time), provenance(results.run), results.table
+    if point_in_time is not None:
+        table = table.join(point_in_time[list(history.colours)].add_prefix("point_in_time_"))
+    return pages.page(
+        "fit/page.html",
+        _charts(results, history),
+        pages.csv_download("regimes.csv", table) | {"spec.toml": origin.spec},
+        history=history,
+        origin=origin,
+        episodes=results.episodes,
+        em=results.em,
+        limits=convergence,
+        most_traces=diagnostic_charts.MOST_PARAMETERS,
+        most_estimates=parameter_charts.MOST_ESTIMATES,
+        **_answer(results),
+    )
+
+
+def fit_card(results: Results) -> str:
+    """The answer and the table of regimes, with no script."""
+    return pages.fragment("fit/card.html", **_answer(results))
+
+
+def _answer(results: Results) -> dict[str, Any]:
+    run, problem = results.run, results.run.problem
+    return {
+        "run": run,
+        "problem": problem,
+        "name": str(problem.reading.series.name),
+        "cadence": problem.cadence,
+        "colours": regime_colours(problem.names),
+        "in_units": formats.in_units(problem.transform),
+        "sample_notice": SAMPLE_NOTICE if problem.reading.is_sample else None,
+        "now": results.now,
+        "regimes": results.regimes,
+        "successors": displays.successors(run) if len(problem.names) > 1 else None,
+        "diagnostics": results.diagnostics,
+    }
+
+
+def _charts(results: Results, history: History) -> dict[str, Chart]:
+    problem = results.run.problem
+    charts = {"series": history.series()}
+    if problem.transform.takes_difference:
+        charts["changes"] = history.changes()
+    if len(problem.names) > 1:
+        charts["probabilities"] = history.probabilities()
+        charts["agreement"] = history.agreement()
+        charts["transitions"] = parameter_charts.transitions(results)
+    return charts | {
+        "parameters": parameter_charts.distributions(results),
+        "em": parameter_charts.em_against_posterior(results),
+        "trace": diagnostic_charts.traces(results),
+        "ranks": diagnostic_charts.ranks(results),
+        "predictive": diagnostic_charts.predictive(results),
+        "quantiles": diagnostic_charts.quantiles(results),
+        "autocorrelation": diagnostic_charts.autocorrelation(results),
+    }

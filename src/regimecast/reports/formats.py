@@ -1,0 +1,48 @@
+"""Numbers as pages print them."""
+
+import math
+from collections.abc import Callable
+
+from regimecast.data import Transform
+
+
+def number(value: float, digits: int = 4) -> str:
+    """At least `digits` significant digits, with an exponent only where it would take many zeros."""
+    if not math.isfinite(value):
+        return "n/a"
+    if value == 0:
+        return "0"
+    size = math.floor(math.log10(abs(value)))
+    text = f"{value:,.{max(0, digits - 1 - size)}f}" if -6 < size < 12 else f"{value:.{min(digits, 3) - 1}e}"
+    return text.replace("-", "\N{MINUS SIGN}")
+
+
+def observation(value: float) -> str:
+    """A value of the series, much as its source gave it."""
+    text = number(value, 7)
+    return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
+
+
+def whole(value: float) -> str:
+    return f"{value:,.0f}" if math.isfinite(value) else "n/a"
+
+
+def steps(value: float) -> str:
+    return f"{value:.1f}" if value < 10 else whole(value)
+
+
+def percent(share: float, places: int = 0) -> str:
+    return f"{share:.{places}%}".replace("-", "\N{MINUS SIGN}")
+
+
+def fine_percent(share: float) -> str:
+    """A percentage with the places that it takes to tell it from none and from all."""
+    gap = min(share, 1 - share)
+    return percent(share, 0 if gap <= 0 else min(4, max(1, -1 - math.floor(math.log10(gap)))))
+
+
+def in_units(transform: Transform) -> Callable[[float], str]:
+    """The format of a regime's typical value."""
+    if transform.name == "log-return":
+        return lambda value: f"{number(100 * value, 2 if abs(value) < 0.01 else 3)}%"
+    return lambda value: number(value, 4 if transform.is_level else 3)

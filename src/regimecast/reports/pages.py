@@ -1,0 +1,94 @@
+"""From a template and its charts to one self-contained page."""
+
+import base64
+import gzip
+import json
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+from markupsafe import Markup
+
+from regimecast.analysis.estimates import INTERVAL
+from regimecast.analysis.tables import to_csv
+from regimecast.reports import formats, theme
+from regimecast.reports.charts import Chart
+from regimecast.wording import chance
+
+_FOLDER = Path(__file__).with_name("templates")
+_MOST_CELLS = 300_000  # of a table to download
+
+_templates = jinja2.Environment(
+    loader=jinja2.FileSystemLoader(_FOLDER),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters |= {
+    format.__name__: format
+    for format in (
+        chance,
+        formats.fine_percent,
+        formats.number,
+        formats.observation,
+        formats.percent,
+        formats.steps,
+        formats.whole,
+    )
+}
+_templates.globals |= {"theme": theme, "interval": formats.percent(INTERVAL)}
+
+
+def fragment(template: str, **context: Any) -> str:
+    return _templates.get_template(template).render(asset=_asset, **context)
+
+
+def page(template: str, charts: dict[str, Chart], downloads: dict[str, str], **context: Any) -> str:
+    """`template` extends base.html. `downloads` holds the text of each file on offer, by its name."""
+    payload = _pack({"charts": charts, "downloads": downloads})
+    return fragment(
+        template, charts=charts, downloads=downloads, payload=payload, plotly=_plotly(), **context
+    )
+
+
+def csv_download(name: str, table: pd.DataFrame) -> dict[str, str]:
+    """Nothing, if the table would make the page too large to send."""
+    return {name: to_csv(table).decode()} if table.size <= _MOST_CELLS else {}
+
+
+def _asset(name: str) -> Markup:
+    return Markup((_FOLDER / name).read_text(encoding="utf-8"))
+
+
+@cache
+def _plotly() -> Markup:
+    bundle = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
+    return Markup(bundle.read_text(encoding="utf-8"))
+
+
+def _pack(content: dict[str, Any]) -> Markup:
+    """Gzipped JSON in base64, which no name can break out of. An array that traces share is stored once."""
+    arrays: list[Any] = []
+    places: dict[int, int] = {}
+
+    def refer(array: np.ndarray) -> dict[str, int]:
+        if id(array) not in places:
+            places[id(array)] = len(arrays)
+            arrays.append(_encode(array))
+        return {"$array": places[id(array)]}
+
+    body = json.dumps(content, default=refer, allow_nan=False)
+    lines = f"{json.dumps(arrays)}\n{body}"
+    return Markup(base64.b64encode(gzip.compress(lines.encode(), 1, mtime=0)).decode())
+
+
+def _encode(array: np.ndarray) -> Any:
+    if array.dtype.kind not in "iuf":
+        return array.tolist()
+    width = 4 if array.dtype == np.float32 else 8
+    return {"width": width, "bytes": base64.b64encode(array.astype(f"<f{width}").tobytes()).decode()}

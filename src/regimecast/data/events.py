@@ -34,10 +34,14 @@ def _events(table: Table) -> pd.Series:
             "events need a column of dates and a column of labels, as in 2008-09-15,Lehman fails"
         )
     cells, labels = dated[0].cells, worded[0].cells.astype("str").fillna("")
+    for column in table.columns[worded[0].position :]:
+        if not column.headers and column is not dated[0]:  # the rest of a label with an unquoted comma
+            rest = column.cells.astype("str").fillna("")
+            labels = labels.where(rest == "", labels + ", " + rest)
     dates = read_dates(cells, None, notes=[])
     if dates.isna().any():
-        row = dates.isna().idxmax()
-        raise InputError(f"{quoted(str(cells[row]))} in row {row} is not a date")
+        unread = cells[dates.isna()]
+        raise InputError(f"{quoted(unread.iloc[0])} in row {unread.index[0]} is not a date")
     if (labels == "").any():
         raise InputError(f"the event in row {(labels == '').idxmax()} has no label")
     events = pd.Series(labels.to_numpy(), pd.DatetimeIndex(dates, name="date"), name="event")

@@ -93,7 +93,8 @@ def points_against_intervals(distances: pd.DataFrame, flagged: pd.Series, axis_t
     marker = {
         "color": np.where(is_flagged, ALERT, INK).tolist(),
         "symbol": np.select(beyond, ["triangle-right", "triangle-left", "diamond"], "circle").tolist(),
-        "size": np.where(is_flagged, 10, 7).tolist(),
+        "size": np.where(is_flagged, 10, 8).tolist(),
+        "opacity": 1,
     }
     shown = points.clip(-_FURTHEST_SDS, _FURTHEST_SDS)
     traces = [
@@ -119,7 +120,7 @@ def points_against_intervals(distances: pd.DataFrame, flagged: pd.Series, axis_t
     reach = max(3, np.abs(shown).max() + 0.5)
     return chart(
         traces,
-        height=60 + max(22 * len(rows), min(34 * len(rows), 260)),
+        height=60 + len(rows) * (32 if len(rows) < 17 else 24),
         xaxis={"title": {"text": axis_title}, "range": [-reach, reach]},
         yaxis=named_ticks(list(distances.index)) | {"range": [len(rows) - 0.5, -0.5], "showgrid": False},
         shapes=[rule("x", 0, FAINT) | {"layer": "below"}],

@@ -8,7 +8,7 @@ from regimecast.analysis.results import Results
 from regimecast.reports.charts import Chart, band, chart, lane, lanes, line, points_against_intervals, trace
 from regimecast.reports.theme import CHAIN_COLOURS, FAINT, INK, tint
 
-MOST_PARAMETERS, _MOST_DRAWS, _LANE = 15, 500, 60
+MOST_PARAMETERS, _MOST_DRAWS, _LANE = 15, 500, 56
 
 
 def _watched(results: Results) -> dict[str, ndarray]:

@@ -7,13 +7,14 @@ from regimecast.data import Transform
 
 
 def number(value: float, digits: int = 4) -> str:
-    """At least `digits` significant digits, with an exponent only where it would take many zeros."""
+    """About `digits` significant digits, with an exponent only where it would take many zeros."""
     if not math.isfinite(value):
         return "n/a"
     if value == 0:
         return "0"
     size = math.floor(math.log10(abs(value)))
-    text = f"{value:,.{max(0, digits - 1 - size)}f}" if -6 < size < 12 else f"{value:.{min(digits, 3) - 1}e}"
+    places = max(0, min(digits - 1 - size, max(digits, 2 - size)))
+    text = f"{value:,.{places}f}" if -6 < size < 12 else f"{value:.{min(digits, 3) - 1}e}"
     return text.replace("-", "\N{MINUS SIGN}")
 
 
@@ -21,6 +22,11 @@ def observation(value: float) -> str:
     """A value of the series, much as its source gave it."""
     text = number(value, 7)
     return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
+
+
+def moment(label: str) -> str:
+    """An ISO date-time with a space for its T."""
+    return label.replace("T", " ")
 
 
 def whole(value: float) -> str:

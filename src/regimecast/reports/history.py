@@ -17,6 +17,7 @@ from regimecast.reports.theme import INK, MUTED, regime_colours, tint
 from regimecast.reports.timeline import BACKDROP, Timeline
 
 _CHANGES = {"log-return": "log return", "difference": "change"}
+_MOST_BOUNDARY_LABELS = 4  # more would overlap
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,17 +90,17 @@ class History:
         name, values = literal(str(problem.reading.series.name)), timeline.y(problem.values)
         is_log = bool(problem.transform.takes_log and values.min() > 0 and values.max() > 3 * values.min())
         traces = [line(timeline.x, values, INK, 1, hover=f"{name}: <b>%{{y:,.7~g}}</b>")]
-        # The plots overlay the backdrop, so that the shading lies behind them.
-        plot = {"overlaying": BACKDROP, "automargin": False, "gridcolor": tint(INK, 0.07)}
+        boundaries = self.boundaries["mean"].tolist()
+        labelled = boundaries if len(boundaries) <= _MOST_BOUNDARY_LABELS else []
+        # The plot overlays the backdrop, so that the shading lies behind it.
+        plot = {"overlaying": BACKDROP, "tickmode": "auto", "automargin": False, "gridcolor": tint(INK, 0.07)}
         layout: dict[str, Any] = {
             "xaxis": timeline.axis | {"anchor": BACKDROP},
             BACKDROP.replace("y", "yaxis"): {"range": [0, 1], "visible": False},
             "yaxis": plot | ({"type": "log", "minorloglabels": "complete"} if is_log else {}),
             "meta": {"rescale": 0, "headroom": 0.05 if self.events.empty else 0.15},
-            "shapes": [
-                rule("y", value, INK, "dash") | {"opacity": 0.55} for value in self.boundaries["mean"]
-            ],
-            "annotations": [_boundary_label(value, is_log) for value in self.boundaries["mean"]],
+            "shapes": [rule("y", value, INK, "dash") | {"opacity": 0.55} for value in boundaries],
+            "annotations": [_boundary_label(value, is_log) for value in labelled],
         }
         for kind, view in self.views.items():
             traces += _shown_in(

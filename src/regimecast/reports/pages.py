@@ -34,6 +34,7 @@ _templates.filters |= {
     for format in (
         chance,
         formats.fine_percent,
+        formats.moment,
         formats.number,
         formats.observation,
         formats.percent,
@@ -68,7 +69,7 @@ def _asset(name: str) -> Markup:
 @cache
 def _plotly() -> Markup:
     bundle = distribution("plotly").locate_file("plotly/package_data/plotly.min.js")
-    return Markup(bundle.read_text(encoding="utf-8"))
+    return Markup(Path(str(bundle)).read_text(encoding="utf-8"))
 
 
 def _pack(content: dict[str, Any]) -> Markup:
@@ -84,7 +85,7 @@ def _pack(content: dict[str, Any]) -> Markup:
 
     body = json.dumps(content, default=refer, allow_nan=False)
     lines = f"{json.dumps(arrays)}\n{body}"
-    return Markup(base64.b64encode(gzip.compress(lines.encode(), 1, mtime=0)).decode())
+    return Markup(base64.b64encode(gzip.compress(lines.encode(), 3, mtime=0)).decode())
 
 
 def _encode(array: np.ndarray) -> Any:

@@ -15,7 +15,7 @@ from regimecast.reports.charts import (
     trace,
 )
 from regimecast.reports.formats import fine_percent
-from regimecast.reports.theme import regime_colours, tint
+from regimecast.reports.theme import INK, regime_colours, tint
 
 MOST_ESTIMATES = 24
 
@@ -30,6 +30,8 @@ def distributions(results: Results) -> Chart:
     for (name, colour), curve in zip(regime_colours(problem.names).items(), mixture.expected, strict=True):
         area = {"fill": "tozeroy", "fillcolor": tint(colour, 0.13), "name": name}
         traces.append(line(mixture.grid, curve, colour, 2, hover=f"{literal(name)}: %{{y:.2%}}", **area))
+    total = {"color": INK, "width": 1, "dash": "dot"}
+    traces.append(line(mixture.grid, mixture.expected.sum(axis=0), INK, name="model") | {"line": total})
     title = literal(str(problem.reading.series.name))
     x_axis: dict[str, object] = {"hoverformat": ".4~g"}
     if transform.takes_difference:
@@ -51,10 +53,10 @@ def transitions(results: Results) -> Chart:
     means, lowers, uppers = (
         np.vectorize(fine_percent)(A[key]).tolist() for key in ("mean", "lower", "upper")
     )
-    cells, count = range(len(names)), len(names)
+    cells, count, labels = range(len(names)), len(names), [literal(name) for name in names]
     hovers = [
         [
-            f"{literal(names[i])} to {literal(names[j])}: <b>{means[i][j]}</b> ({lowers[i][j]} to {uppers[i][j]})"
+            f"{labels[i]} to {labels[j]}: <b>{means[i][j]}</b> ({lowers[i][j]} to {uppers[i][j]})"
             for j in cells
         ]
         for i in cells

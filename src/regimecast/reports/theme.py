@@ -41,7 +41,7 @@ TEMPLATE = {
         "xaxis": _AXIS | {"showgrid": False, "showline": True, "ticks": "outside", "ticklen": 4},
         "yaxis": _AXIS | {"ticklabelstandoff": 4},
         "hoverlabel": {"bgcolor": "white", "bordercolor": FAINT, "font": {"color": INK, "size": 12}},
-        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom"},
+        "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
         "annotationdefaults": {"showarrow": False, "font": {"color": INK, "size": 11}},
     }
 }

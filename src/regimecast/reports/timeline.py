@@ -18,7 +18,7 @@ from regimecast.reports.theme import INK, MUTED, tint
 
 MOST_POINTS = 30_000
 BACKDROP = "y20"  # an unseen axis from 0 to 1, on which shading and events span the whole height
-_ZOOMS = {"10 y": 3653, "5 y": 1826, "1 y": 365, "3 m": 91, "1 m": 30, "1 w": 7, "1 d": 1}  # in days
+_ZOOMS = {"10Y": 3653, "5Y": 1826, "1Y": 365, "3M": 91, "1M": 30, "1W": 7, "1D": 1}  # in days
 _FEWEST_IN_VIEW = 20
 
 
@@ -88,19 +88,23 @@ class Timeline:
             "margin": {"l": 52, "r": 12, "t": 8, "b": 36},
             "meta": {"timeline": True} | base["layout"].get("meta", {}),
         }
-        return base | {"layout": base["layout"] | shared}
+        traces = base["data"]
+        if self.cadence.resolution != "D":  # a slope across a night or a weekend would look like data
+            traces = [t | {"line": t["line"] | {"shape": "hv"}} if "line" in t else t for t in traces]
+        return {"data": traces, "layout": base["layout"] | shared}
 
     def shading(self, path: ndarray, colours: dict[str, str]) -> list[Trace]:
         """A filled trace for each regime. `path` holds regime numbers, and -1 where there is none."""
         drawn = path[self.kept]
-        firsts, lasts = spans(drawn)
-        # A step is shaded from the one before it, so that the latest has a width too.
-        corners = np.column_stack([np.maximum(firsts - 1, 0), lasts]).repeat(2, axis=1)
+        firsts, last = spans(drawn)[0], len(drawn) - 1
+        # A regime is shaded until the next begins. One that began on the last step borrows the step before.
+        edges = np.r_[np.minimum(firsts, last - 1), last]
+        corners = np.column_stack([edges[:-1], edges[1:]]).repeat(2, axis=1)
         traces = []
         for k, (name, colour) in enumerate(colours.items()):
             x = self.x[corners[drawn[firsts] == k].ravel()]
-            y = np.tile(np.float32([0, 1, 1, 0]), len(x) // 4)
-            fill = tint(colour, 0.26 if len(colours) < 6 else 0.42)
+            y = np.tile(np.array([0, 1, 1, 0], np.float32), len(x) // 4)
+            fill = tint(colour, 0.32 if len(colours) < 6 else 0.42)
             traces.append(line(x, y, colour, 0, name=name, fill="tozeroy", fillcolor=fill, yaxis=BACKDROP))
         return traces
 
@@ -112,7 +116,7 @@ class Timeline:
         table = pd.DataFrame({"date": dates, "label": events.astype(str).to_numpy()})
         table = table[table["date"].between(self.index[0].normalize(), self.index[-1])]
         table = table.sort_values("date", kind="stable", ignore_index=True)
-        return table.assign(position=self.index.as_unit("us").searchsorted(table["date"].dt.as_unit("us")))
+        return table.assign(position=np.searchsorted(self.index.to_numpy(), table["date"].to_numpy()))
 
     def flags(self, events: pd.DataFrame) -> list[Trace]:
         """Numbered pins for the events that `place` kept, at alternating heights so that neighbours show."""

@@ -1,0 +1,159 @@
+"""The page as a reader meets it, in a real browser."""
+
+import shutil
+
+import pandas as pd
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from regimecast.reports import fit_page
+from reports import variants
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+TIME_CHARTS = ("series", "probabilities", "agreement")
+pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+
+
+@pytest.fixture
+def visit(browser, tmp_path):
+    """Opens a page, and fails the test on any console error, dialog or request."""
+    troubles, file = [], tmp_path / "report.html"
+    context = browser.new_context(timezone_id="America/New_York", offline=True)
+
+    def open_page(html, width=1200):
+        file.write_text(html, encoding="utf-8")
+        page = context.new_page()
+        page.set_viewport_size({"width": width, "height": 900})
+        page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
+        page.on("pageerror", troubles.append)
+        page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
+        page.on("request", lambda request: request.url != file.as_uri() and troubles.append(request.url))
+        page.goto(file.as_uri())
+        page.wait_for_selector("body[data-ready]", timeout=60_000)
+        return page
+
+    yield open_page
+    context.close()
+    assert troubles == []
+
+
+def chart(page, key):
+    return page.locator(f'[data-chart="{key}"]')
+
+
+def ranges(page):
+    return {tuple(chart(page, key).evaluate("box => box.layout.xaxis.range")) for key in TIME_CHARTS}
+
+
+def point_at(page, key, across, down=0.5):
+    chart(page, key).evaluate("box => box.scrollIntoView({block: 'center'})")
+    area = chart(page, key).locator(".nsewdrag").first.bounding_box()
+    return area["x"] + across * area["width"], area["y"] + down * area["height"]
+
+
+def hover(page, key, across):
+    page.mouse.move(*point_at(page, key, across))
+    return chart(page, key).locator(".hoverlayer")
+
+
+def assert_drawn_and_fitting(page, charts):
+    boxes = page.locator("[data-chart]").all()
+    assert len(boxes) == charts
+    for box in boxes:
+        assert box.locator(".js-line, .point, .hm image").count(), box.get_attribute("data-chart")
+        assert box.evaluate("box => box.querySelector('svg').clientWidth === box.clientWidth")
+    assert all(caption.strip() for caption in page.locator("figcaption").all_inner_texts())
+    assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+
+def test_the_sample_is_drawn_and_its_charts_zoom_together(visit, sample_fit):
+    page = visit(fit_page(sample_fit))
+    assert_drawn_and_fitting(page, charts=11)
+    whole = {("2014-01-03", "2019-01-03")}
+    assert ranges(page) == whole
+
+    page.get_by_role("button", name="1M").click()
+    assert ranges(page) == {("2018-12-04", "2019-01-03")}
+    # West of Greenwich too, the last value keeps its own date.
+    expect(hover(page, "series", 0.995)).to_contain_text("2019-01-03")
+    expect(chart(page, "series").locator(".hoverlayer")).to_contain_text("VIX: 25.45")
+    lower, upper = sample_fit.smoothed_band.iloc[-1].xs("high", level=1)
+    mean = sample_fit.smoothed["high"].iloc[-1]
+    labels = hover(page, "probabilities", 0.995)
+    expect(labels).to_contain_text(f"high: {mean:.1%} ({lower:.1%} to {upper:.1%})")
+    expect(labels).to_contain_text("low: ")
+
+    page.get_by_role("button", name="All").click()
+    page.mouse.move(*point_at(page, "probabilities", 0.3))
+    page.mouse.down()
+    page.mouse.move(*point_at(page, "probabilities", 0.5), steps=3)
+    page.mouse.up()
+    expect(page.get_by_role("button", name="All")).to_have_attribute("aria-pressed", "false")
+    ((start, end),) = ranges(page)
+    assert (start[:4], end[:4]) == ("2015", "2016")
+
+    page.mouse.dblclick(*point_at(page, "series", 0.5))
+    expect(page.get_by_role("button", name="All")).to_have_attribute("aria-pressed", "true")
+    assert ranges(page) == whole
+
+    page.evaluate("dispatchEvent(new Event('beforeprint'))")
+    page.emulate_media(media="print")
+    assert chart(page, "series").bounding_box()["width"] == 700
+    assert_drawn_and_fitting(page, charts=11)
+
+
+def test_one_control_switches_the_kind_of_probability(visit, sample_fit):
+    known = sample_fit.filtered.iloc[600:] * 0 + [0.2, 0.1, 0.7]
+    page = visit(fit_page(sample_fit, point_in_time=known))
+    kinds = {
+        "Filtered": (sample_fit.filtered, "not for a backtest"),
+        "Point-in-time": (known, "Safe in a backtest"),
+        "Smoothed": (sample_fit.smoothed, "never for a backtest"),
+    }
+    for kind, (table, use) in kinds.items():
+        page.get_by_role("button", name=kind).click()
+        expect(page.locator(".use:visible")).to_contain_text(use)
+        drawn = chart(page, "probabilities").evaluate("box => [...box.data.find(t => t.hovertemplate).y]")
+        expected = table["high"].reindex(sample_fit.series.index).tolist()
+        assert drawn == pytest.approx(expected, abs=1e-3, nan_ok=True)
+
+    with page.expect_download() as download:
+        page.get_by_role("button", name="CSV").click()
+    table = pd.read_csv(download.value.path(), index_col="date")
+    assert table["value"].tolist() == sample_fit.series.tolist()
+    assert table["point_in_time_high"].count() == len(known)
+
+
+def test_markup_in_names_stays_text(visit, sample_fit):
+    events = pd.Series(variants.MARKUP[:2], pd.to_datetime(["2015-01-01", "2016-07-05"]))
+    page = visit(fit_page(variants.with_markup(sample_fit), events=events), width=390)
+    assert_drawn_and_fitting(page, charts=11)
+    assert page.locator("main img").count() == 0
+    expect(page.locator("h1")).to_have_text(variants.MARKUP[1])
+    expect(page.locator(".events")).to_contain_text(variants.MARKUP[0])
+    expect(hover(page, "series", 0.2)).to_contain_text(variants.MARKUP[0])
+    expect(hover(page, "series", 0.3)).to_contain_text(f"{variants.MARKUP[1]}: ")
+    for name in variants.MARKUP:
+        expect(chart(page, "probabilities").locator(".infolayer")).to_contain_text(name)
+        expect(hover(page, "probabilities", 0.5)).to_contain_text(f"{name}: ")
+
+    with page.expect_download() as download:
+        page.get_by_role("button", name="CSV").click()
+    names = set(pd.read_csv(download.value.path())["viterbi"])
+    assert names == {*variants.MARKUP[:2], f"'{variants.MARKUP[2]}"}
+
+
+@pytest.mark.parametrize(("regimes", "transform", "charts"), [(1, "difference", 9), (10, "log-return", 12)])
+def test_undated_series_of_any_model_fit_a_phone(visit, sample_fit, regimes, transform, charts):
+    series = sample_fit.series.reset_index(drop=True).rename_axis("step")
+    page = visit(fit_page(variants.invented(sample_fit, series, regimes, transform)), width=390)
+    assert_drawn_and_fitting(page, charts)
+    page.get_by_role("button", name="Last 100", exact=True).click()
+    assert chart(page, "changes").evaluate("box => box.layout.xaxis.range") == [1159, 1258]

@@ -1,0 +1,75 @@
+"""Unusual results made from an ordinary fit, since each new model would cost a compilation."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from regimecast.analysis.decoding import Band, Decoding
+from regimecast.analysis.problem import pose
+from regimecast.analysis.results import Results
+from regimecast.analysis.run import Modes
+from regimecast.data import Reading
+from regimecast.models.params import mean_of, stack
+from regimecast.models.spec import Spec
+
+MARKUP = ("<img src=x onerror=alert(1)>", "</script><b>%{y}</b>", "=1+1 &amp; $x$")
+
+
+def changed(fit, **problem_fields):
+    return Results(replace(fit.run, problem=replace(fit.run.problem, **problem_fields)))
+
+
+def with_reading(fit, **fields):
+    return changed(fit, reading=replace(fit.run.problem.reading, is_sample=False, notes=(), **fields))
+
+
+def with_index(fit, index):
+    return with_reading(fit, series=fit.series.set_axis(index))
+
+
+def with_markup(fit):
+    named = with_reading(fit, series=fit.series.rename(MARKUP[1]), source=f"/private/{MARKUP[0]}.csv")
+    return changed(named, spec=fit.spec.replace(names=MARKUP))
+
+
+def failed(fit):
+    chains = fit.run.chains
+    stats = chains.stats | {"diverging": np.ones_like(chains.stats["diverging"])}
+    return Results(replace(fit.run, chains=replace(chains, stats=stats)))
+
+
+def invented(fit, series, regimes, transform, size=400):
+    """Plausible draws of any model for any series."""
+    problem, rng = pose(Reading(series), Spec(regimes=regimes, transform=transform)), np.random.default_rng(1)
+    values, noise = problem.hmm.values, 1 + 0.02 * rng.standard_normal((2, size, regimes))
+    mu, sigma = np.quantile(values, (np.arange(regimes) + 0.5) / regimes), values.std() / regimes
+    if not problem.transform.is_level:
+        mu, sigma = np.zeros(regimes), values.std() * np.linspace(0.5, 2, regimes)
+    A = np.stack([rng.dirichlet(row, size) for row in 1 + 300 * np.eye(regimes)], axis=1)
+    A /= A.sum(axis=2, keepdims=True)
+    draws = problem.hmm.with_initial({"mu": mu + sigma * (noise[0] - 1), "sigma": sigma * noise[1], "A": A})
+    stats = {name: x[:, : size // 4] for name, x in fit.run.chains.stats.items()}
+    run = replace(
+        fit.run,
+        problem=problem,
+        draws=draws,
+        chains=replace(fit.run.chains, draws=draws, stats=stats),
+        modes=Modes(stack([mean_of(draws)]), np.zeros(1)),
+        em=replace(fit.run.em, params=mean_of(draws)),
+    )
+    return Results(run)
+
+
+def tiled(fit, size, spikes):
+    """A fit of levels, repeated to `size` minutes, with `spikes` as values by position."""
+    rows, decoding = np.arange(size) % len(fit.series), fit.decoding
+    values = fit.series.to_numpy()[rows]
+    values[list(spikes)] = list(spikes.values())
+    index = pd.date_range("2020-01-01", periods=size, freq="min", name="date")
+    results = with_reading(fit, series=pd.Series(values, index, name="long"))
+    bands = (Band(b.lower[rows], b.upper[rows]) for b in (decoding.filtered_band, decoding.smoothed_band))
+    probabilities, paths = (decoding.filtered, decoding.smoothed), (decoding.viterbi, decoding.agreement)
+    long = Decoding(*(x[rows] for x in probabilities), *bands, *(x[rows] for x in paths))
+    vars(results).update(decoding=long, diagnostics=fit.diagnostics, em=fit.em)
+    return results

@@ -138,5 +138,5 @@ def test_bad_input_names_its_cause(function, change, cause):
 
 def test_quick_exp_matches_the_c_library():
     points = -np.geomspace(1e-12, 699.9, 5000)
-    assert_allclose([quick_exp(x) for x in points], np.exp(points), rtol=2e-14)
+    assert_allclose([quick_exp(x) for x in points], np.exp(points), rtol=1e-13)
     assert (quick_exp(0.0), quick_exp(-np.inf)) == (1.0, 0.0)

@@ -99,7 +99,7 @@ def _bands(hmm: Hmm, draws: Params, progress: Progress) -> tuple[Band, Band]:
 
 
 def _edges(hmm: Hmm, params: Params, starts: ndarray) -> tuple[ndarray, ndarray]:
-    """What each block must know of the rest: the prior for its first step, the future's weight on its last."""
+    """What a block needs from the rest: the prior for its first step, the future's weight on its last."""
     predicted, log_future = (
         np.tile(params["initial"], (len(starts), 1)),
         np.zeros((len(starts), hmm.spec.regimes)),

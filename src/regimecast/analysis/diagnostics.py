@@ -41,8 +41,8 @@ class Diagnostics(Convergence):
             correlation = checks.autocorrelation[lag]
             return (
                 f"The model does not fully fit: its residuals are {'strongly ' if correlation > 0.3 else ''}"
-                f"autocorrelated ({correlation:.2f} at lag {lag + 1}), so the intervals are narrower than the "
-                "real uncertainty and the probabilities are too sure."
+                f"autocorrelated ({correlation:.2f} at lag {lag + 1}), so the intervals are narrower than "
+                "the real uncertainty and the probabilities are too sure."
             )
         if checks.missed:
             return (

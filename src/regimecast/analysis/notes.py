@@ -32,8 +32,8 @@ def _repeated_values(run: Run) -> Iterator[str]:
     first, last = firsts[longest], lasts[longest]
     if last - first + 1 >= _STALE_RUN:
         yield (
-            f"The series holds {last - first + 1} identical values in a row, from {problem.date_of(first)} to "
-            f"{problem.date_of(last)}. Stale data like these make a regime look calmer than it is."
+            f"The series holds {last - first + 1} identical values in a row, from {problem.date_of(first)} "
+            f"to {problem.date_of(last)}. Stale data like these make a regime look calmer than it is."
         )
 
 
@@ -47,15 +47,15 @@ def _outliers(run: Run, checks: Checks) -> Iterator[str]:
         worst = extreme[remoteness[extreme].argmax()]
         others = f", the furthest of {len(extreme)}" if len(extreme) > 1 else ""
         yield (
-            f"The value {problem.values.iloc[worst]:g} at {problem.date_of(worst)} is an extreme outlier{others}. "
-            "A lone spike can stretch a regime or take one for itself, so check that it is real."
+            f"The value {problem.values.iloc[worst]:g} at {problem.date_of(worst)} is an extreme "
+            f"outlier{others}. A lone spike can stretch a regime or take one for itself, so check that it is real."
         )
 
 
 def _surplus_regimes(run: Run, decoding: Decoding) -> Iterator[str]:
     names, sizes = run.problem.names, decoding.smoothed.sum(axis=0)
     signs = [f"{names[k]} is almost empty" for k in np.flatnonzero(sizes < _FEWEST_MEMBERS)]
-    for a, b in combinations(np.flatnonzero(sizes >= _FEWEST_MEMBERS), 2):
+    for a, b in combinations(np.flatnonzero(sizes >= _FEWEST_MEMBERS).tolist(), 2):
         if max(_separation(run, "mu", a, b), _separation(run, "sigma", a, b)) < 2:
             signs.append(f"{names[a]} and {names[b]} look alike")
     if signs:
@@ -88,7 +88,7 @@ def _brief_regimes(run: Run) -> Iterator[str]:
         if steps < _SHORTEST_REGIME
     ]
     if brief:
-        yield f"Visits to {' and '.join(brief)} are so brief that they describe fat tails rather than regimes."
+        yield f"Visits to {' and '.join(brief)} are so brief as to be fat tails rather than regimes."
 
 
 def _em_troubles(run: Run) -> Iterator[str]:

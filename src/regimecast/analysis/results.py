@@ -104,8 +104,12 @@ class Results:
     def table(self) -> pd.DataFrame:
         """The rows of `regimes.csv`."""
         probabilities = [self.filtered.add_prefix("filtered_"), self.smoothed.add_prefix("smoothed_")]
-        parts = [self.run.problem.values.rename("value"), *probabilities, self.viterbi]
-        return pd.concat(parts, axis="columns").rename_axis("date")
+        parts: list[pd.Series | pd.DataFrame] = [
+            self.run.problem.values.rename("value"),
+            *probabilities,
+            self.viterbi,
+        ]
+        return pd.concat(parts, axis="columns", sort=False).rename_axis("date")
 
     def _by_regime(self, probabilities: np.ndarray) -> pd.DataFrame:
         problem = self.run.problem

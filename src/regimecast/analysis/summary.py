@@ -33,7 +33,10 @@ def summarise(results: Results) -> dict[str, Any]:
         "now": asdict(results.now) | {"lasted": problem.cadence.count(results.now.steps), "kind": "filtered"},
         "interval": INTERVAL,
         "posterior": {name: describe(draws) for name, draws in run.draws.items() if name != "initial"},
-        "profile": {name: profile[name].to_dict("list") for name in profile.columns.unique(0)},
+        "profile": {
+            name: {key: profile[name, key].tolist() for key in profile[name]}
+            for name in profile.columns.unique(0)
+        },
         "boundaries": results.boundaries.to_dict("records"),
         "em": {
             "log_likelihood": em.log_likelihood,

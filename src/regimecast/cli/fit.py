@@ -42,7 +42,7 @@ def fit(
 
     how = data.ReadOptions(column, date_column, date_order, decimal, duplicates, sheet)
     reading = data.between(data.load(source, how), start, end)
-    for note in reading.notes:
+    for note in () if reading.is_sample else reading.notes:  # the summary ends by saying it is a sample
         tell(note)
     folder = output_folder(out, reading, RUN)
     with progress_bars() as progress:

@@ -25,8 +25,9 @@ def print_summary(summary: dict[str, Any]) -> None:
     for boundary in summary["boundaries"]:
         say(f"{boundary['below']} gives way to {boundary['above']} near {boundary['mean']:.4g}.")
     em = summary["em"]
+    ending = "converged" if em["converged"] else "NOT converged"
     say(
-        f"EM: log-likelihood {em['log_likelihood']:.2f}, {'converged' if em['converged'] else 'NOT converged'}; "
+        f"EM: log-likelihood {em['log_likelihood']:.2f}, {ending}; "
         f"its path agrees on {em['viterbi_agreement']:.1%} of steps."
     )
     print_verdict(summary)

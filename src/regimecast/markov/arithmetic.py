@@ -16,17 +16,18 @@ type Logs = bool | None
 # 1e-100 of the result. Otherwise only logarithms are exact.
 SMALL = 1e-50
 
-_SERIES = tuple(1 / math.factorial(n) for n in range(11, -1, -1))
+_LOG_2 = math.log(2)
+_NEAR_ZERO = np.polynomial.Chebyshev.interpolate(np.exp, 9, domain=(-_LOG_2 / 2, _LOG_2 / 2))
+_SERIES = (*_NEAR_ZERO.convert(kind=np.polynomial.Polynomial).coef[:0:-1].tolist(), 1.0)  # exact at zero
 _ROUNDER = 1.5 * 2.0**52 + 1023  # adding it leaves a biased exponent in the low bits
-_LOG2_HIGH, _LOG2_LOW = 0.6931471803691238, 1.9082149292705877e-10
 
 
 @inlined
 def quick_exp(x: float) -> float:
-    """exp(x) for x <= 0, to 1e-14. Unlike the C library's, it runs in vector lanes."""
-    rounded = x * 1.4426950408889634 + _ROUNDER
+    """exp(x) for x <= 0, to 1e-13. Unlike the C library's, it runs in vector lanes."""
+    rounded = x * (1 / _LOG_2) + _ROUNDER
     doublings = rounded - _ROUNDER
-    rest = x - doublings * _LOG2_HIGH - doublings * _LOG2_LOW
+    rest = x - doublings * _LOG_2
     series = _SERIES[0]
     for coefficient in _SERIES[1:]:
         series = series * rest + coefficient
@@ -72,4 +73,10 @@ def as_plain(a: float, logs: Logs) -> float:
 
 @inlined
 def needs_rescaling(total: float, logs: Logs) -> bool:
-    return not SMALL < total < 1 / SMALL if logs is None else True
+    return total < SMALL if logs is None else abs(total) > 0.0
+
+
+@inlined
+def rescaling(total: float, logs: Logs) -> float:
+    """What to divide out. A constant keeps calls to `log`, which would spill registers, out of the loop."""
+    return SMALL if logs is None else total

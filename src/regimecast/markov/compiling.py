@@ -20,6 +20,8 @@ SOURCE_DIGEST = sha256(
 # unrolls the loops over it; an array's is not, so one compilation serves every count.
 type Regimes = tuple[int, ...] | np.ndarray
 
+_intrinsic: Any = intrinsic  # its stubs count the typing context as an argument
+
 
 def regimes_for(count: int) -> Regimes:
     return (0,) * count if count <= MAX_REGIMES else np.zeros(count)
@@ -42,7 +44,7 @@ def inlined[F: Callable[..., Any]](function: F) -> F:
     return numba.njit(function, forceinline=True, error_model="numpy", fastmath={"contract"})
 
 
-@intrinsic
+@_intrinsic
 def scratch(typing_context: Any, regimes: Any) -> Any:
     """One float a regime, on the stack. For a fixed count the compiler keeps them in registers."""
 

@@ -88,7 +88,7 @@ def _prepare(
     if densities.shape[1] != len(start):
         raise InputError(f"log_emission must be (time, {len(start)}), not {densities.shape}")
     # Numba would compile afresh for a read-only array.
-    return start, moves, np.require(densities.T, requirements="CW"), regimes_for(len(start))
+    return start, moves, np.require(densities.T, requirements=["C", "W"]), regimes_for(len(start))
 
 
 def _require_numbers(log_emission: ndarray) -> None:

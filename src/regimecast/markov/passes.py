@@ -11,7 +11,7 @@ from numpy import ndarray
 from regimecast.markov.arithmetic import SMALL, quick_exp
 from regimecast.markov.compiling import Regimes, kernel, summing_kernel
 from regimecast.markov.paths import best_path, sample_backwards
-from regimecast.markov.recursions import combine, normalise, sweep
+from regimecast.markov.recursions import combine, move, normalise, sweep
 
 
 @summing_kernel
@@ -41,7 +41,20 @@ def _plain_is_exact(initial: ndarray, transition: ndarray, emission: ndarray, lo
     first_step = 0.0
     for k in range(len(initial)):
         first_step += initial[k] * emission[k, 0]
-    return first_step >= SMALL and transition.min() >= SMALL and np.isfinite(log_scale)
+    return first_step >= SMALL and np.isfinite(log_scale) and _rows_are_tame(transition)
+
+
+@kernel
+def _rows_are_tame(transition: ndarray) -> bool:
+    """No entry is so small that a path could underflow, and no row so large that messages could overflow."""
+    for t in range(1 if transition.ndim == 2 else transition.shape[2]):
+        for i in range(len(transition)):
+            total = 0.0
+            for j in range(len(transition)):
+                total += move(transition, i, j, t)
+                if not (move(transition, i, j, t) >= SMALL and total < 1.00001):
+                    return False
+    return True
 
 
 @kernel

@@ -15,6 +15,7 @@ from regimecast.markov.arithmetic import (
     needs_rescaling,
     one,
     plus,
+    rescaling,
     times,
 )
 from regimecast.markov.compiling import Regimes, inlined, kernel, scratch, summing_kernel
@@ -47,11 +48,15 @@ def _observe(
     for k in range(len(regimes)):
         message[k] = times(prior[k], emission[k, t], logs)
         total = plus(total, message[k], logs) if k else message[k]
-    if not needs_rescaling(total, logs):
-        return 0.0
-    for k in range(len(regimes)):
-        message[k] = times(message[k], inverse(total, logs), logs)
-    return as_log(total, logs)
+    log_factor = 0.0
+    # Runs at most once. An `if` would be compiled without a branch, and every step would wait on it.
+    while needs_rescaling(total, logs):
+        factor = rescaling(total, logs)
+        for k in range(len(regimes)):
+            message[k] = times(message[k], inverse(factor, logs), logs)
+        total = times(total, inverse(factor, logs), logs)
+        log_factor += as_log(factor, logs)
+    return log_factor
 
 
 @kernel
@@ -80,7 +85,7 @@ def sweep(
     for t in range(steps):
         last = steps - 1
         log_likelihood += _observe(ahead_prior, emission, t, ahead, regimes, logs)
-        if log_likelihood == -np.inf:
+        if logs is not None and log_likelihood == -np.inf:
             return log_likelihood
         _propagate(ahead, transition, min(t + 1, last), False, ahead_prior, regimes, logs)
         for k in range(len(regimes)):
@@ -98,19 +103,24 @@ def sweep(
     return log_likelihood + as_log(total, logs)
 
 
-@summing_kernel
-def normalise(weights: ndarray, regimes: Regimes, logs: Logs) -> ndarray:
-    """Turn each step's weights into probabilities in place. Returns each step's inverse total."""
-    scale = np.empty(weights.shape[1])
-    for t in range(len(scale)):
-        total = weights[0, t]
-        for k in range(1, len(regimes)):
-            total = plus(total, weights[k, t], logs)
-        scale[t] = inverse(total, logs)
-    for k in range(len(regimes)):
-        for t in range(len(scale)):
-            weights[k, t] = as_plain(times(weights[k, t], scale[t], logs), logs)
-    return scale
+@inlined
+def _inverse_total(weights: ndarray, regimes: Regimes, logs: Logs) -> float:
+    total = weights[0]
+    for k in range(1, len(regimes)):
+        total = plus(total, weights[k], logs)
+    return inverse(total, logs)
+
+
+@kernel
+def normalise(messages: ndarray, regimes: Regimes, logs: Logs) -> None:
+    """Turn each step's message into probabilities, in place."""
+    weights = scratch(regimes)
+    for t in range(messages.shape[1]):
+        for k in range(len(regimes)):
+            weights[k] = messages[k, t]
+        scale = _inverse_total(weights, regimes, logs)
+        for k in range(len(regimes)):
+            messages[k, t] = as_plain(times(weights[k], scale, logs), logs)
 
 
 @summing_kernel
@@ -124,31 +134,38 @@ def combine(
     logs: Logs,
 ) -> tuple[ndarray, ndarray]:
     """Fill in `smoothed`; return the log-likelihood's derivatives by `initial` and by `transition`."""
-    steps = forward.shape[1]
-    for j in range(len(regimes)):
-        smoothed[j, 0] = times(initial[j], backward[j, 0], logs)
-        for t in range(steps - 1):
-            predicted = times(forward[0, t], move(transition, 0, j, t + 1), logs)
-            for i in range(1, len(regimes)):
-                predicted = plus(predicted, times(forward[i, t], move(transition, i, j, t + 1), logs), logs)
-            smoothed[j, t + 1] = times(predicted, backward[j, t + 1], logs)
-    scale = normalise(smoothed, regimes, logs)
+    count, steps = len(regimes), forward.shape[1]
+    scale, before, joint = np.empty(steps), scratch(regimes), scratch(regimes)
+    for k in range(count):
+        joint[k] = times(initial[k], backward[k, 0], logs)
+    scale[0] = _inverse_total(joint, regimes, logs)
+    for t in range(1, steps):
+        for k in range(count):
+            before[k] = forward[k, t - 1]
+        _propagate(before, transition, t, False, joint, regimes, logs)
+        for k in range(count):
+            joint[k] = times(joint[k], backward[k, t], logs)
+        scale[t] = _inverse_total(joint, regimes, logs)
 
-    by_initial, by_transition = np.empty(len(regimes)), np.zeros(transition.shape)
-    totals = scratch(regimes)
-    for j in range(len(regimes)):
-        by_initial[j] = as_plain(times(backward[j, 0], scale[0], logs), logs)
-        for i in range(len(regimes)):
+    # One regime at a time: a loop that writes a single row can run in vector lanes.
+    by_initial, by_transition, totals = np.empty(count), np.zeros(transition.shape), scratch(regimes)
+    for j in range(count):
+        arrival = times(backward[j, 0], scale[0], logs)
+        by_initial[j] = as_plain(arrival, logs)
+        smoothed[j, 0] = as_plain(times(initial[j], arrival, logs), logs)
+        for i in range(count):
             totals[i] = 0.0
-        for t in range(steps - 1):
-            arrival = times(backward[j, t + 1], scale[t + 1], logs)
-            for i in range(len(regimes)):
-                share = as_plain(times(forward[i, t], arrival, logs), logs)
+        for t in range(1, steps):
+            arrival, probability = times(backward[j, t], scale[t], logs), 0.0
+            for i in range(count):
+                derivative = times(forward[i, t - 1], arrival, logs)
+                probability += as_plain(times(derivative, move(transition, i, j, t), logs), logs)
                 if transition.ndim == 2:
-                    totals[i] += share
+                    totals[i] += as_plain(derivative, logs)
                 else:
-                    by_transition[i, j, t + 1] = share
+                    by_transition[i, j, t] = as_plain(derivative, logs)
+            smoothed[j, t] = probability
         if transition.ndim == 2:
-            for i in range(len(regimes)):
+            for i in range(count):
                 by_transition[i, j] = totals[i]
     return by_initial, by_transition

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,7 @@ class _GilFreeLinker(NumbaLinker):
 
 
 _FAST = Mode(_GilFreeLinker(), NUMBA.provided_optimizer).including("local_remove_check_parameter")
-_INTERPRETED = Mode("py", None)  # for the conversions, which run too seldom to repay compiling
+_INTERPRETED = Mode("py", "minimum_compile")  # for the conversions, which run too seldom to repay compiling
 
 
 class _Compiled:
@@ -54,16 +55,17 @@ class _Compiled:
 
         with np.errstate(all="ignore"):
             ones = [np.ones(value.type.shape) for value in values]
-            shapes = [piece.shape for piece in self.to_free(*ones, *(data.get_value() for data in shared))]
-        free = pt.vector("free", shape=(sum(map(math.prod, shapes)),))
-        pieces = dict(zip(model.value_vars, pt.unpack(free, shapes), strict=True))
+            self.shapes = [x.shape for x in self.to_free(*ones, *(data.get_value() for data in shared))]
 
-        many = pt.matrix("many", shape=(None, *free.type.shape))
-        constrained = graph_replace(model.replace_rvs_by_values(model.free_RVs), pieces)
-        self.to_params = function([many], vectorize_graph(constrained, {free: many}), _INTERPRETED)
+        free = [pt.tensor(shape=shape) for shape in self.shapes]
+        sized = dict(zip(model.value_vars, free, strict=True))
+        many = [pt.tensor(shape=(None, *shape)) for shape in self.shapes]
+        constrained = model.replace_rvs_by_values(model.free_RVs)
+        batched = vectorize_graph(constrained, dict(zip(model.value_vars, many, strict=True)))
+        self.to_params = function(many, batched, _INTERPRETED)
 
-        logp = rewrite_pregrad(graph_replace(model.logp(), pieces))
-        self.logp_and_gradient = function([free], [logp, pt.grad(logp, free)], _FAST).vm.jit_fn
+        logp = rewrite_pregrad(graph_replace(model.logp(), sized))
+        self.logp_and_gradient = function(free, [logp, *pt.grad(logp, free)], _FAST).vm.jit_fn
 
 
 _by_structure: dict[Spec, _Compiled] = {}
@@ -80,16 +82,22 @@ class Density:
         self._compiled = _by_structure[structure]
         data = bayes.model_data(hmm)
         self._data = [data[name] for name in self._compiled.data_names]
+        edges = pairwise(accumulate(map(math.prod, self._compiled.shapes), initial=0))
+        self._parts = [
+            (slice(*ends), shape) for ends, shape in zip(edges, self._compiled.shapes, strict=True)
+        ]
 
     def __call__(self, free: ndarray) -> tuple[float, ndarray]:
-        logp, gradient = self._compiled.logp_and_gradient(free, *self._data)
-        return float(logp), gradient
+        pieces = [free[part].reshape(shape) for part, shape in self._parts]
+        logp, *gradients = self._compiled.logp_and_gradient(*pieces, *self._data)
+        return float(logp), np.concatenate(gradients, axis=None)
 
     def to_free(self, params: Params) -> ndarray:
         pieces = self._compiled.to_free(*(params[name] for name in self._compiled.names), *self._data)
-        return np.concatenate([piece.ravel() for piece in pieces])
+        return np.concatenate(pieces, axis=None)
 
     def to_draws(self, free: ndarray) -> Params:
         """Parameters for each row of `free`."""
-        draws = dict(zip(self._compiled.names, self._compiled.to_params(free, *self._data), strict=True))
+        pieces = [free[:, part].reshape(-1, *shape) for part, shape in self._parts]
+        draws = dict(zip(self._compiled.names, self._compiled.to_params(*pieces, *self._data), strict=True))
         return self.hmm.with_initial({"A": np.ones((len(free), 1, 1))} | draws)

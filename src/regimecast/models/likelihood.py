@@ -8,7 +8,6 @@ import pytensor.tensor as pt
 from pytensor.gradient import DisconnectedType, grad_not_implemented
 from pytensor.graph import Apply, Op, Variable
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
-from pytensor.tensor import TensorVariable
 
 from regimecast.errors import InputError
 from regimecast.limits import MAX_REGIMES
@@ -25,7 +24,8 @@ class ForwardLikelihood(Op):
         return Apply(self, inputs, [pt.dscalar(), *(variable.type() for variable in inputs)])
 
     def perform(self, node: Apply, inputs: Sequence[Any], outputs: list[list[Any]]) -> None:
-        results = checked_gradient_pass(*inputs, regimes_for(inputs[0].size))
+        initial, transition, log_emission = inputs
+        results = checked_gradient_pass(initial, transition, log_emission, regimes_for(len(initial)))
         for output, result in zip(outputs, results, strict=True):
             output[0] = result
 
@@ -53,7 +53,7 @@ def _under_numba(op: ForwardLikelihood, node: Apply, **_: Any) -> tuple[Callable
     return forward_likelihood, f"regimecast_{SOURCE_DIGEST}_{len(fixed or ())}"
 
 
-def marginal_logp(initial: Any, transition: Any, log_emission: Any) -> TensorVariable:
+def marginal_logp(initial: Any, transition: Any, log_emission: Any) -> Variable:
     """log P(all observations) with the regimes summed out: a differentiable scalar for `pm.Potential`.
 
     `initial` is (regime) and `log_emission` is (time, regime). `transition` is (from, to), or

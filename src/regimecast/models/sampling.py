@@ -14,6 +14,7 @@ from regimecast.parallel import thread_count
 from regimecast.progress import Progress, silent
 
 _SCATTER = 2.0  # in posterior sds: R-hat needs starts that lie wider than the posterior
+_DEEPEST = 7  # a whitened posterior needs 3 or 4; far more means a misfit that no depth will mend
 _STATS = {
     "diverging": "diverging",
     "energy": "energy",
@@ -51,6 +52,7 @@ def sample(density: Density, mode: Mode, seed: int, progress: Progress = silent)
         draws=settings.draws,
         tune=settings.tune,
         target_accept=settings.target_accept,
+        maxdepth=_DEEPEST,
         seed=seed,
         save_warmup=False,
         progress_bar=False,

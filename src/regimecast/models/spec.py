@@ -66,16 +66,16 @@ class Priors(Section):
 
 
 class Sampler(Section):
-    draws: int = Field(1000, ge=100, le=20_000)  # for each of the four chains
-    tune: int = Field(150, ge=50, le=20_000)
-    target_accept: float = Field(0.85, gt=0, lt=1)
-    starts: int = Field(32, ge=1, le=1000)  # of the search for optima
+    draws: int = Field(default=1000, ge=100, le=20_000)  # for each of the four chains
+    tune: int = Field(default=150, ge=50, le=20_000)
+    target_accept: float = Field(default=0.85, gt=0, lt=1)
+    starts: int = Field(default=32, ge=1, le=1000)  # of the search for optima
 
 
 class Spec(Section):
     """A model. The default is three Gaussian regimes on a transform chosen to suit the series."""
 
-    regimes: int = Field(3, ge=1, le=MAX_REGIMES, strict=True)
+    regimes: int = Field(default=3, ge=1, le=MAX_REGIMES, strict=True)
     names: tuple[str, ...] | None = None
     transform: TransformName = "auto"
     order_by: Literal["auto", "mu", "sigma"] = "auto"

@@ -1,0 +1,55 @@
+"""The stationary distribution as a PyTensor Op. PyTensor's own solver takes ten seconds to compile."""
+
+from collections.abc import Callable, Sequence
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytensor.tensor as pt
+from pytensor.graph import Apply, Op
+from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
+
+
+def _fundamental(A: np.ndarray) -> np.ndarray:
+    """The inverse of I - A + 1. Its leading minors are positive, so elimination needs no pivoting."""
+    count = len(A)
+    inverse = np.empty((count, count))
+    for i in range(count):
+        for j in range(count):
+            inverse[i, j] = (i == j) + 1 - A[i, j]
+    for n in range(count):
+        pivot, inverse[n, n] = inverse[n, n], 1.0
+        for j in range(count):
+            inverse[n, j] /= pivot
+        for i in range(count):
+            if i != n:
+                factor, inverse[i, n] = inverse[i, n], 0.0
+                for j in range(count):
+                    inverse[i, j] -= factor * inverse[n, j]
+    return inverse
+
+
+class Fundamental(Op):
+    __props__ = ()
+
+    def make_node(self, *inputs: Any) -> Apply:
+        return Apply(self, inputs, [inputs[0].type()])
+
+    def perform(self, node: Apply, inputs: Sequence[Any], outputs: list[list[Any]]) -> None:
+        outputs[0][0] = _fundamental(inputs[0])
+
+    def pullback(self, inputs: Sequence[Any], outputs: Sequence[Any], cotangents: Sequence[Any]) -> list[Any]:
+        inverse = outputs[0]
+        left = (inverse[:, :, None] * cotangents[0][:, None, :]).sum(axis=0)
+        return [(left[:, None, :] * inverse).sum(axis=2)]
+
+
+@register_funcify_and_cache_key(Fundamental)
+def _under_numba(op: Fundamental, node: Apply, **_: Any) -> tuple[Callable[..., Any], str]:
+    return numba_njit(_fundamental, error_model="numpy"), sha256(Path(__file__).read_bytes()).hexdigest()
+
+
+def stationary(A: Any) -> Any:
+    # The shares p solve p (I - A) = 0 and sum to one, so p (I - A + 1) = 1.
+    return pt.sum(Fundamental()(A), axis=0)

@@ -1,0 +1,64 @@
+import arviz as az
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import stats
+
+from regimecast import markov
+from regimecast.analysis import decoding
+from regimecast.models.params import take
+
+
+def problems(fit, draws):
+    y = np.log(fit.series.to_numpy())[:, None]
+    for A, mu, sigma in zip(draws["A"], draws["mu"], draws["sigma"], strict=True):
+        yield markov.stationary(A), A, stats.norm.logpdf(y, mu, sigma)
+
+
+@pytest.mark.parametrize("block_cells", [30_000, 3 * 97, 3 * 1258])
+def test_means_bands_and_agreement_match_a_plain_loop(sample_fit, monkeypatch, block_cells):
+    monkeypatch.setattr(decoding, "_BLOCK_CELLS", block_cells)
+    draws = take(sample_fit.run.draws, slice(199))
+    decoded = decoding.decode(sample_fit.run.problem.hmm, draws)
+    for kind in ("filtered", "smoothed"):
+        each = np.sort([getattr(markov, kind)(*problem) for problem in problems(sample_fit, draws)], axis=0)
+        band = getattr(decoded, f"{kind}_band")
+        assert_allclose(getattr(decoded, kind), each.mean(axis=0), atol=1e-12)
+        assert_allclose([band.lower, band.upper], each[[9, 189]], atol=1e-6)
+    paths = np.array([markov.viterbi(*problem) for problem in problems(sample_fit, draws)])
+    assert_allclose(decoded.agreement, (paths == decoded.viterbi).mean(axis=0))
+
+
+def test_episodes_tile_the_viterbi_path(sample_fit):
+    episodes, now = sample_fit.episodes, sample_fit.now
+    assert_array_equal(np.repeat(episodes["regime"], episodes["steps"]), sample_fit.viterbi)
+    assert (now.regime, now.date, now.value) == ("high", "2019-01-03", 25.45)
+    assert now.steps == len(sample_fit.series[now.since :]) == episodes["steps"].iloc[-1]
+
+
+def test_boundaries_are_where_neighbours_are_equally_likely(sample_fit):
+    regimes = sample_fit.regimes.xs("mean", axis=1, level=1)
+    for k, boundary in enumerate(sample_fit.boundaries["mean"]):
+        density = stats.norm.pdf(np.log(boundary), np.log(regimes["typical"]), regimes["volatility"])
+        weights = density * regimes["share"].to_numpy()
+        assert weights[k] == pytest.approx(weights[k + 1], rel=0.05)
+
+
+def test_residuals_are_standard_normal_when_the_model_is_true(returns_fit):
+    assert stats.kstest(returns_fit.diagnostics.checks.residuals, "norm").pvalue > 0.05
+
+
+def test_diagnostics_are_those_of_arviz(sample_fit):
+    table = az.summary(sample_fit.trace, round_to="none")
+    table["ess_tail"] = az.summary(sample_fit.trace, kind="diagnostics", ci_prob=0.9, round_to="none")[
+        "ess_tail"
+    ]
+    ours = sample_fit.diagnostics.table
+    assert_allclose(ours, table.loc[ours.index, ours.columns], rtol=1e-3)
+
+
+def test_changing_a_table_changes_no_fit(sample_fit):
+    table, series = sample_fit.smoothed, sample_fit.series
+    table.iloc[0] = series.iloc[0] = -1
+    assert sample_fit.smoothed.iloc[0].min() >= 0
+    assert sample_fit.series.iloc[0] > 0

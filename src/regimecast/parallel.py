@@ -3,6 +3,9 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+
+from threadpoolctl import threadpool_limits
 
 from regimecast.progress import Progress, silent
 
@@ -12,6 +15,11 @@ _MOST_THREADS = 4  # each holds its own arrays the length of the series
 def thread_count() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores, _MOST_THREADS)
+
+
+def single_threaded_blas() -> AbstractContextManager[object]:
+    """The products here are small, and BLAS's own threads would fight ours for the cores."""
+    return threadpool_limits(1, user_api="blas")
 
 
 def each[In, Out](

@@ -34,7 +34,8 @@ def test_agrees_with_log_space(count, kind):
     for seed, steps in enumerate([3, 17, 64, 257, 1100]):
         problem = random_problem(seed, steps, count, kind)
         expected = log_space(*problem)
-        for got, wanted in zip(markov.forward_backward(*problem), expected, strict=True):
+        results = *markov.forward_backward(*problem), markov.expected_counts(*problem).transition_counts
+        for got, wanted in zip(results, expected, strict=True):
             assert_allclose(got, wanted, rtol=1e-10, atol=1e-100)
 
 

@@ -9,11 +9,13 @@ from scipy.special import chdtrc, ndtri
 
 from regimecast import markov, parallel
 from regimecast.analysis.estimates import describe
-from regimecast.models.hmm import Hmm
+from regimecast.models import paths
+from regimecast.models.hmm import Hmm, predicted
 from regimecast.models.params import Params, spaced, take
 from regimecast.progress import Progress, silent
 
 _RESIDUAL_DRAWS, _REPLICATES, _LAGS, _QQ_POINTS = 100, 200, 20, 400
+_LONGEST_DYNAMIC_REPLICA = 5000  # such models are simulated a step at a time
 _FURTHEST = 1e-15  # a residual beyond about 7.9 sds is shown as that
 
 
@@ -58,7 +60,9 @@ def pseudo_residuals(hmm: Hmm, draws: Params) -> ndarray:
 
     def chance_below(n: int) -> ndarray:
         params = take(draws, n)
-        return (hmm.predicted(params, markov.filtered(*hmm.inputs(params))) * hmm.cdf(params)).sum(axis=1)
+        initial, A, log_emission = hmm.inputs(params)
+        priors = predicted(initial, A, markov.filtered(initial, A, log_emission))
+        return np.einsum("tk,tk->t", priors, hmm.cdf(params))
 
     chosen = spaced(draws, _RESIDUAL_DRAWS).tolist()
     return ndtri(np.clip(sum(parallel.each(chance_below, chosen)) / len(chosen), _FURTHEST, 1 - _FURTHEST))
@@ -77,7 +81,7 @@ def _quantile_pairs(residuals: ndarray) -> pd.DataFrame:
 
 
 def _statistics(values: ndarray) -> dict[str, float]:
-    sd, lag_one = values.std(), np.array([1])
+    sd, lag_one = values.std() or 1.0, np.array([1])
     standardised = (values - values.mean()) / sd
     squares = standardised**2
     return {
@@ -93,11 +97,22 @@ def _statistics(values: ndarray) -> dict[str, float]:
 
 
 def _predictive(hmm: Hmm, draws: Params, seed: int, progress: Progress) -> pd.DataFrame:
-    def replicate(n: int) -> dict[str, float]:
-        return _statistics(hmm.replicate(take(draws, n), np.random.default_rng([seed, n])))
+    chosen = spaced(draws, _REPLICATES)
 
-    chosen = spaced(draws, _REPLICATES).tolist()
-    replicates = pd.DataFrame(parallel.each(replicate, chosen, progress, "Checking the model"))
+    def replicate(n: int) -> dict[str, float]:
+        return _statistics(paths.replicate(hmm, take(draws, n), np.random.default_rng([seed, n])))
+
+    if hmm.spec.parts:
+        progress("Checking the model", 0, None)
+        hmm, some, rng = hmm[-_LONGEST_DYNAMIC_REPLICA:], take(draws, chosen), np.random.default_rng(seed)
+        regimes, past = paths.choose(some["initial"], rng), np.tile(hmm.past[0], (len(chosen), 1))
+        # A draw with an explosive root can overflow. Its replica is then left out.
+        with np.errstate(all="ignore"):
+            replicas, _ = paths.continue_paths(hmm.spec, some, regimes, past, hmm.outside, len(hmm), rng)
+            replicates = pd.DataFrame(map(_statistics, replicas)).replace([np.inf, -np.inf], np.nan).dropna()
+        replicates = replicates if len(replicates) > 1 else replicates.reindex([0, 1])
+    else:
+        replicates = pd.DataFrame(parallel.each(replicate, chosen.tolist(), progress, "Checking the model"))
     observed = pd.Series(_statistics(hmm.values))
     above = (replicates >= observed).mean()
     columns = {

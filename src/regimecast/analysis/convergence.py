@@ -70,7 +70,7 @@ class Convergence:
 def assess(run: Run) -> Convergence:
     from arviz_stats.base import array_stats  # slow to import
 
-    varying = {label: x for label, x in scalars(run.chains.draws, run.problem.names).items() if np.ptp(x) > 0}
+    varying = {label: x for label, x in scalars(run.chains.draws, run.problem.spec).items() if np.ptp(x) > 0}
     draws = np.stack(list(varying.values())).reshape(len(varying), CHAINS, -1)
     # ArviZ takes a range under 1e-15 for a constant, which must not depend on the units.
     sds = draws.std(axis=(1, 2))

@@ -106,8 +106,10 @@ def _edges(hmm: Hmm, params: Params, starts: ndarray) -> tuple[ndarray, ndarray]
     )
     if len(starts) > 1:
         decoded = markov.forward_backward(*hmm.inputs(params))
-        predicted[1:] = decoded.filtered[starts[1:] - 1] @ params["A"]
-        log_future[:-1] = np.log((decoded.smoothed[starts[1:]] / predicted[1:]) @ params["A"].T)
+        for block, start in enumerate(starts[1:], start=1):
+            A = hmm.transition_into(params, start)
+            predicted[block] = decoded.filtered[start - 1] @ A
+            log_future[block - 1] = np.log(A @ (decoded.smoothed[start] / predicted[block]))
     return predicted, log_future
 
 

@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+import pandas as pd
+
+from regimecast.analysis import sensitivity
 from regimecast.analysis.checks import Checks
 from regimecast.analysis.convergence import Convergence, assess
 from regimecast.analysis.decoding import Decoding
@@ -14,6 +17,12 @@ class Diagnostics(Convergence):
     checks: Checks
     cautions: tuple[str, ...]  # worth knowing, though they fail nothing
     retried: bool
+    sensitivity: pd.DataFrame  # to the prior and to the likelihood, by parameter
+    sampled_at: str  # ISO time in UTC
+    sampled_through: str  # the last date that the chains saw
+    reweighted_steps: int  # observations taken in since, without sampling
+    pareto_k: float
+    effective_draws: float  # by the weights alone
 
     @property
     def ok(self) -> bool:
@@ -30,7 +39,16 @@ class Diagnostics(Convergence):
             return " ".join(["The fit failed its diagnostics, so do not rely on it.", *self.failures])
         return (
             f"The sampler converged{' on a second, stronger try' if self.retried else ''}: R-hat "
-            f"{self.max_rhat:.3f}, at least {self.min_ess_bulk:,.0f} effective draws, no divergence."
+            f"{self.max_rhat:.3f}, at least {self.min_ess_bulk:,.0f} effective draws, no divergence.{self._weights}"
+        )
+
+    @property
+    def _weights(self) -> str:
+        if not self.reweighted_steps:
+            return ""
+        return (
+            f" It ran on data up to {self.sampled_through}; the {self.reweighted_steps:,} since were taken in by "
+            f"reweighting (Pareto k {self.pareto_k:.2f}, {self.effective_draws:,.0f} effective draws)."
         )
 
     @property
@@ -67,5 +85,16 @@ class Diagnostics(Convergence):
 
 
 def diagnose(run: Run, decoding: Decoding, checks: Checks) -> Diagnostics:
-    cautions = tuple(notes_on(run, decoding, checks))
-    return Diagnostics(**vars(assess(run)), checks=checks, cautions=cautions, retried=run.retried)
+    sway = sensitivity.sensitivity(run)
+    return Diagnostics(
+        **vars(assess(run)),
+        checks=checks,
+        cautions=(*notes_on(run, decoding, checks), *sensitivity.caution(sway)),
+        retried=run.retried,
+        sensitivity=sway,
+        sampled_at=run.sampled_at,
+        sampled_through=run.problem.date_of(run.sampled_steps - 1),
+        reweighted_steps=len(run.problem.hmm) - run.sampled_steps,
+        pareto_k=run.particles.pareto_k,
+        effective_draws=run.particles.effective_draws,
+    )

@@ -10,8 +10,8 @@ from numpy import ndarray
 from regimecast import markov
 from regimecast.analysis.estimates import scalars
 from regimecast.analysis.run import Run
-from regimecast.models.hmm import log_density
 from regimecast.models.params import CHAINS, mean_of
+from regimecast.models.parts import log_density
 
 RANK_BINS = 20
 _HISTOGRAM_BINS, _CURVE_POINTS, _HIDDEN_TAIL = 60, 300, 0.001
@@ -27,13 +27,20 @@ class Mixture:
     expected: ndarray  # (regime, grid)
 
 
-def mixture(run: Run) -> Mixture:
+def mixture(run: Run, smoothed: ndarray) -> Mixture:
     values, params, to_units = run.problem.hmm.values, mean_of(run.draws), run.problem.transform.to_units
     # One crash would squeeze all the rest into a few bins.
     ends = np.quantile(values, [_HIDDEN_TAIL, 1 - _HIDDEN_TAIL])
     counts, edges = np.histogram(values, _HISTOGRAM_BINS, (ends[0], ends[1]))
+    if not run.problem.spec.has_fixed_distributions:
+        # No one curve describes such a regime, so it gets its share of each bar.
+        shares = np.array([np.histogram(values, edges, weights=p)[0] for p in smoothed.T]) / len(values)
+        return Mixture(to_units(edges), counts / len(values), to_units((edges[1:] + edges[:-1]) / 2), shares)
     grid = np.linspace(edges[0], edges[-1], _CURVE_POINTS)
-    densities = np.exp(log_density(np, params, grid)) * markov.stationary(params["A"])[:, None]
+    densities = (
+        np.exp(log_density(np, run.problem.spec, params, {"y": grid}))
+        * markov.stationary(params["A"])[:, None]
+    )
     return Mixture(to_units(edges), counts / len(values), to_units(grid), densities * (edges[1] - edges[0]))
 
 
@@ -46,7 +53,7 @@ def successors(run: Run) -> pd.DataFrame:
 
 def by_chain(run: Run) -> dict[str, ndarray]:
     """Each parameter's draws as sampled, as (chain, draw)."""
-    return {label: x.reshape(CHAINS, -1) for label, x in scalars(run.chains.draws, run.problem.names).items()}
+    return {label: x.reshape(CHAINS, -1) for label, x in scalars(run.chains.draws, run.problem.spec).items()}
 
 
 def rank_histogram(chains: ndarray) -> ndarray:

@@ -10,7 +10,7 @@ from regimecast import markov
 from regimecast.analysis.estimates import describe, scalars
 from regimecast.analysis.regimes import spans
 from regimecast.analysis.run import Run
-from regimecast.models.params import mean_of
+from regimecast.models.params import DIMS, Params, mean_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,15 +18,19 @@ class EmComparison:
     log_likelihood: float
     converged: bool
     iterations: int
-    mu: ndarray
-    sigma: ndarray
-    A: ndarray
-    initial: ndarray
+    params: Params
+    method: str  # "EM", or "gradient" where the M-step has no closed form
     viterbi: pd.Series
     log_likelihood_at_posterior_mean: float
     table: pd.DataFrame  # by parameter: em; the posterior's mean, sd, lower, upper; inside (that interval)
     viterbi_agreement: float  # the share of steps on which the two paths agree
     disagreements: pd.DataFrame  # the stretches where they do not: start, end, steps, bayes, em
+
+    def __getattr__(self, name: str) -> ndarray:
+        """Each parameter by its own name, as in `em.mu`."""
+        if name in DIMS and name in self.params:
+            return self.params[name]
+        raise AttributeError(name)
 
 
 def compare(run: Run, bayes_path: ndarray) -> EmComparison:
@@ -34,8 +38,8 @@ def compare(run: Run, bayes_path: ndarray) -> EmComparison:
     names, index = np.array(problem.names), problem.modelled.index
     path = markov.viterbi(*hmm.inputs(params))
 
-    table = pd.DataFrame({label: describe(x) for label, x in scalars(run.draws, problem.names).items()}).T
-    table.insert(0, "em", [float(x) for x in scalars(params, problem.names).values()])
+    table = pd.DataFrame({label: describe(x) for label, x in scalars(run.draws, problem.spec).items()}).T
+    table.insert(0, "em", [float(x) for x in scalars(params, problem.spec).values()])
     table["inside"] = table["em"].between(table["lower"], table["upper"])
 
     firsts, lasts = spans(bayes_path * len(names) + path)
@@ -46,10 +50,8 @@ def compare(run: Run, bayes_path: ndarray) -> EmComparison:
         log_likelihood=run.em.log_likelihood,
         converged=run.em.converged,
         iterations=run.em.iterations,
-        mu=params["mu"],
-        sigma=params["sigma"],
-        A=params["A"],
-        initial=params["initial"],
+        params={name: values.copy() for name, values in params.items()},
+        method="EM" if problem.spec.has_closed_form_em else "gradient",
         viterbi=pd.Series(names[path], index, name="em"),
         log_likelihood_at_posterior_mean=markov.log_likelihood(
             *hmm.inputs(hmm.with_initial(mean_of(run.draws)))

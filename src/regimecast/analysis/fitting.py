@@ -8,14 +8,15 @@ from importlib.metadata import version
 
 import numpy as np
 
-from regimecast import markov
+from regimecast import markov, parallel
+from regimecast.analysis import reweighting
 from regimecast.analysis.convergence import assess
 from regimecast.analysis.problem import Problem
 from regimecast.analysis.run import Modes, Run
 from regimecast.errors import InputError
-from regimecast.models import em
+from regimecast.models.em import Optimum
 from regimecast.models.hmm import Hmm
-from regimecast.models.params import Params, stack
+from regimecast.models.params import Chains, Params, stack
 from regimecast.models.spec import Sampler
 from regimecast.progress import Progress, silent
 
@@ -23,8 +24,7 @@ _LIBRARIES = ("regimecast", "pymc", "pytensor", "nutpie", "numba", "arviz", "num
 
 
 def fit(problem: Problem, seed: int, extra_starts: Sequence[Params] = (), progress: Progress = silent) -> Run:
-    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
-        raise InputError(f"the seed must be a whole number from 0 to 2**63 - 1, not {seed!r}")
+    require_seed(seed)
     began = time.perf_counter()
     run = _attempt(problem, problem.hmm, int(seed), extra_starts, progress)
     if assess(run).failures:
@@ -37,6 +37,11 @@ def fit(problem: Problem, seed: int, extra_starts: Sequence[Params] = (), progre
     return replace(run, seconds=time.perf_counter() - began)
 
 
+def require_seed(seed: int) -> None:
+    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
+        raise InputError(f"the seed must be a whole number from 0 to 2**63 - 1, not {seed!r}")
+
+
 def _stronger(settings: Sampler) -> Sampler:
     return Sampler(
         draws=max(settings.draws, min(2 * settings.draws, 4000)),
@@ -46,29 +51,36 @@ def _stronger(settings: Sampler) -> Sampler:
     )
 
 
-def _attempt(
-    problem: Problem, hmm: Hmm, seed: int, extra_starts: Sequence[Params], progress: Progress
-) -> Run:
-    optima = em.search(hmm, seed, extra_starts, progress)
+def sample(
+    hmm: Hmm, seed: int, extra_starts: Sequence[Params], progress: Progress
+) -> tuple[Chains, Modes, Optimum]:
+    """One search and one run of the chains."""
     progress("Preparing the model (slow only the first time)", 0, None)
     # PyMC takes seconds to import, and only sampling needs it.
     from regimecast.models import modes, sampling
-    from regimecast.models.density import Density
 
-    density = Density(hmm)
-    found = modes.find(density, optima)
-    chains = sampling.sample(density, found[0], seed, progress)
+    with parallel.single_threaded_blas():
+        found, best = modes.search(hmm, seed, extra_starts, progress)
+        chains = sampling.sample(hmm, found[0], seed, progress)
     log_volume = [mode.log_mass - markov.log_likelihood(*hmm.inputs(mode.params)) for mode in found]
+    return chains, Modes(stack([mode.params for mode in found]), np.array(log_volume)), best
+
+
+def _attempt(
+    problem: Problem, hmm: Hmm, seed: int, extra_starts: Sequence[Params], progress: Progress
+) -> Run:
+    chains, modes, best = sample(hmm, seed, extra_starts, progress)
     return Run(
         problem=problem,
         seed=seed,
         draws=chains.draws,
         chains=chains,
+        particles=reweighting.begin(hmm, chains.draws),
         sampled_steps=len(hmm),
         sampled_at=datetime.now(UTC).isoformat(timespec="seconds"),
         retried=False,
-        modes=Modes(stack([mode.params for mode in found]), np.array(log_volume)),
-        em=optima[0],
+        modes=modes,
+        em=best,
         seconds=0.0,
         versions={library: version(library) for library in _LIBRARIES},
     )

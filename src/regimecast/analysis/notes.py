@@ -16,8 +16,7 @@ _SHORTEST_REGIME, _FEWEST_MEMBERS, _STALE_RUN, _OUTLIER_SDS = 5, 5, 10, 7
 
 def notes_on(run: Run, decoding: Decoding, checks: Checks) -> list[str]:
     return [
-        *_repeated_values(run),
-        *_outliers(run, checks),
+        *(() if run.problem.spec.is_categorical else (*_repeated_values(run), *_outliers(run, checks))),
         *_surplus_regimes(run, decoding),
         *_blurred_order(run),
         *_brief_regimes(run),
@@ -48,7 +47,7 @@ def _outliers(run: Run, checks: Checks) -> Iterator[str]:
         others = f", the furthest of {len(extreme)}" if len(extreme) > 1 else ""
         yield (
             f"The value {problem.values.iloc[worst]:g} at {problem.date_of(worst)} is an extreme "
-            f"outlier{others}. A lone spike can stretch a regime or take one for itself, so check that it is real."
+            f"outlier{others}. A lone spike can stretch a regime or take one for itself: is it real?"
         )
 
 
@@ -56,7 +55,7 @@ def _surplus_regimes(run: Run, decoding: Decoding) -> Iterator[str]:
     names, sizes = run.problem.names, decoding.smoothed.sum(axis=0)
     signs = [f"{names[k]} is almost empty" for k in np.flatnonzero(sizes < _FEWEST_MEMBERS)]
     for a, b in combinations(np.flatnonzero(sizes >= _FEWEST_MEMBERS).tolist(), 2):
-        if max(_separation(run, "mu", a, b), _separation(run, "sigma", a, b)) < 2:
+        if max(_separation(run, name, a, b) for name in run.draws.keys() - {"initial", "A", "delta"}) < 2:
             signs.append(f"{names[a]} and {names[b]} look alike")
     if signs:
         yield f"There are more regimes than the data support ({'; '.join(signs[:4])}). Try fewer regimes."
@@ -65,7 +64,7 @@ def _surplus_regimes(run: Run, decoding: Decoding) -> Iterator[str]:
 def _blurred_order(run: Run) -> Iterator[str]:
     names, by = run.problem.names, run.problem.spec.order_by
     other = "sigma" if by == "mu" else "mu"
-    for a, b in pairwise(range(len(names))):
+    for a, b in pairwise(range(len(names)) if other in run.draws else ()):
         if _separation(run, by, a, b) < 2.5 and _separation(run, other, a, b) > 5:
             yield (
                 f"Regimes {names[a]} and {names[b]} have nearly the same {by} and differ in {other}, so "
@@ -76,7 +75,7 @@ def _blurred_order(run: Run) -> Iterator[str]:
 def _separation(run: Run, parameter: str, a: int, b: int) -> float:
     """How many posterior sds lie between two regimes' values."""
     gap = run.draws[parameter][:, a] - run.draws[parameter][:, b]
-    return float(abs(gap.mean()) / gap.std())
+    return float(np.max(np.abs(gap.mean(axis=0)) / np.maximum(gap.std(axis=0), 1e-300)))
 
 
 def _brief_regimes(run: Run) -> Iterator[str]:
@@ -92,7 +91,8 @@ def _brief_regimes(run: Run) -> Iterator[str]:
 
 
 def _em_troubles(run: Run) -> Iterator[str]:
+    method = "EM" if run.problem.spec.has_closed_form_em else "Maximum likelihood"
     if not run.em.converged:
-        yield f"EM did not converge in {run.em.iterations:,} iterations, so its estimates are provisional."
+        yield f"{method} did not converge in {run.em.iterations:,} iterations, so its estimates are provisional."
     if run.em.collapsed_on:
-        yield "From every start, EM collapsed a regime onto a single value, so its likelihood means little."
+        yield f"{method} collapsed a regime onto a single value from every start, so its fit means little."

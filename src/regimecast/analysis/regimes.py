@@ -6,14 +6,15 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 from numpy import ndarray
-from scipy.special import ndtri
 
 from regimecast import markov
 from regimecast.analysis.decoding import Decoding
 from regimecast.analysis.estimates import TAILS, describe
 from regimecast.analysis.problem import Problem
-from regimecast.models.hmm import log_density
+from regimecast.models.noise import NOISES
 from regimecast.models.params import Params, spaced, take
+from regimecast.models.parts import log_density
+from regimecast.models.spec import Spec
 
 
 @dataclass(frozen=True)
@@ -69,44 +70,59 @@ def episodes(problem: Problem, decoding: Decoding) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def profile(problem: Problem, draws: Params) -> pd.DataFrame:
+def profile(problem: Problem, draws: Params, smoothed: ndarray) -> pd.DataFrame:
     """A row for each regime. Columns are (quantity, mean | sd | lower | upper).
 
     `typical` is the median observation, and nine in ten lie from `usual_low` to `usual_high`: in the
     series' own units for levels, and as changes otherwise. `duration` is in steps; `share` is long-run.
     """
-    to_units, mu, sigma = problem.transform.to_units, draws["mu"], draws["sigma"]
-    quantities = {
-        "typical": to_units(mu),
-        "usual_low": to_units(mu + ndtri(TAILS[0]) * sigma),
-        "usual_high": to_units(mu + ndtri(TAILS[1]) * sigma),
-        "volatility": sigma,
-        "share": markov.stationary(draws["A"]),
-    }
+    quantities = dict(
+        zip(("typical", "usual_low", "usual_high"), _range(problem, draws, smoothed), strict=True)
+    )
+    if "sigma" in draws:
+        quantities["volatility"] = draws["sigma"]
+    quantities["share"] = markov.stationary(draws["A"])
     if problem.spec.regimes > 1:
         quantities["duration"] = markov.expected_durations(draws["A"])
-    if not problem.transform.is_level and (steps_per_year := problem.cadence.steps_per_year):
-        quantities["annual_volatility"] = sigma * np.sqrt(steps_per_year)
+    is_sd = problem.spec.noise == "normal" and problem.spec.has_fixed_distributions
+    if is_sd and not problem.transform.is_level and (steps_per_year := problem.cadence.steps_per_year):
+        quantities["annual_volatility"] = draws["sigma"] * np.sqrt(steps_per_year)
     columns = {(name, key): x for name, values in quantities.items() for key, x in describe(values).items()}
     return pd.DataFrame(columns, index=pd.Index(problem.names, name="regime"))
+
+
+def _range(problem: Problem, draws: Params, smoothed: ndarray) -> ndarray:
+    """Each regime's median and tails, as (3, draw, regime)."""
+    spec, chances = problem.spec, np.array([0.5, *TAILS])
+    if spec.has_fixed_distributions:
+        noise = NOISES[spec.noise]
+        z = noise.quantile(chances[:, None, None], **{name: draws[name] for name in noise.parameters})
+        return problem.transform.to_units(draws["mu"] + z * draws["sigma"])
+    # With no one distribution to read them from, they are the data's own, and have no interval.
+    observed = problem.values if spec.is_level else problem.modelled
+    quantiles = [
+        np.quantile(observed, chances, weights=p + 1e-300, method="inverted_cdf") for p in smoothed.T
+    ]
+    return np.transpose(quantiles)[:, None].repeat(2, axis=1)
 
 
 def boundaries(problem: Problem, draws: Params) -> pd.DataFrame:
     """For a level series, the value at which neighbouring regimes are equally likely, history aside."""
     rows = []
-    if problem.transform.is_level and problem.spec.order_by == "mu":
+    spec = problem.spec
+    if spec.is_level and spec.order_by == "mu" and spec.has_fixed_distributions:
         some = take(draws, spaced(draws, 200))
         shares = markov.stationary(some["A"])
         for k, (below, above) in enumerate(pairwise(problem.names)):
-            crossings = np.array([_crossing(take(some, n), shares[n], k) for n in range(len(shares))])
+            crossings = np.array([_crossing(spec, take(some, n), shares[n], k) for n in range(len(shares))])
             if np.isfinite(crossings).mean() > 0.9:
                 in_units = problem.transform.to_units(crossings[np.isfinite(crossings)])
                 rows.append({"below": below, "above": above} | describe(in_units))
     return pd.DataFrame(rows, columns=["below", "above", "mean", "sd", "lower", "upper"])
 
 
-def _crossing(params: Params, shares: ndarray, k: int) -> float:
+def _crossing(spec: Spec, params: Params, shares: ndarray, k: int) -> float:
     grid = np.linspace(params["mu"][k], params["mu"][k + 1], 64)
-    scores = log_density(np, params, grid) + np.log(shares)[:, None]
+    scores = log_density(np, spec, params, {"y": grid}) + np.log(shares)[:, None]
     # Between the two means, the upper regime's lead only grows.
     return float(np.interp(0.0, scores[k + 1] - scores[k], grid, left=np.nan, right=np.nan))

@@ -85,7 +85,7 @@ class Results:
 
     @property
     def regimes(self) -> pd.DataFrame:
-        return profile(self.run.problem, self.run.draws)
+        return profile(self.run.problem, self.run.draws, self.decoding.smoothed)
 
     @property
     def boundaries(self) -> pd.DataFrame:

@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass
 
+import pandas as pd
 from numpy import ndarray
 
 from regimecast.analysis.problem import Problem
+from regimecast.analysis.reweighting import Particles
 from regimecast.models.em import Optimum
 from regimecast.models.params import Chains, Params
 
@@ -23,6 +25,7 @@ class Run:
     seed: int
     draws: Params  # equally weighted, and current
     chains: Chains  # as sampled
+    particles: Particles  # the chains' draws, carried to the end of the data
     sampled_steps: int  # how many observations the chains saw
     sampled_at: str  # ISO time in UTC
     retried: bool
@@ -30,3 +33,8 @@ class Run:
     em: Optimum
     seconds: float
     versions: dict[str, str]  # of the libraries that sampled
+    events: pd.Series | None = None  # labels by date, to mark on the charts
+
+    @property
+    def is_reweighted(self) -> bool:
+        return len(self.problem.hmm) > self.sampled_steps

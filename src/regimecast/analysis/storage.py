@@ -10,6 +10,7 @@ import pandas as pd
 import xarray as xr
 
 from regimecast.analysis.problem import Problem
+from regimecast.analysis.reweighting import Particles
 from regimecast.analysis.run import Modes, Run
 from regimecast.data import Reading, ReadOptions
 from regimecast.errors import InputError
@@ -21,15 +22,18 @@ FORMAT = 1
 
 
 def to_tree(run: Run) -> xr.DataTree:
-    problem, reading = run.problem, run.problem.reading
-    about = {key: value for key, value in vars(reading).items() if key != "series"}
-    about |= {"name": str(reading.series.name), "options": asdict(reading.options)}
+    groups = {f"/{name}": group for name, group in _groups(run).items()}
+    return xr.DataTree.from_dict(groups).copy(deep=True)
+
+
+def _groups(run: Run) -> dict[str, xr.Dataset]:
+    problem, spec = run.problem, run.problem.spec
     em_facts = {key: value for key, value in vars(run.em).items() if key != "params"}
     # netCDF attributes cannot be dicts, booleans or None, so anything richer than a number is JSON.
     root = {
         "regimecast_format": FORMAT,
         "versions": json.dumps(run.versions),
-        "spec": problem.spec.model_dump_json(),
+        "spec": spec.model_dump_json(),
         "seed": run.seed,
         "transform_reason": problem.transform_reason,
         "sampled_at": run.sampled_at,
@@ -38,35 +42,49 @@ def to_tree(run: Run) -> xr.DataTree:
         "sampling_seconds": run.chains.seconds,
         "total_seconds": run.seconds,
     }
-    posterior = _dataset(_by_chain(run.draws), ("chain", "draw"), problem)
-    stats = {name: (("chain", "draw"), values) for name, values in run.chains.stats.items()}
+    by_draw = ("chain", "draw")
+    sampled = _dataset(_by_chain(run.chains.draws), by_draw, spec)
+    stats = {name: (by_draw, values) for name, values in run.chains.stats.items()}
+    carried = {
+        "log_weight": (by_draw, run.particles.log_weights.reshape(CHAINS, -1)),
+        "filtered": ((*by_draw, "regime"), run.particles.filtered.reshape(CHAINS, -1, spec.regimes)),
+    }
     groups = {
-        "/": xr.Dataset(attrs=root),
-        "posterior": posterior,
-        "sample_stats": xr.Dataset(stats, {name: posterior[name] for name in ("chain", "draw")}),
+        "": xr.Dataset(attrs=root),
+        "posterior": _dataset(_by_chain(run.draws), by_draw, spec),
+        "chains": sampled.assign(carried | stats),
         "observed_data": xr.Dataset({"y": problem.modelled}),
-        "series": xr.Dataset({"value": reading.series}, attrs={"reading": json.dumps(about)}),
-        "modes": _dataset(run.modes.params, ("mode",), problem).assign(
+        "series": _reading_group(problem.reading),
+        "modes": _dataset(run.modes.params, ("mode",), spec).assign(
             log_volume=("mode", run.modes.log_volume)
         ),
-        "em": _dataset(run.em.params, (), problem).assign_attrs(facts=json.dumps(em_facts)),
+        "em": _dataset(run.em.params, (), spec).assign_attrs(facts=json.dumps(em_facts)),
     }
-    return xr.DataTree.from_dict(groups).copy(deep=True)
+    if not run.is_reweighted:  # the sampler's statistics say nothing of resampled draws
+        groups["sample_stats"] = groups["chains"][list(stats)]
+    for n, label in enumerate(spec.covariates):
+        groups[f"covariate_{n}"] = _reading_group(problem.covariates[label])
+    if run.events is not None:
+        groups["events"] = xr.Dataset(
+            {"label": ("date", run.events.to_numpy(object))}, {"date": run.events.index}
+        )
+    return groups
 
 
-def from_tree(tree: xr.DataTree) -> Run:
-    root, about = tree.attrs, json.loads(tree["series"].attrs["reading"])
-    series = tree["series"]["value"].to_series().rename(about.pop("name"))
-    about |= {key: tuple(about[key]) for key in ("labels", "notes")}
-    reading = Reading(series, **about | {"options": ReadOptions(**about["options"])})
-    problem = Problem(reading, Spec(**json.loads(root["spec"])), root["transform_reason"])
-    draws = _draws(tree["posterior"], problem)
-    stats = {str(name): values.to_numpy() for name, values in tree["sample_stats"].data_vars.items()}
+def from_tree(tree: Any) -> Run:
+    root, chains = tree.attrs, tree["chains"]
+    spec = Spec(**json.loads(root["spec"]))
+    covariates = {label: _reading(tree[f"covariate_{n}"]) for n, label in enumerate(spec.covariates)}
+    problem = Problem(_reading(tree["series"]), spec, root["transform_reason"], covariates)
+    sampled = _draws(chains, problem)
+    stats = {name: x.to_numpy() for name, x in chains.data_vars.items() if name not in (*DIMS, "filtered")}
+    log_weights, filtered = stats.pop("log_weight").ravel(), chains["filtered"].to_numpy()
     return Run(
         problem=problem,
         seed=int(root["seed"]),
-        draws=draws,
-        chains=Chains(draws, stats, float(root["sampling_seconds"])),
+        draws=_draws(tree["posterior"], problem),
+        chains=Chains(sampled, stats, float(root["sampling_seconds"])),
+        particles=Particles(sampled, filtered.reshape(-1, spec.regimes), log_weights),
         sampled_steps=int(root["sampled_steps"]),
         sampled_at=root["sampled_at"],
         retried=bool(root["retried"]),
@@ -74,7 +92,21 @@ def from_tree(tree: xr.DataTree) -> Run:
         em=Optimum(_params(tree["em"]), **json.loads(tree["em"].attrs["facts"])),
         seconds=float(root["total_seconds"]),
         versions=json.loads(root["versions"]),
+        events=tree["events"]["label"].to_series() if "events" in tree.children else None,
     )
+
+
+def _reading_group(reading: Reading) -> xr.Dataset:
+    about = {key: value for key, value in vars(reading).items() if key != "series"}
+    about |= {"name": str(reading.series.name), "options": asdict(reading.options)}
+    return xr.Dataset({"value": reading.series}, attrs={"reading": json.dumps(about)})
+
+
+def _reading(group: Any) -> Reading:
+    about = json.loads(group.attrs["reading"])
+    series = group["value"].to_series().rename(about.pop("name"))
+    about |= {key: tuple(about[key]) for key in ("labels", "notes", "symbols")}
+    return Reading(series, **about | {"options": ReadOptions(**about["options"])})
 
 
 def to_bytes(run: Run) -> bytes:
@@ -114,12 +146,10 @@ def _by_chain(draws: Params) -> Params:
     return {name: x.reshape(CHAINS, -1, *x.shape[1:]) for name, x in draws.items() if name != "initial"}
 
 
-def _dataset(params: Params, leading: tuple[str, ...], problem: Problem) -> xr.Dataset:
+def _dataset(params: Params, leading: tuple[str, ...], spec: Spec) -> xr.Dataset:
     dataset = xr.Dataset({name: (leading + DIMS[name], values) for name, values in params.items()})
-    coords = {dim: np.arange(dataset.sizes[dim]) for dim in leading}
-    return dataset.assign_coords(
-        coords | dict.fromkeys(("regime", "next_regime"), pd.Index(problem.names, dtype=object))
-    )
+    labels = {dim: pd.Index(names, dtype=object) for dim, names in spec.coords.items()}
+    return dataset.assign_coords({dim: np.arange(dataset.sizes[dim]) for dim in leading} | labels)
 
 
 def _params(group: Any) -> Params:

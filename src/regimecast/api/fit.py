@@ -2,35 +2,90 @@
 
 import json
 import time
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property
-from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import pandas as pd
 import xarray as xr
 
-from regimecast import data
+from regimecast.analysis import covariates as outside_series
 from regimecast.analysis import fitting, storage
+from regimecast.analysis.changes import Changes, moves, revision
 from regimecast.analysis.folder import Folder, write_file
-from regimecast.analysis.problem import Problem, pose
 from regimecast.analysis.results import Results
+from regimecast.analysis.splicing import splice
 from regimecast.analysis.summary import summarise
 from regimecast.analysis.tables import to_csv
+from regimecast.analysis.updating import bring_up
+from regimecast.api.inputs import Place, pose_from, read_for
+from regimecast.data import Reading
+from regimecast.data.events import read_events
 from regimecast.errors import InputError
-from regimecast.models import em
 from regimecast.models.spec import Spec
 from regimecast.progress import Progress, silent
 from regimecast.wording import chance
 
 if TYPE_CHECKING:
+    import plotly.graph_objects
     import pymc
 
-type Place = str | PathLike[str]
 
-
+@dataclass(frozen=True, eq=False, repr=False)
 class Fit(Results):
     """A fitted model. It never changes, and only `save` and `report` write files."""
+
+    changes: Changes | None = None  # set on the result of `update`
+
+    def update(
+        self, data: Any = None, refit: bool = False, covariates: Mapping[str, Any] | None = None
+    ) -> "Fit":
+        """A fit that takes in the new days of `data`, or of the run's own source. `self` if there are none."""
+        old = self.run.problem
+        joined = splice(old, self._reread(data, refit))
+        problem = replace(
+            old, reading=joined.reading, covariates=outside_series.load(old.spec, covariates, old.covariates)
+        )
+        reason = revision(old, problem, joined) or ("it was asked for" if refit else None)
+        added = int((problem.reading.series.index > old.reading.series.index[-1]).sum())
+        if not (added or reason):
+            return self
+        outcome = bring_up(self.run, problem, reason, self.progress)
+        moved = moves(self.run, outcome.run) if outcome.refit_reason else ()
+        regime = old.names[(self.run.particles.weights @ self.run.particles.filtered).argmax()]
+        changes = Changes(added, old.date_of(-1), regime, outcome.refit_reason, moved, joined.notes)
+        return Fit(outcome.run, self.progress, changes)
+
+    def _reread(self, source: Any, refit: bool) -> Reading:
+        reading = self.run.problem.reading
+        if source is None and reading.source is None:
+            if refit:
+                return reading
+            raise InputError(
+                "this run was fitted on data in memory, so there is no source to reread: name one"
+            )
+        source = reading.source if source is None else source
+        return read_for(self.spec, source, reading.options if source is reading.source else None)
+
+    def with_events(self, events: Place | pd.Series | None) -> "Fit":
+        """The same fit, with a file's `date,label` rows, or a Series of labels by date, marked on its charts."""
+        if events is None:
+            return self
+        labels = events if isinstance(events, pd.Series) else read_events(events)
+        return replace(self, run=replace(self.run, events=labels))
+
+    def figure(self, name: str = "series") -> "plotly.graph_objects.Figure":
+        """One of the report's charts: series, probabilities, parameters, transitions, trace, ranks, residuals."""
+        from regimecast.reports import figure
+
+        return figure(self, name)
+
+    def _repr_html_(self) -> str:
+        from regimecast.reports import fit_card
+
+        return fit_card(self)
 
     @cached_property
     def trace(self) -> xr.DataTree:
@@ -63,7 +118,7 @@ class Fit(Results):
         from regimecast.reports import fit_page
 
         self.progress("Writing the report", 0, None)
-        return fit_page(self).encode()
+        return fit_page(self, events=self.run.events).encode()
 
     def __repr__(self) -> str:
         now, problem = self.now, self.run.problem
@@ -75,11 +130,18 @@ class Fit(Results):
 
 
 def fit(
-    series: Any = "sample:vix", spec: Spec | Place | None = None, seed: int = 1, progress: Progress = silent
+    series: Any = "sample:vix",
+    spec: Spec | Place | None = None,
+    seed: int = 1,
+    progress: Progress = silent,
+    covariates: Mapping[str, Any] | None = None,
 ) -> Fit:
-    """Fit a source, a pandas Series, a yfinance DataFrame or an array. `spec` may be a TOML file."""
+    """Fit a source, a pandas Series, a yfinance DataFrame or an array. `spec` may be a TOML file.
+
+    `covariates` gives data in memory for sources that the spec names.
+    """
     began = time.perf_counter()
-    run = fitting.fit(_pose(series, spec), seed, progress=progress)
+    run = fitting.fit(pose_from(series, spec, covariates), seed, progress=progress)
     return Fit(replace(run, seconds=time.perf_counter() - began), progress)
 
 
@@ -89,22 +151,11 @@ def load(run: Place, progress: Progress = silent) -> Fit:
     return Fit(storage.read(path if path.is_file() else Folder(path).file("fit.nc")), progress)
 
 
-def build_model(series: Any = "sample:vix", spec: Spec | Place | None = None) -> "pymc.Model":
-    """The PyMC model, with its initial point at the best optimum so that plain `pm.sample` finds it."""
-    from regimecast.models import bayes
+def build_model(
+    series: Any = "sample:vix", spec: Spec | Place | None = None, covariates: Mapping[str, Any] | None = None
+) -> "pymc.Model":
+    """The PyMC model, with its initial point at the best mode so that plain `pm.sample` finds it."""
+    from regimecast.models import bayes, modes
 
-    hmm = _pose(series, spec).hmm
-    return bayes.build(hmm, hmm.interior(em.search(hmm, seed=1)[0].params))
-
-
-def as_spec(spec: Spec | Place | None) -> Spec:
-    if spec is None or isinstance(spec, Spec):
-        return spec or Spec()
-    if not isinstance(spec, str | PathLike):
-        raise InputError(f"spec must be a Spec or the path of a TOML file, not {type(spec).__name__}")
-    return Spec.from_toml(spec)
-
-
-def _pose(series: Any, spec: Spec | Place | None) -> Problem:
-    checked = as_spec(spec)  # before a download or a long read
-    return pose(data.load(series), checked)
+    hmm = pose_from(series, spec, covariates).hmm
+    return bayes.build(hmm, modes.search(hmm, seed=1)[0][0].params)

@@ -7,6 +7,7 @@ import typer
 from regimecast.cli.data import data
 from regimecast.cli.fit import fit, report
 from regimecast.cli.output import BAD_INPUT
+from regimecast.cli.update import now, update
 from regimecast.errors import InputError
 from regimecast.wording import printable
 
@@ -16,7 +17,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (fit, data, report):
+for command in (fit, data, now, update, report):
     app.command()(command)
 
 

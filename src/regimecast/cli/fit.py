@@ -23,10 +23,14 @@ def fit(
     seed: options.Seed = 1,
     no_report: options.NoReport = False,
     as_json: options.Json = False,
+    events: options.Events = None,
     spec: options.SpecFile = None,
     regimes: options.Regimes = None,
     transform: options.Transform = None,
     order_by: options.OrderBy = None,
+    noise: options.Noise = None,
+    lags: options.Lags = None,
+    settings: options.Settings = None,
     column: read_options.Column = None,
     date_column: read_options.DateColumn = None,
     date_order: read_options.DateOrder = None,
@@ -35,18 +39,23 @@ def fit(
     sheet: read_options.Sheet = None,
 ) -> None:
     """Fit the model, decode the regimes, and write a run folder with its report."""
-    model = options.spec_from(spec, regimes=regimes, transform=transform, order_by=order_by)
+    model = options.spec_from(
+        spec, settings, lags, regimes=regimes, transform=transform, order_by=order_by, noise=noise
+    )
     from regimecast import data
     from regimecast.analysis.folder import RUN
     from regimecast.api import fit as api
+    from regimecast.api.inputs import read_for
+    from regimecast.data.events import read_events
 
     how = data.ReadOptions(column, date_column, date_order, decimal, duplicates, sheet)
-    reading = data.between(data.load(source, how), start, end)
+    reading = data.between(read_for(model, source, how), start, end)
     for note in () if reading.is_sample else reading.notes:  # the summary ends by saying it is a sample
         tell(note)
     folder = output_folder(out, reading, RUN)
+    marks = read_events(events) if events else None
     with progress_bars() as progress:
-        fitted = api.fit(reading, model, seed, progress)
+        fitted = api.fit(reading, model, seed, progress).with_events(marks)
         fitted.save(folder.path, report=not no_report)
     summary = fitted.summary
     (print_json if as_json else print_summary)(summary)
@@ -54,13 +63,13 @@ def fit(
     exit_by_diagnostics(summary)
 
 
-def report(run: options.RunFolder) -> None:
+def report(run: options.RunFolder, events: options.Events = None) -> None:
     """Rebuild a run's report, summary and table from its fit.nc."""
     from regimecast.analysis.folder import Folder
     from regimecast.api import fit as api
 
     with progress_bars() as progress, Folder(run).editing():
-        fitted = api.load(run, progress)
+        fitted = api.load(run, progress).with_events(events)
         fitted.save(run)
     tell(f"Wrote {run / 'report.html'}")
     exit_by_diagnostics(fitted.summary)

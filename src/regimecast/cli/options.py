@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from regimecast.errors import InputError
+
 if TYPE_CHECKING:
     from regimecast.models.spec import Spec
 
@@ -37,10 +39,44 @@ Transform = Annotated[
     ),
 ]
 OrderBy = Annotated[str | None, _model_option("--order-by", "NAME", "What ranks the regimes: mu or sigma.")]
+Noise = Annotated[
+    str | None, _model_option("--noise", "NAME", "normal (default), student-t, skewed-t or categorical.")
+]
+Lags = Annotated[int | None, _model_option("--lags", "N", "Regress the mean on this many earlier values.")]
+Settings = Annotated[
+    list[str] | None,
+    _model_option("--set", "KEY=VALUE", "Any line of a spec, such as 'mean.har=[5,22]'. Repeatable."),
+]
+Events = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Rows of date,label to mark on the charts.")
+]
 
 
-def spec_from(file: Path | None, **overrides: Any) -> "Spec":
+def spec_from(
+    file: Path | None, settings: list[str] | None = None, lags: int | None = None, **flags: Any
+) -> "Spec":
     from regimecast.models.spec import Spec
 
-    spec = Spec.from_toml(file) if file else Spec()
-    return spec.replace(**{key: value for key, value in overrides.items() if value is not None})
+    overrides = {key: value for key, value in flags.items() if value is not None}
+    overrides |= {} if lags is None else {"mean": {"lags": lags}}
+    fields = (Spec.from_toml(file) if file else Spec()).model_dump()
+    for changes in (*map(_parsed, settings or ()), overrides):
+        fields = _merged(fields, changes)
+    return Spec(**fields)
+
+
+def _parsed(setting: str) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(setting)
+    except tomllib.TOMLDecodeError:
+        raise InputError(
+            f"--set takes a line of TOML, with words in double quotes, not {setting!r}"
+        ) from None
+
+
+def _merged(fields: Any, changes: Any) -> Any:
+    if not (isinstance(fields, dict) and isinstance(changes, dict)):
+        return changes
+    return fields | {key: _merged(fields.get(key), value) for key, value in changes.items()}

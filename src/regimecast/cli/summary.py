@@ -27,7 +27,7 @@ def print_summary(summary: dict[str, Any]) -> None:
     em = summary["em"]
     ending = "converged" if em["converged"] else "NOT converged"
     say(
-        f"EM: log-likelihood {em['log_likelihood']:.2f}, {ending}; "
+        f"{'EM' if em['method'] == 'EM' else 'Maximum likelihood'}: log-likelihood {em['log_likelihood']:.2f}, {ending}; "
         f"its path agrees on {em['viterbi_agreement']:.1%} of steps."
     )
     print_verdict(summary)

@@ -39,4 +39,5 @@ class Reading:
     skipped: dict[str, int] = field(default_factory=dict)  # rows left out, by reason
     notes: tuple[str, ...] = ()
     is_sample: bool = False
+    symbols: tuple[str, ...] = ()  # if the source holds words: the values are positions in this
     options: ReadOptions = ReadOptions()  # what it takes to read the source the same way again

@@ -2,6 +2,7 @@
 
 from regimecast.markov.chain import expected_durations, n_step, simulate, stationary
 from regimecast.markov.inference import (
+    expected_counts,
     filtered,
     forward_backward,
     log_likelihood,
@@ -11,6 +12,7 @@ from regimecast.markov.inference import (
 )
 
 __all__ = [
+    "expected_counts",
     "expected_durations",
     "filtered",
     "forward_backward",

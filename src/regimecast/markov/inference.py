@@ -18,11 +18,16 @@ from regimecast.markov.compiling import Regimes, regimes_for
 from regimecast.markov.passes import filter_pass, sample_pass, smooth_pass, viterbi_pass
 
 
+class ExpectedCounts(NamedTuple):
+    log_likelihood: float
+    smoothed: ndarray  # (time, regime)
+    transition_counts: ndarray  # (from, to): the expected number of such moves
+
+
 class ForwardBackward(NamedTuple):
     log_likelihood: float
     filtered: ndarray  # (time, regime)
     smoothed: ndarray  # (time, regime)
-    transition_counts: ndarray  # (from, to): the expected number of such moves
 
 
 def log_likelihood(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> float:
@@ -44,19 +49,24 @@ def filtered(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ndarr
 
 def smoothed(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ndarray:
     """P(regime at t | all observations), as (time, regime)."""
-    inputs = _prepare(initial, A, log_emission)
-    score, _, _, probabilities, _ = smooth_pass(*inputs, False)
-    _require_possible(score, inputs[2])
-    return probabilities.T
+    return expected_counts(initial, A, log_emission).smoothed
 
 
 def forward_backward(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ForwardBackward:
-    """The three results above and the expected transition counts, from one pass."""
+    """The three results above, from one pass."""
     inputs = _prepare(initial, A, log_emission)
-    score, _, by_transition, smooth, filter_ = smooth_pass(*inputs, True)
+    score, _, _, smooth, filter_ = smooth_pass(*inputs, True)
+    _require_possible(score, inputs[2])
+    return ForwardBackward(score, filter_.T, smooth.T)
+
+
+def expected_counts(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ExpectedCounts:
+    """What the expectation step of Baum-Welch needs."""
+    inputs = _prepare(initial, A, log_emission)
+    score, _, by_transition, smooth, _ = smooth_pass(*inputs, False)
     _require_possible(score, inputs[2])
     counts = inputs[1] * by_transition
-    return ForwardBackward(score, filter_.T, smooth.T, counts if counts.ndim == 2 else counts.sum(axis=-1))
+    return ExpectedCounts(score, smooth.T, counts if counts.ndim == 2 else counts.sum(axis=-1))
 
 
 def viterbi(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ndarray:

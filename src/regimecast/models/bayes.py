@@ -9,63 +9,75 @@ from numpy import ndarray
 from pytensor.compile.builders import OpFromGraph
 from pytensor.gradient import disconnected_grad
 
-from regimecast.models import free
-from regimecast.models.hmm import Hmm, log_density
+from regimecast.models import free, parts
+from regimecast.models.hmm import Hmm
 from regimecast.models.likelihood import marginal_logp
 from regimecast.models.params import DIMS, Params
+from regimecast.models.spec import Spec
 from regimecast.models.stationary import stationary
+
+_LEAST_NU = 2.0  # below it the variance is infinite
 
 
 def model_data(hmm: Hmm) -> dict[str, ndarray]:
     """All that differs between series. It stays out of the graph, so one compilation serves them all."""
-    count, priors = hmm.spec.regimes, hmm.spec.priors
-    assert priors.A, "the spec must be settled"
-    data = {
-        "y": np.array(hmm.values),
-        "A_concentration": np.where(np.eye(count), priors.A.stay, priors.A.switch),
-    }
-    for parameter in ("mu", "sigma"):
-        for key, value in getattr(priors, parameter):
-            data[f"{parameter}_{key}"] = np.full(count, value)
+    spec, data = hmm.spec, dict(hmm.data)
+    for name in spec.parameters:
+        settings = dict(getattr(spec.priors, name))
+        if name == "A":
+            settings = {"concentration": np.where(np.eye(spec.regimes), settings["stay"], settings["switch"])}
+        data |= {f"{name}_{key}": np.full(spec.shape_of(name), value) for key, value in settings.items()}
     return data
 
 
 def build(hmm: Hmm, start: Params | None = None) -> pm.Model:
     """The model, with `start` as its initial point if one is given."""
-    spec, count, names = hmm.spec, hmm.spec.regimes, hmm.spec.regime_names
-
-    with pm.Model(coords={"regime": names, "next_regime": names}) as model:
+    spec, count = hmm.spec, hmm.spec.regimes
+    with pm.Model(coords=spec.coords) as model:
         data = {
-            # Fixed sizes let the compiler unroll the loops over regimes.
-            name: pm.Data(name, values, shape=(None,) if name == "y" else values.shape)
+            # Fixed sizes let the compiler unroll its loops. Only time is left open.
+            name: pm.Data(
+                name, values, shape=(*values.shape[:-1], None) if name in hmm.data else values.shape
+            )
             for name, values in model_data(hmm).items()
         }
-
-        def options(name: str, transform: free.Transform) -> dict[str, Any]:
-            shape, initval = (count,) * len(DIMS[name]), start[name] if start else None
-            return {"dims": DIMS[name], "shape": shape, "default_transform": transform, "initval": initval}
-
-        mu_free = free.Real(count if spec.order_by == "mu" else None)
-        sigma_free = free.Positive(count if spec.order_by == "sigma" else None)
-        params = {
-            "A": pm.Dirichlet("A", data["A_concentration"], **options("A", free.Simplex(count)))
-            if count > 1
-            else pm.Deterministic("A", pt.ones((1, 1)), dims=DIMS["A"]),
-            "mu": pm.Normal("mu", data["mu_mean"], data["mu_sd"], **options("mu", mu_free)),
-            "sigma": pm.InverseGamma(
-                "sigma", data["sigma_shape"], data["sigma_scale"], **options("sigma", sigma_free)
-            ),
-        }
-        A = params["A"]
-        initial = stationary(A) if spec.initial == "stationary" else np.full(count, 1 / count)
-        pm.Potential("likelihood", marginal_logp(initial, A, _emissions(params, data["y"]).T))
+        params = {name: _parameter(spec, name, data, start) for name in spec.parameters}
+        A = parts.transitions(pt, params, data)
+        first = A if A.ndim == 2 else A[0]
+        initial = stationary(first) if spec.initial == "stationary" else np.full(count, 1 / count)
+        pm.Potential("likelihood", marginal_logp(initial, A, _emissions(spec, params, data).T))
     return model
 
 
-def _emissions(params: dict[str, Any], y: Any) -> Any:
-    """Wrapped in one Op, whose gradient recomputes its terms: that is quicker than storing them."""
-    inner, inner_y = {name: params[name].type() for name in ("mu", "sigma")}, y.type()
-    densities = log_density(pt, inner, disconnected_grad(inner_y))
-    return OpFromGraph([*inner.values(), inner_y], [densities], inline=False)(
-        params["mu"], params["sigma"], y
-    )
+def _parameter(spec: Spec, name: str, data: dict[str, Any], start: Params | None) -> Any:
+    shape = spec.shape_of(name)
+    if shape == (1, 1) and name == "A":
+        return pm.Deterministic("A", pt.ones(shape), dims=DIMS["A"])
+    options = {
+        "shape": shape,
+        "dims": None if name in spec.shared else DIMS[name],
+        "initval": start[name][: shape[0]] if start else None,
+    }
+    ascending = spec.regimes if name == spec.order_by and spec.regimes > 1 else None
+    match name:
+        case "A" | "B":
+            rows = data[f"{name}_concentration"]
+            return pm.Dirichlet(name, rows, default_transform=free.Simplex(shape[1]), **options)
+        case "sigma":
+            prior = data["sigma_shape"], data["sigma_scale"]
+            return pm.InverseGamma(name, *prior, default_transform=free.Positive(ascending), **options)
+        case "nu":
+            prior = data["nu_shape"], data["nu_rate"]
+            return pm.Gamma(name, *prior, default_transform=free.Positive(least=_LEAST_NU), **options)
+        case _:
+            prior = data[f"{name}_mean"], data[f"{name}_sd"]
+            return pm.Normal(name, *prior, default_transform=free.Real(ascending), **options)
+
+
+def _emissions(spec: Spec, params: dict[str, Any], data: dict[str, Any]) -> Any:
+    if spec.noise != "normal" or not spec.has_fixed_distributions:
+        return parts.log_density(pt, spec, params, data)
+    # Inside one Op the gradient recomputes the terms, which for these cheap ones beats storing them.
+    mu, sigma, y = (variable.type() for variable in (params["mu"], params["sigma"], data["y"]))
+    densities = parts.log_density(pt, spec, {"mu": mu, "sigma": sigma}, {"y": disconnected_grad(y)})
+    return OpFromGraph([mu, sigma, y], [densities], inline=False)(params["mu"], params["sigma"], data["y"])

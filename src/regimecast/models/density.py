@@ -6,7 +6,6 @@ from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
-import pymc as pm
 import pytensor
 import pytensor.tensor as pt
 from numpy import ndarray
@@ -19,7 +18,6 @@ from pytensor.link.numba.dispatch.basic import numba_njit
 from regimecast.models import bayes
 from regimecast.models.hmm import Hmm
 from regimecast.models.params import Params
-from regimecast.models.spec import Priors, Sampler, Spec
 
 
 class _GilFreeLinker(NumbaLinker):
@@ -32,53 +30,56 @@ class _GilFreeLinker(NumbaLinker):
 
 _FAST = Mode(_GilFreeLinker(), NUMBA.provided_optimizer).including("local_remove_check_parameter")
 _INTERPRETED = Mode("py", "minimum_compile")  # for the conversions, which run too seldom to repay compiling
+_WITH_PRIOR, _WITHOUT_PRIOR = np.array(1.0), np.array(0.0)
 
 
 class _Compiled:
     """The functions of one model structure. Each takes the model's data after its own arguments."""
 
-    def __init__(self, model: pm.Model) -> None:
+    def __init__(self, hmm: Hmm) -> None:
+        model = bayes.build(hmm)
         shared = {variable: variable.type(variable.name) for variable in model.data_vars}
         self.data_names = [variable.name for variable in shared]
         self.names = [rv.name for rv in model.free_RVs]
+        maps = [(model.rvs_to_transforms[rv], rv.owner.inputs) for rv in model.free_RVs]
 
         def function(inputs: list[Any], outputs: list[Any], mode: Mode) -> Any:
             detached = graph_replace(outputs, shared, strict=False)
             return pytensor.function([*inputs, *shared.values()], detached, mode, on_unused_input="ignore")
 
-        values = [pt.tensor(shape=rv.type.shape) for rv in model.free_RVs]
-        freed = [
-            model.rvs_to_transforms[rv].forward(value, *rv.owner.inputs)
-            for rv, value in zip(model.free_RVs, values, strict=True)
-        ]
+        values = [pt.tensor(shape=hmm.spec.shape_of(name)) for name in self.names]
+        freed = [to.forward(value, *inputs) for (to, inputs), value in zip(maps, values, strict=True)]
         self.to_free = function(values, freed, _INTERPRETED)
-
         with np.errstate(all="ignore"):
             ones = [np.ones(value.type.shape) for value in values]
             self.shapes = [x.shape for x in self.to_free(*ones, *(data.get_value() for data in shared))]
 
         free = [pt.tensor(shape=shape) for shape in self.shapes]
-        sized = dict(zip(model.value_vars, free, strict=True))
-        many = [pt.tensor(shape=(None, *shape)) for shape in self.shapes]
-        constrained = model.replace_rvs_by_values(model.free_RVs)
-        batched = vectorize_graph(constrained, dict(zip(model.value_vars, many, strict=True)))
-        self.to_params = function(many, batched, _INTERPRETED)
+        many = {piece: pt.tensor(shape=(None, *piece.type.shape)) for piece in free}
+        mapped = list(zip(maps, free, strict=True))
+        constrained = [to.backward(piece, *inputs) for (to, inputs), piece in mapped]
+        log_jacobian = sum(to.log_jac_det(piece, *inputs).sum() for (to, inputs), piece in mapped)
+        batched = vectorize_graph([log_jacobian, *constrained], many)
+        self.to_params = function(list(many.values()), batched, _INTERPRETED)
 
-        logp = rewrite_pregrad(graph_replace(model.logp(), sized))
-        self.logp_and_gradient = function(free, [logp, *pt.grad(logp, free)], _FAST).vm.jit_fn
+        *priors, likelihood = (term.sum() for term in model.logp(sum=False))
+        weight = pt.dscalar("prior_weight")
+        logp = likelihood + weight * pt.add(*priors)
+        logp = rewrite_pregrad(graph_replace(logp, dict(zip(model.value_vars, free, strict=True))))
+        self.logp_and_gradient = function([*free, weight], [logp, *pt.grad(logp, free)], _FAST).vm.jit_fn
 
 
-_by_structure: dict[Spec, _Compiled] = {}
+_by_structure: dict[Any, _Compiled] = {}
 
 
 class Density:
     """The posterior of one model and series, over free coordinates. Safe to call from many threads."""
 
     def __init__(self, hmm: Hmm) -> None:
-        self.hmm = hmm
-        structure = hmm.spec.replace(names=None, transform="auto", priors=Priors(), sampler=Sampler())
+        self.hmm, spec = hmm, hmm.spec
+        structure = (spec.order_by, spec.initial, *((name, spec.shape_of(name)) for name in spec.parameters))
         if structure not in _by_structure:
-            _by_structure[structure] = _Compiled(bayes.build(hmm))
+            _by_structure[structure] = _Compiled(hmm)
         self._compiled = _by_structure[structure]
         data = bayes.model_data(hmm)
         self._data = [data[name] for name in self._compiled.data_names]
@@ -87,17 +88,36 @@ class Density:
             (slice(*ends), shape) for ends, shape in zip(edges, self._compiled.shapes, strict=True)
         ]
 
-    def __call__(self, free: ndarray) -> tuple[float, ndarray]:
+    def __call__(self, free: ndarray, prior_weight: ndarray = _WITH_PRIOR) -> tuple[float, ndarray]:
         pieces = [free[part].reshape(shape) for part, shape in self._parts]
-        logp, *gradients = self._compiled.logp_and_gradient(*pieces, *self._data)
+        logp, *gradients = self._compiled.logp_and_gradient(*pieces, prior_weight, *self._data)
         return float(logp), np.concatenate(gradients, axis=None)
 
+    def likelihood(self, free: ndarray) -> tuple[float, ndarray]:
+        return self(free, _WITHOUT_PRIOR)
+
     def to_free(self, params: Params) -> ndarray:
-        pieces = self._compiled.to_free(*(params[name] for name in self._compiled.names), *self._data)
-        return np.concatenate(pieces, axis=None)
+        rows = (params[name][: self.hmm.spec.shape_of(name)[0]] for name in self._compiled.names)
+        return np.concatenate(self._compiled.to_free(*rows, *self._data), axis=None)
 
     def to_draws(self, free: ndarray) -> Params:
-        """Parameters for each row of `free`."""
+        """Parameters for each row of `free`, with shared ones repeated for every regime."""
+        count, draws = self.hmm.spec.regimes, {"A": np.ones((len(free), 1, 1))}
+        for name, values in zip(self._compiled.names, self._convert(free)[1:], strict=True):
+            draws[name] = values.repeat(count // values.shape[1], axis=1)
+        if "delta" in draws:
+            draws["delta"] *= (
+                1 - np.eye(count)[:, :, None]
+            )  # staying is what the switches are measured against
+        return self.hmm.with_initial(draws)
+
+    def log_prior(self, free: ndarray) -> tuple[ndarray, ndarray]:
+        """For each row of `free`: the prior's log-density, and the log-Jacobian of the free coordinates."""
+        brief, log_jacobian = Density(self.hmm[:1]), self._convert(free)[0]
+        return np.array(
+            [brief(row)[0] - brief.likelihood(row)[0] for row in free]
+        ) - log_jacobian, log_jacobian
+
+    def _convert(self, free: ndarray) -> list[ndarray]:
         pieces = [free[:, part].reshape(-1, *shape) for part, shape in self._parts]
-        draws = dict(zip(self._compiled.names, self._compiled.to_params(*pieces, *self._data), strict=True))
-        return self.hmm.with_initial({"A": np.ones((len(free), 1, 1))} | draws)
+        return self._compiled.to_params(*pieces, *self._data)

@@ -1,16 +1,15 @@
 """Baum-Welch: maximum likelihood by expectation and maximisation, from many starts."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy import ndarray
 
 from regimecast import markov, parallel
-from regimecast.models.defaults import centre_and_spread
 from regimecast.models.hmm import Hmm
-from regimecast.models.params import Params, in_order
-from regimecast.models.starts import rough_labels
+from regimecast.models.params import Params
+from regimecast.models.starts import centre_and_spread, guess
 from regimecast.progress import Progress, silent
 
 SIGMA_FLOOR = 1e-4  # of the data's spread. A regime that reaches it has collapsed onto one value.
@@ -36,37 +35,41 @@ class BaumWelch:
         self.powers = np.stack([np.ones(len(hmm)), standardised, standardised**2])
 
     def start(self, number: int, seed: int) -> Params:
-        count = self.hmm.spec.regimes
-        labels = rough_labels(self.hmm, number, seed)
-        moves = np.bincount(labels[:-1] * count + labels[1:], minlength=count**2).reshape(count, count)
-        params, _ = self._maximise(np.eye(count)[labels] + 0.1 / len(labels), moves + 1.0)
-        return params | {"initial": np.full(count, 1 / count)}
+        return guess(self.hmm, number, seed)
 
     def climb(self, params: Params, tolerance: float, most_iterations: int) -> Optimum:
         """Iterate until the log-likelihood gains less than `tolerance`."""
         previous, iterations = -np.inf, 0
         while True:
-            expected = markov.forward_backward(*self.hmm.inputs(params))
-            improved, sizes = self._maximise(expected.smoothed, expected.transition_counts)
+            expected = markov.expected_counts(*self.hmm.inputs(params))
             converged = expected.log_likelihood - previous < tolerance
             if converged or iterations == most_iterations:
-                collapsed_on = sizes[params["sigma"] <= SIGMA_FLOOR * self.spread].sum()
-                ordered = in_order(params, self.hmm.spec.order_by)
-                return Optimum(ordered, expected.log_likelihood, converged, iterations, float(collapsed_on))
-            params, previous, iterations = improved, expected.log_likelihood, iterations + 1
+                collapsed = params.get("sigma", np.inf) <= SIGMA_FLOOR * self.spread
+                collapsed_on = float((expected.smoothed * collapsed).sum())
+                ordered = self.hmm.in_order(params)
+                return Optimum(ordered, expected.log_likelihood, converged, iterations, collapsed_on)
+            chain = {"initial": _shares(expected.smoothed[0]), "A": _shares(expected.transition_counts)}
+            params = chain | self._emissions(expected.smoothed)
+            previous, iterations = expected.log_likelihood, iterations + 1
 
-    def _maximise(self, smoothed: ndarray, moves: ndarray) -> tuple[Params, ndarray]:
+    def finish(self, end: Optimum) -> Optimum:
+        final = self.climb(end.params, _FINAL_TOLERANCE * len(self.hmm), _FINAL_ITERATIONS)
+        return replace(final, iterations=end.iterations + final.iterations)
+
+    def _emissions(self, smoothed: ndarray) -> Params:
+        if symbols := self.hmm.spec.symbols:
+            return {
+                "B": _shares(np.array([np.bincount(self.hmm.values, p, len(symbols)) for p in smoothed.T]))
+            }
         sizes, sums, squares = self.powers @ smoothed
-        sizes = sizes + _LEAST_COUNT
-        mean = sums / sizes
-        sd = np.sqrt(np.maximum(squares / sizes - mean**2, 0))
-        first, moves = smoothed[0] + _LEAST_COUNT, moves + _LEAST_COUNT
-        return {
-            "initial": first / first.sum(),
-            "A": moves / moves.sum(axis=1, keepdims=True),
-            "mu": self.centre + self.spread * mean,
-            "sigma": self.spread * np.maximum(sd, SIGMA_FLOOR),
-        }, sizes
+        mean = sums / (sizes + _LEAST_COUNT)
+        sd = np.sqrt(np.maximum(squares / (sizes + _LEAST_COUNT) - mean**2, 0))
+        return {"mu": self.centre + self.spread * mean, "sigma": self.spread * np.maximum(sd, SIGMA_FLOOR)}
+
+
+def _shares(counts: ndarray) -> ndarray:
+    counts = counts + _LEAST_COUNT
+    return counts / counts.sum(axis=-1, keepdims=True)
 
 
 def search(
@@ -85,9 +88,4 @@ def search(
     starts: list[int | Params] = [*range(hmm.spec.sampler.starts), *extra_starts]
     ends = parallel.each(climb_from, starts, progress, "Searching for optima")
     best, *others = sorted(ends, key=lambda end: (end.collapsed_on > 0, -end.log_likelihood))
-    final = em.climb(best.params, _FINAL_TOLERANCE * len(hmm), _FINAL_ITERATIONS)
-    iterations = best.iterations + final.iterations
-    return [
-        Optimum(final.params, final.log_likelihood, final.converged, iterations, final.collapsed_on),
-        *others,
-    ]
+    return [em.finish(best), *others]

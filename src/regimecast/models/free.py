@@ -51,14 +51,15 @@ class Real(Transform):
 @dataclass(frozen=True)
 class Positive(Transform):
     ascending: int | None = None
+    least: float = 0.0
     name, ndim_supp = "free", 1
 
     def forward(self, value: Any, *inputs: Any) -> Any:
-        return pt.log(_gaps(value) if self.ascending else value) / _STEP
+        return pt.log(_gaps(value) if self.ascending else value - self.least) / _STEP
 
     def backward(self, value: Any, *inputs: Any) -> Any:
         gaps = pt.exp(value * _STEP)
-        return _running_sum(gaps, self.ascending) if self.ascending else gaps
+        return _running_sum(gaps, self.ascending) if self.ascending else gaps + self.least
 
     def log_jac_det(self, value: Any, *inputs: Any) -> Any:
         return (value * _STEP + math.log(_STEP)).sum(axis=-1)

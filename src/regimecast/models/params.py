@@ -10,8 +10,14 @@ type Params = dict[str, ndarray]
 DIMS: dict[str, tuple[str, ...]] = {
     "initial": ("regime",),
     "mu": ("regime",),
+    "beta": ("regime", "mean_term"),
     "sigma": ("regime",),
+    "gamma": ("regime", "scale_term"),
+    "nu": ("regime",),
+    "skew": ("regime",),
+    "B": ("regime", "symbol"),
     "A": ("regime", "next_regime"),
+    "delta": ("regime", "next_regime", "transition_term"),
 }
 CHAINS = 4
 
@@ -50,7 +56,3 @@ def relabel(params: Params, order: ndarray) -> Params:
                 values = values.take(order, axis)
         relabelled[name] = values
     return relabelled
-
-
-def in_order(params: Params, by: str) -> Params:
-    return relabel(params, np.argsort(params[by], kind="stable"))

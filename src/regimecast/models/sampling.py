@@ -7,8 +7,10 @@ import numpy as np
 import nutpie
 from nutpie.compiled_pyfunc import from_pyfunc
 
+from regimecast.models.climbing import whitened
 from regimecast.models.density import Density
-from regimecast.models.modes import Mode, whitened
+from regimecast.models.hmm import Hmm
+from regimecast.models.modes import Mode
 from regimecast.models.params import CHAINS, Chains
 from regimecast.parallel import thread_count
 from regimecast.progress import Progress, silent
@@ -25,8 +27,8 @@ _STATS = {
 }
 
 
-def sample(density: Density, mode: Mode, seed: int, progress: Progress = silent) -> Chains:
-    settings, size = density.hmm.spec.sampler, len(mode.free)
+def sample(hmm: Hmm, mode: Mode, seed: int, progress: Progress = silent) -> Chains:
+    density, settings, size = Density(hmm), hmm.spec.sampler, len(mode.free)
     target = from_pyfunc(
         size,
         make_logp_fn=lambda: whitened(density, mode.free, mode.scales),
@@ -65,6 +67,8 @@ def sample(density: Density, mode: Mode, seed: int, progress: Progress = silent)
         raise
     seconds = time.perf_counter() - began
 
-    z = trace["posterior"]["z"].to_numpy().reshape(-1, size)
+    free = mode.free + trace["posterior"]["z"].to_numpy().reshape(-1, size) @ mode.scales.T
     stats = {name: trace["sample_stats"][own].to_numpy() for own, name in _STATS.items()}
-    return Chains(density.to_draws(mode.free + z @ mode.scales.T), stats, seconds)
+    log_prior, log_jacobian = (values.reshape(CHAINS, -1) for values in density.log_prior(free))
+    stats |= {"log_prior": log_prior, "log_likelihood_total": stats["lp"] - log_prior - log_jacobian}
+    return Chains(density.to_draws(free), stats, seconds)

@@ -1,18 +1,19 @@
 """What the user asks for: a frozen description of a model, and nothing that runs."""
 
-import difflib
 import tomllib
 from os import PathLike
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from regimecast.errors import InputError
 from regimecast.limits import MAX_REGIMES
-
-type TransformName = Literal["auto", "log", "level", "log-return", "difference", "already-returns"]
-type Positive = Annotated[float, Field(gt=0)]
+from regimecast.models.noise import NOISES
+from regimecast.models.params import DIMS
+from regimecast.models.priors import Priors
+from regimecast.models.section import Section, one_line
+from regimecast.models.terms import Covariate, Scaling, Terms, TransformName
 
 _LEVEL_NAMES = {
     1: ("all",),
@@ -21,48 +22,8 @@ _LEVEL_NAMES = {
     4: ("low", "medium-low", "medium-high", "high"),
     5: ("very-low", "low", "medium", "high", "very-high"),
 }
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_unknown_keys(cls, given: Any) -> Any:
-        known = list(cls.model_fields)
-        for key in given if isinstance(given, dict) else ():
-            if key not in known:
-                close = difflib.get_close_matches(key.lower(), known, n=1)
-                hint = f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(known)}"
-                raise ValueError(f"unknown key {key!r}: {hint}")
-        return given
-
-
-class NormalPrior(Section):
-    """One number for all regimes, or one for each."""
-
-    mean: float | tuple[float, ...]
-    sd: Positive | tuple[Positive, ...]
-
-
-class InverseGammaPrior(Section):
-    shape: Positive | tuple[Positive, ...]
-    scale: Positive | tuple[Positive, ...]
-
-
-class RowPrior(Section):
-    """Dirichlet concentrations for a row of A: on its diagonal, and on each other entry."""
-
-    stay: Positive
-    switch: Positive
-
-
-class Priors(Section):
-    """In the units of the transformed series. Those left out are scaled to the data."""
-
-    A: RowPrior | None = None
-    mu: NormalPrior | None = None
-    sigma: InverseGammaPrior | None = None
+_MOVE_NAMES = {1: ("all",), 2: ("calm", "turbulent"), 3: ("calm", "unsettled", "turbulent")}
+SLOPES = {"mean": "beta", "scale": "gamma", "transitions": "delta"}  # each part's parameter
 
 
 class Sampler(Section):
@@ -78,16 +39,23 @@ class Spec(Section):
     regimes: int = Field(default=3, ge=1, le=MAX_REGIMES, strict=True)
     names: tuple[str, ...] | None = None
     transform: TransformName = "auto"
+    noise: str = "normal"
+    mean: Terms = Terms()
+    scale: Terms = Terms()
+    transitions: Terms = Terms()
+    shared: tuple[Literal["mu", "beta", "sigma", "gamma", "nu", "skew"], ...] = ()
     order_by: Literal["auto", "mu", "sigma"] = "auto"
     initial: Literal["stationary", "uniform"] = "stationary"
     priors: Priors = Priors()
     sampler: Sampler = Sampler()
+    symbols: tuple[float, ...] | tuple[str, ...] | None = None
+    scaling: Scaling | None = None
 
     def __init__(self, /, **fields: Any) -> None:
         try:
             super().__init__(**fields)
         except ValidationError as error:
-            raise InputError(_one_line(error)) from None
+            raise InputError(one_line(error)) from None
 
     @classmethod
     def from_toml(cls, path: str | PathLike[str]) -> Self:
@@ -103,27 +71,86 @@ class Spec(Section):
         return type(self)(**self.model_dump() | changes)
 
     @property
+    def parts(self) -> dict[str, Terms]:
+        """Those of the mean, the scale and the transitions that have terms."""
+        live = ("mean", "scale") if self.regimes == 1 else SLOPES
+        return {part: getattr(self, part) for part in live if getattr(self, part).labels}
+
+    @property
+    def covariates(self) -> dict[str, Covariate]:
+        return {covariate.label: covariate for terms in self.parts.values() for covariate in terms.covariates}
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.noise == "categorical"
+
+    @property
+    def is_level(self) -> bool:
+        return self.transform in ("log", "level")
+
+    @property
+    def is_autoregressive(self) -> bool:
+        return bool(self.mean.lags or self.mean.har)
+
+    @property
+    def has_fixed_distributions(self) -> bool:
+        """Each regime has one continuous distribution, the same on every step."""
+        return not (self.is_categorical or self.mean.labels or self.scale.labels)
+
+    @property
+    def has_closed_form_em(self) -> bool:
+        return self.noise in ("normal", "categorical") and not (self.parts or self.shared)
+
+    @property
+    def parameters(self) -> list[str]:
+        emission = ["B"] if self.is_categorical else ["mu", "sigma", *NOISES[self.noise].parameters]
+        used = {"A", *emission, *(SLOPES[part] for part in self.parts)}
+        return [name for name in DIMS if name in used]
+
+    @property
     def regime_names(self) -> tuple[str, ...]:
-        numbered = tuple(f"regime-{k + 1}" for k in range(self.regimes))
-        return self.names or _LEVEL_NAMES.get(self.regimes, numbered)
+        # An autoregression's regimes are kinds of move, not levels, and its intercept is neither.
+        by_moves = self.is_autoregressive and self.is_level
+        usual = {} if self.is_categorical else _LEVEL_NAMES
+        if by_moves:
+            usual = {} if self.order_by == "mu" else _MOVE_NAMES
+        return self.names or usual.get(self.regimes, tuple(f"regime-{k + 1}" for k in range(self.regimes)))
+
+    @property
+    def coords(self) -> dict[str, tuple[str, ...]]:
+        """The labels along each dimension of the parameters."""
+        coords = {"regime": self.regime_names, "next_regime": self.regime_names}
+        if self.symbols:
+            coords["symbol"] = tuple(s if isinstance(s, str) else f"{s:.15g}" for s in self.symbols)
+        return coords | {DIMS[SLOPES[part]][-1]: tuple(terms.labels) for part, terms in self.parts.items()}
+
+    def shape_of(self, parameter: str) -> tuple[int, ...]:
+        """A shared parameter has a single row."""
+        rows, *rest = (len(self.coords[dim]) for dim in DIMS[parameter])
+        return (1 if parameter in self.shared else rows, *rest)
 
     @model_validator(mode="after")
-    def _match_regime_count(self) -> Self:
+    def _check_parts_agree(self) -> Self:
+        if self.noise not in (*NOISES, "categorical"):
+            raise ValueError(f"noise must be {', '.join(NOISES)} or categorical, not {self.noise!r}")
         names = self.names
         if names is not None and not len(names) == len(set(filter(str.strip, names))) == self.regimes:
             raise ValueError(f"names must be {self.regimes} different names, one for each regime")
-        for parameter, prior in self.priors:
-            for key, value in prior or ():
-                if isinstance(value, tuple) and len(value) != self.regimes:
-                    raise ValueError(f"priors.{parameter}.{key} must be one number or {self.regimes}")
+        if self.is_categorical and (self.mean.labels or self.scale.labels):
+            raise ValueError("symbols have no mean or scale to regress")
+        if self.is_categorical and self.transform not in ("auto", "level"):
+            raise ValueError(f"symbols cannot take the {self.transform} transform")
+        if self.symbols and (not self.is_categorical or len(set(self.symbols)) < len(self.symbols)):
+            raise ValueError('symbols must all differ, and need noise = "categorical"')
+        if unused := [name for name in self.shared if name not in self.parameters]:
+            raise ValueError(f"shared names {unused[0]}, which this model does not have")
+        if self.regimes > 1 and (self.order_by in self.shared or {"mu", "sigma"} <= set(self.shared)):
+            raise ValueError(
+                "regimes cannot be ordered by a shared parameter: let mu or sigma switch, and order by it"
+            )
+        for name in set(self.parameters) - {"A", "B"}:
+            size = self.shape_of(name)[-1]
+            for key, value in getattr(self.priors, name) or ():
+                if isinstance(value, tuple) and len(value) != size:
+                    raise ValueError(f"priors.{name}.{key} must be one number or {size}")
         return self
-
-
-def _one_line(error: ValidationError) -> str:
-    first = error.errors()[0]
-    # A location also names the member of a union that was tried, which means nothing to users.
-    keys = [key for key in first["loc"] if isinstance(key, str) and key.isidentifier() and key != "float"]
-    message = first["msg"].removeprefix("Value error, ")
-    if first["type"] not in {"value_error", "missing"}:
-        message = f"{message.removeprefix('Input ')}, not {first['input']!r}"
-    return f"{'.'.join(keys)}: {message}" if keys else message

@@ -22,7 +22,7 @@ MOST_ESTIMATES = 24
 
 def distributions(results: Results) -> Chart:
     """Each regime's distribution over a histogram of the data."""
-    problem, mixture = results.run.problem, displays.mixture(results.run)
+    problem, mixture = results.run.problem, displays.mixture(results.run, results.decoding.smoothed)
     transform, heights = problem.transform, np.r_[mixture.observed, mixture.observed[-1]]
     traces = [
         line(mixture.edges, heights, "#c3cbd6", 1, "hv", name="data", fill="tozeroy", fillcolor="#e9edf2")

@@ -26,7 +26,7 @@ class Provenance:
 
 def provenance(run: Run) -> Provenance:
     problem, source = run.problem, public_source(run.problem.reading.source)
-    toml = "\n".join(_assignments(problem.spec.model_dump(exclude_none=True))) + "\n"
+    toml = "\n".join(_assignments(problem.spec.model_dump(exclude_none=True, exclude_defaults=True))) + "\n"
     if source is None:
         return Provenance(None, toml, f'regimecast.fit(series, "{_SPEC_FILE}", seed={run.seed})', True)
     # Bounds keep the command true after the source has grown. They go down to seconds at most.
@@ -50,7 +50,7 @@ def _model_options(problem: Problem) -> dict[str, Any]:
     """The fewest options that settle into this spec, or else the spec as a file."""
     for keys in (("regimes", "transform"), ("regimes", "transform", "order_by")):
         options = {key: getattr(problem.spec, key) for key in keys}
-        if settle(Spec(**options), problem.hmm.values, problem.transform.is_level) == problem.spec:
+        if settle(Spec(**options), problem.hmm.values, {}) == problem.spec:
             return options
     return {"spec": _SPEC_FILE}
 
@@ -60,4 +60,15 @@ def _assignments(fields: dict[str, Any], prefix: str = "") -> Iterator[str]:
         if isinstance(value, dict):
             yield from _assignments(value, f"{prefix}{key}.")
         else:
-            yield f"{prefix}{key} = {json.dumps(value, ensure_ascii=False)}"
+            yield f"{prefix}{key} = {_toml(value)}"
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):  # a covariate
+        value = value | {"source": public_source(value["source"])}
+        return "{ " + ", ".join(_assignments(value)) + " }"
+    return (
+        f"[{', '.join(map(_toml, value))}]"
+        if isinstance(value, tuple)
+        else json.dumps(value, ensure_ascii=False)
+    )

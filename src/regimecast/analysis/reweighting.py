@@ -1,0 +1,102 @@
+"""Taking in new observations without sampling: each draw's filter moves on, and its weight changes.
+
+Updates, backtests and comparisons all walk forward with this.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy import ndarray
+
+from regimecast import markov, parallel
+from regimecast.markov.batches import filtered_each
+from regimecast.models.hmm import Hmm, predicted
+from regimecast.models.params import Params, take
+
+MAX_PARETO_K, MIN_EFFECTIVE_DRAWS = 0.7, 400
+_BATCH = 250
+
+
+@dataclass(frozen=True, eq=False)
+class Particles:
+    """Draws as they were sampled, carried forward to the end of the data seen so far."""
+
+    draws: Params
+    filtered: ndarray  # (draw, regime) at the latest step
+    log_weights: ndarray  # each draw's log-likelihood of the observations since sampling
+
+    @cached_property
+    def _smoothed(self) -> tuple[ndarray, float]:
+        from arviz_stats.base import array_stats  # slow to import
+
+        size, relative = len(self.log_weights), self.log_weights - self.log_weights.max()
+        if relative.min() > -1e-9:
+            return np.full(size, 1 / size), 0.0
+        with np.errstate(all="ignore"):
+            log_weights, k = array_stats.psislw(-relative)  # it negates its input
+        return np.exp(log_weights), float(k) if np.isfinite(k) else np.inf
+
+    @property
+    def weights(self) -> ndarray:
+        """Pareto-smoothed, and summing to one."""
+        return self._smoothed[0]
+
+    @property
+    def pareto_k(self) -> float:
+        return self._smoothed[1]
+
+    @property
+    def effective_draws(self) -> float:
+        return float(1 / np.sum(self.weights**2))
+
+    def degeneracy(self, fewest: float = MIN_EFFECTIVE_DRAWS) -> str | None:
+        """Why these weights can no longer stand in for a fresh fit, if so."""
+        if not self.effective_draws >= fewest:
+            return f"{self.effective_draws:.0f} effective draws are left, under {fewest:.0f}"
+        return (
+            f"Pareto k is {self.pareto_k:.2f}, over {MAX_PARETO_K}" if self.pareto_k > MAX_PARETO_K else None
+        )
+
+    def resample(self, size: int, rng: np.random.Generator) -> ndarray:
+        """The positions of `size` equally weighted draws, by systematic resampling."""
+        marks = (np.arange(size) + rng.random()) / size
+        return np.searchsorted(self.weights.cumsum(), marks).clip(max=len(self.weights) - 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One new observation. Arrays are by draw."""
+
+    before: Particles
+    predicted: ndarray  # (draw, regime): P(regime | earlier observations)
+    log_density: ndarray  # of the observation, given the earlier ones
+    after: Particles
+
+
+def begin(hmm: Hmm, draws: Params) -> Particles:
+    """Particles for draws that were sampled on all of `hmm`."""
+
+    def latest(first: int) -> list[ndarray]:
+        batch = range(first, min(first + _BATCH, len(draws["A"])))
+        return [markov.filtered(*hmm.inputs(take(draws, n)))[-1].copy() for n in batch]
+
+    filtered = np.vstack(list(parallel.each(latest, range(0, len(draws["A"]), _BATCH))))
+    return Particles(draws, filtered, np.zeros(len(filtered)))
+
+
+def walk(particles: Particles, new: Hmm, block: int = 32) -> Iterator[Step]:
+    """Step through `new`, which starts right after the particles' data. Lazy, a block of steps at a time."""
+    for first in range(0, len(new), block):
+        part = new[first : first + block]
+        _, A, log_emission = part.inputs(particles.draws)
+        initial = np.einsum("di,dij->dj", particles.filtered, part.transition_into(particles.draws, 0))
+        filtered = filtered_each(initial, A, log_emission)
+        priors = predicted(initial, A, filtered)
+        peak = log_emission.max(axis=2, keepdims=True)
+        log_densities = np.log(np.einsum("dtk,dtk->dt", priors, np.exp(log_emission - peak))) + peak[..., 0]
+        for t in range(len(part)):
+            after = Particles(particles.draws, filtered[:, t], particles.log_weights + log_densities[:, t])
+            yield Step(particles, priors[:, t], log_densities[:, t], after)
+            particles = after

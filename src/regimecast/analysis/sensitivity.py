@@ -1,0 +1,32 @@
+"""How much the posterior leans on the priors, by ArviZ's power-scaling."""
+
+import numpy as np
+import pandas as pd
+
+from regimecast.analysis.estimates import scalars
+from regimecast.analysis.run import Run
+from regimecast.models.params import CHAINS
+
+SENSITIVE = 0.05  # ArviZ's threshold
+_POWERS = (0.99, 1.01)
+
+
+def sensitivity(run: Run) -> pd.DataFrame:
+    """By parameter, how far it moves when the `prior` or the `likelihood` is made a little stronger."""
+    from arviz_stats.base import array_stats  # slow to import
+
+    varying = {label: x for label, x in scalars(run.chains.draws, run.problem.spec).items() if np.ptp(x) > 0}
+    draws, columns = np.stack(list(varying.values())).reshape(len(varying), CHAINS, -1), {}
+    for column, stat in (("prior", "log_prior"), ("likelihood", "log_likelihood_total")):
+        log_density = run.chains.stats[stat] - run.chains.stats[stat].mean()
+        # Powers this near one leave the weights almost even, so they need no Pareto smoothing.
+        weights = (np.broadcast_to(np.exp((power - 1) * log_density), draws.shape) for power in _POWERS)
+        with np.errstate(all="ignore"):
+            columns[column] = np.nan_to_num(array_stats.power_scale_sense(draws, *weights, *_POWERS))
+    return pd.DataFrame(columns, index=pd.Index(varying, name="parameter"))
+
+
+def caution(table: pd.DataFrame) -> list[str]:
+    leaning = table["prior"][table["prior"] > SENSITIVE].nlargest(len(table)).index.tolist()
+    more = f" and {len(leaning) - 3} more" if len(leaning) > 3 else ""
+    return [f"The priors noticeably sway {', '.join(leaning[:3])}{more}."] if leaning else []

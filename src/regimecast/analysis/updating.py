@@ -1,0 +1,62 @@
+"""Bringing a run up to date: by reweighting its draws if that is sound, and by a refit if not."""
+
+import time
+from collections import deque
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regimecast import markov
+from regimecast.analysis import fitting, reweighting
+from regimecast.analysis.convergence import MAX_RIVAL_SHARE, rivals
+from regimecast.analysis.problem import Problem
+from regimecast.analysis.run import Run
+from regimecast.models.em import BaumWelch, Optimum
+from regimecast.models.params import mean_of, take
+from regimecast.progress import Progress, silent
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    run: Run
+    refit_reason: str | None  # None if the draws were reweighted
+
+
+def bring_up(run: Run, problem: Problem, refit_reason: str | None, progress: Progress = silent) -> Outcome:
+    """Unless there is a `refit_reason`, `problem` must be the run's own with steps added."""
+    began = time.perf_counter()
+    if refit_reason is None:
+        progress("Reweighting the draws", 0, None)
+        updated, refit_reason = _reweighted(run, problem)
+    if refit_reason is not None:
+        progress(f"Refitting, since {refit_reason}", 0, None)
+        starts = [problem.hmm.with_initial(mean_of(run.draws)), take(run.modes.params, 0)]
+        updated = replace(fitting.fit(problem, run.seed, starts, progress), events=run.events)
+    return Outcome(replace(updated, seconds=time.perf_counter() - began), refit_reason)
+
+
+def _reweighted(run: Run, problem: Problem) -> tuple[Run, str | None]:
+    steps = reweighting.walk(run.particles, problem.hmm[len(run.problem.hmm) :])
+    particles = deque(steps, maxlen=1)[0].after if len(problem.hmm) > len(run.problem.hmm) else run.particles
+    if degeneracy := particles.degeneracy():
+        return run, f"the weights degenerated: {degeneracy}"
+    rng = np.random.default_rng([run.seed, len(problem.hmm)])
+    # Shuffled, so that any stretch of the draws is a fair sample too.
+    chosen = rng.permutation(particles.resample(len(particles.weights), rng))
+    updated = replace(
+        run,
+        problem=problem,
+        draws=take(particles.draws, chosen),
+        particles=particles,
+        em=_em(run.em, problem),
+    )
+    before, after = (max((rival.share for rival in rivals(each)), default=0) for each in (run, updated))
+    return updated, "a rival optimum gained on the sampled one" if before < MAX_RIVAL_SHARE <= after else None
+
+
+def _em(old: Optimum, problem: Problem) -> Optimum:
+    hmm = problem.hmm
+    if hmm.spec.has_closed_form_em:
+        return BaumWelch(hmm).finish(replace(old, iterations=0))
+    # The optimiser needs PyMC, so these estimates wait for the next refit.
+    return replace(old, log_likelihood=markov.log_likelihood(*hmm.inputs(old.params)))

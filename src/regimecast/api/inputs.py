@@ -1,0 +1,35 @@
+"""The many forms in which callers give a series and a spec."""
+
+from collections.abc import Mapping
+from os import PathLike
+from typing import Any
+
+from regimecast import data
+from regimecast.analysis import covariates as outside_series
+from regimecast.analysis.problem import Problem, pose
+from regimecast.data.symbols import load_symbols
+from regimecast.errors import InputError
+from regimecast.models.spec import Spec
+
+type Place = str | PathLike[str]
+
+
+def as_spec(spec: Spec | Place | None) -> Spec:
+    if spec is None or isinstance(spec, Spec):
+        return spec or Spec()
+    if not isinstance(spec, str | PathLike):
+        raise InputError(f"spec must be a Spec or the path of a TOML file, not {type(spec).__name__}")
+    return Spec.from_toml(spec)
+
+
+def read_for(spec: Spec, source: Any, options: data.ReadOptions | None = None) -> data.Reading:
+    return (
+        load_symbols(source, options, spec.symbols or ())
+        if spec.is_categorical
+        else data.load(source, options)
+    )
+
+
+def pose_from(series: Any, spec: Spec | Place | None, covariates: Mapping[str, Any] | None) -> Problem:
+    checked = as_spec(spec)  # before a download or a long read
+    return pose(read_for(checked, series), checked, outside_series.load(checked, covariates))

@@ -1,0 +1,37 @@
+"""Changing a saved run in place, safely against other processes."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from regimecast.analysis.changes import Changes
+from regimecast.analysis.folder import Folder
+from regimecast.api.fit import load
+from regimecast.api.inputs import read_for
+from regimecast.data import ReadOptions
+from regimecast.progress import Progress, silent
+
+
+def update_folder(
+    run: Path,
+    source: str | None = None,
+    options: ReadOptions | None = None,
+    refit: bool = False,
+    progress: Progress = silent,
+) -> tuple[dict[str, Any], Changes | None]:
+    """The run's summary afterwards, and what changed if anything did."""
+    folder = Folder(run)
+    with folder.editing():
+        old = load(run, progress)
+        reading, fresh = old.run.problem.reading, None
+        if source or (options not in (None, ReadOptions()) and reading.source):
+            given = {key: value for key, value in vars(options or ReadOptions()).items() if value is not None}
+            # A service's columns are its own, but another file is likely to be laid out like the last.
+            is_file = source is None or Path(source).exists()
+            how = replace(reading.options if is_file else ReadOptions(), **given)
+            fresh = read_for(old.spec, source or reading.source, how)
+        new = old.update(fresh, refit)
+        if new is old:
+            return folder.summary() or old.summary, None
+        new.save(run, report=folder.file("report.html").exists())
+        return new.summary, new.changes

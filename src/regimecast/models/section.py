@@ -1,0 +1,33 @@
+"""The base of a spec's parts: frozen, and strict about keys."""
+
+import difflib
+from typing import Annotated, Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+
+type Positive = Annotated[float, Field(gt=0)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, given: Any) -> Any:
+        known = list(cls.model_fields)
+        for key in given if isinstance(given, dict) else ():
+            if key not in known:
+                close = difflib.get_close_matches(key.lower(), known, n=1)
+                hint = f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(known)}"
+                raise ValueError(f"unknown key {key!r}: {hint}")
+        return given
+
+
+def one_line(error: ValidationError) -> str:
+    first = error.errors()[0]
+    # A location also names the member of a union that was tried, which means nothing to users.
+    keys = [key for key in first["loc"] if isinstance(key, str) and key.isidentifier() and key != "float"]
+    message = first["msg"].removeprefix("Value error, ")
+    if first["type"] not in {"value_error", "missing"}:
+        message = f"{message.removeprefix('Input ')}, not {first['input']!r}"
+    return f"{'.'.join(keys)}: {message}" if keys else message

@@ -1,5 +1,6 @@
 """NUTS, by nutpie, in coordinates that the curvature at the best mode makes nearly standard normal."""
 
+import ctypes
 import time
 from typing import Any
 
@@ -7,7 +8,7 @@ import numpy as np
 import nutpie
 from nutpie.compiled_pyfunc import from_pyfunc
 
-from regimecast.models.climbing import whitened
+from regimecast.models.climbing import Objective, whitened
 from regimecast.models.density import Density
 from regimecast.models.hmm import Hmm
 from regimecast.models.modes import Mode
@@ -17,6 +18,7 @@ from regimecast.progress import Progress, silent
 
 _SCATTER = 2.0  # in posterior sds: R-hat needs starts that lie wider than the posterior
 _DEEPEST = 7  # a whitened posterior needs 3 or 4; far more means a misfit that no depth will mend
+_WORTH_THREADS = 5000  # steps times regimes: on less, passing the GIL around costs more than it saves
 _STATS = {
     "diverging": "diverging",
     "energy": "energy",
@@ -29,9 +31,16 @@ _STATS = {
 
 def sample(hmm: Hmm, mode: Mode, seed: int, progress: Progress = silent) -> Chains:
     density, settings, size = Density(hmm), hmm.spec.sampler, len(mode.free)
+
+    def make_logp() -> Objective:
+        # Runs on the chain's thread. Unless that thread holds on to a Python thread state, one is built and
+        # torn down around every gradient, which costs 30 microseconds.
+        ctypes.pythonapi.PyGILState_Ensure()
+        return whitened(density, mode.free, mode.scales)
+
     target = from_pyfunc(
         size,
-        make_logp_fn=lambda: whitened(density, mode.free, mode.scales),
+        make_logp_fn=make_logp,
         make_expand_fn=lambda *_: lambda z: {"z": np.array(z)},
         expanded_dtypes=[np.dtype(float)],
         expanded_shapes=[(size,)],
@@ -50,7 +59,7 @@ def sample(hmm: Hmm, mode: Mode, seed: int, progress: Progress = silent) -> Chai
         target,
         blocking=False,
         chains=CHAINS,
-        cores=thread_count(),
+        cores=thread_count() if len(hmm) * hmm.spec.regimes > _WORTH_THREADS else 1,
         draws=settings.draws,
         tune=settings.tune,
         target_accept=settings.target_accept,

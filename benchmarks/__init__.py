@@ -1,0 +1,1 @@
+"""Timing regimecast beside its peers. Run `python -m benchmarks --help`."""

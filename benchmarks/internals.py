@@ -1,0 +1,38 @@
+"""Every use of regimecast's non-public names."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from numpy import ndarray
+
+import regimecast as rc
+from regimecast import data
+from regimecast.analysis.problem import pose
+from regimecast.models.em import BaumWelch
+
+type Params = dict[str, ndarray]
+
+
+class Posed:
+    """A series and a model, short of a fit."""
+
+    def __init__(self, series: pd.Series, spec: rc.Spec) -> None:
+        problem = pose(data.load(series), spec)
+        self.spec: rc.Spec = problem.spec  # with its priors settled
+        self._hmm = problem.hmm
+        self._em = BaumWelch(self._hmm)
+
+    def density(self) -> Callable[[ndarray], tuple[float, ndarray]]:
+        """The log-density and gradient that NUTS calls, over the model's value variables joined in order."""
+        from regimecast.models.density import Density
+
+        return Density(self._hmm)
+
+    def em_start(self, number: int) -> Params:
+        start = self._em.start(number, seed=1)
+        return {name: np.array(start[name]) for name in ("initial", "A", "mu", "sigma")}
+
+    def em_climb(self, start: Params, tolerance: float, most_iterations: int) -> float:
+        """The log-likelihood at which EM stops."""
+        return self._em.climb(start, tolerance, most_iterations).log_likelihood

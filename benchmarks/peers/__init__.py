@@ -1,0 +1,1 @@
+"""The other programs, each with its best settings."""

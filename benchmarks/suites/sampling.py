@@ -1,0 +1,60 @@
+"""Smallest bulk ESS a second of sampling, on log VIX with three regimes."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+
+import regimecast as rc
+from benchmarks import series
+from benchmarks.bench import Bench, agree
+from benchmarks.peers import stan
+from benchmarks.table import Row
+
+_STANDARD_ERRORS = 5
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    yield from _compare(bench, "Gaussian", "gaussian", {}, stan_draws=1000, target=100)
+    student = {"noise": "student-t", "mean": {"lags": 1}}
+    yield from _compare(bench, "Student-t AR(1)", "student_ar", student, stan_draws=500, target=20)
+
+
+def _compare(
+    bench: Bench, case: str, program: str, model: dict[str, Any], stan_draws: int, target: float
+) -> Iterator[Row]:
+    vix, name = series.vix(bench), None
+    with bench.optional():
+        name = stan.name()
+    fit = rc.fit(vix, rc.Spec(transform="log", **model))
+    posterior = fit.trace["posterior"]
+    draws = {key: posterior[key].to_numpy() for key in ("A", "mu", "sigma", "beta", "nu") if key in posterior}
+    means, errors, ess = _estimates(draws)
+    ours = ess.min() / fit.summary["seconds"]["sampling"]
+    if name is None:
+        yield Row(case, ours, unit="ESS/s")
+        return
+
+    near = {key: values.mean(axis=(0, 1)).squeeze() for key, values in draws.items()}
+    peer = stan.Stan(program, np.log(vix.to_numpy()), fit.spec, near)
+    for how, given_curvature, warm_up, goal in (
+        ("Stan adapts a dense metric", False, 200, target),
+        ("Stan is handed the curvature at the mode", True, 50, None),
+    ):
+        seconds, sampled = peer.sample(warm_up, bench.pick(stan_draws, 150), given_curvature)
+        their_means, their_errors, their_ess = _estimates({key: sampled[key] for key in draws})
+        within = _STANDARD_ERRORS * np.hypot(errors, their_errors)
+        agree(f"posterior means of the {case} model, against Stan", means, their_means, within)
+        yield Row(f"{case}: {how}", ours, {name: their_ess.min() / seconds}, "ESS/s", times_faster=goal)
+
+
+def _estimates(draws: dict[str, ndarray]) -> tuple[ndarray, ndarray, ndarray]:
+    """The mean, its Monte Carlo error and the bulk ESS of every scalar in (chain, draw, ...) arrays."""
+    from arviz_stats.base import array_stats
+
+    scalars = np.dstack([values.reshape(*values.shape[:2], -1) for values in draws.values()]).transpose(
+        2, 0, 1
+    )
+    errors, ess = array_stats.mcse(scalars, method="mean"), array_stats.ess(scalars, method="bulk")
+    return scalars.mean(axis=(1, 2)), errors, ess

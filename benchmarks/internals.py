@@ -1,6 +1,7 @@
 """Every use of regimecast's non-public names."""
 
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from numpy import ndarray
 import regimecast as rc
 from regimecast import data
 from regimecast.analysis.problem import pose
+from regimecast.models.density import Density
 from regimecast.models.em import BaumWelch
 
 type Params = dict[str, ndarray]
@@ -21,13 +23,21 @@ class Posed:
         problem = pose(data.load(series), spec)
         self.spec: rc.Spec = problem.spec  # with its priors settled
         self._hmm = problem.hmm
-        self._em = BaumWelch(self._hmm)
+
+    @cached_property
+    def _em(self) -> BaumWelch:
+        return BaumWelch(self._hmm)
 
     def density(self) -> Callable[[ndarray], tuple[float, ndarray]]:
         """The log-density and gradient that NUTS calls, over the model's value variables joined in order."""
-        from regimecast.models.density import Density
-
         return Density(self._hmm)
+
+    def log_density(self, params: Params) -> float:
+        """With every constant and no Jacobian."""
+        density = Density(self._hmm)
+        free = density.to_free(params)
+        _, log_jacobian = density.log_prior(free[None])
+        return density(free)[0] - log_jacobian.item()
 
     def em_start(self, number: int) -> Params:
         start = self._em.start(number, seed=1)

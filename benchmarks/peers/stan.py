@@ -49,6 +49,7 @@ class Stan:
         self.data["A_concentration"] = np.where(np.eye(count), row["stay"], row["switch"])
         for parameter, prior in priors.items():
             self.data |= {f"{parameter}_{key}": np.resize(x, count) for key, x in (prior or {}).items()}
+        near = {key: x.squeeze() for key, x in near.items()}
         # Each program reads the parameters that it declares.
         level = near["mu"] + near.get("beta", 0) * y.mean()
         self.near = near | {"scaled_mu": near["mu"] / unit, "level": level}

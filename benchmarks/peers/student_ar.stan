@@ -33,5 +33,5 @@ model {
   target += normal_lpdf(mu | mu_mean, mu_sd);
   target += normal_lpdf(beta | beta_mean, beta_sd);
   target += inv_gamma_lpdf(sigma | sigma_shape, sigma_scale);
-  target += gamma_lpdf(nu - 2 | nu_shape, nu_rate);
+  target += gamma_lpdf(nu | nu_shape, nu_rate);  // cut off at two
 }

@@ -16,7 +16,7 @@ _PEER = "`pandas.read_csv`"
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    count = bench.pick(1_000_000, 20_000)
+    count = bench.pick(1_000_000, 100_000)
     closes = 100 * np.exp(np.random.default_rng(0).normal(0, 1e-4, count).cumsum())
     dates = pd.date_range("2020-01-01", periods=count, freq="min", name="Date")
     with tempfile.TemporaryDirectory() as folder:

@@ -9,6 +9,7 @@ from numpy import ndarray
 import regimecast as rc
 from benchmarks import series
 from benchmarks.bench import Bench, agree
+from benchmarks.internals import Posed
 from benchmarks.peers import stan
 from benchmarks.table import Row
 
@@ -36,8 +37,11 @@ def _compare(
         yield Row(case, ours, unit="ESS/s")
         return
 
-    near = {key: values.mean(axis=(0, 1)).squeeze() for key, values in draws.items()}
+    near = {key: values.mean(axis=(0, 1)) for key, values in draws.items()}
     peer = stan.Stan(program, np.log(vix.to_numpy()), fit.spec, near)
+    agree(
+        f"log-density of the {case} model", Posed(vix, fit.spec).log_density(near), peer.log_density(), 1e-6
+    )
     for how, given_curvature, warm_up, goal in (
         ("Stan adapts a dense metric", False, 200, target),
         ("Stan is handed the curvature at the mode", True, 50, None),

@@ -19,7 +19,7 @@ _STANDARD_ERRORS = 5
 def rows(bench: Bench) -> Iterator[Row]:
     yield from _compare(bench, "Gaussian", "gaussian", {}, stan_draws=1000, target=100)
     student = {"noise": "student-t", "mean": {"lags": 1}}
-    yield from _compare(bench, "Student-t AR(1)", "student_ar", student, stan_draws=500, target=20)
+    yield from _compare(bench, "Student-t AR(1)", "student_ar", student, stan_draws=300, target=20)
 
 
 def _compare(

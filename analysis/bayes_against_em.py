@@ -14,9 +14,7 @@ for title, part in (("All the data", series), ("The last 500 observations", seri
     em = fit.em
     print(f"{title}: {fit}")
     print(em.table.round(4))
-    print(
-        f"Log-likelihood: EM {em.log_likelihood:.2f}, posterior mean {em.log_likelihood_at_posterior_mean:.2f}"
-    )
+    print(f"Log-likelihood: EM {em.log_likelihood:.2f}, Bayes {em.log_likelihood_at_posterior_mean:.2f}")
     print(f"The two Viterbi paths agree on {em.viterbi_agreement:.1%} of steps.")
     if len(em.disagreements):
         print(em.disagreements.to_string(index=False))

@@ -1,5 +1,5 @@
 import pytest
-from support import planted_returns
+from support import EVERY_PART, planted_every_part, planted_returns
 
 import regimecast as rc
 
@@ -12,6 +12,12 @@ def sample_fit():
 @pytest.fixture(scope="session")
 def returns_fit():
     return rc.fit(planted_returns()["value"])
+
+
+@pytest.fixture(scope="session")
+def parts_fit():
+    values, driver, _ = planted_every_part()
+    return rc.fit(values[:-5], EVERY_PART, covariates={"driver": driver})
 
 
 @pytest.fixture(scope="session")

@@ -46,3 +46,44 @@ def command(capsys, *arguments):
     with pytest.raises(SystemExit) as stop:
         main([str(argument) for argument in arguments])
     return stop.value.code, *capsys.readouterr()
+
+
+EVERY_PART = rc.Spec(
+    regimes=2,
+    transform="level",
+    noise="skewed-t",
+    mean={
+        "lags": 1,
+        "har": [5],
+        "weekdays": ["mon"],
+        "covariates": [{"source": "driver", "transform": "level"}],
+    },
+    scale={"lags": 1, "covariates": [{"source": "driver", "transform": "level"}]},
+    transitions={"covariates": [{"source": "driver", "transform": "level"}]},
+    shared=["beta", "gamma", "nu", "skew"],
+    sampler={"draws": 500, "starts": 8},
+)
+
+
+def planted_every_part(steps=3000):
+    """A series for `EVERY_PART`, written out step by step. Gives it, its covariate and its parameters."""
+    rng, monday = np.random.default_rng(5), np.arange(steps) % 5 == 0
+    driver = np.convolve(rng.normal(size=steps + 9), np.ones(10) / 10**0.5, "valid")
+    mu, sigma, beta, gamma, nu, skew = [0.0, 0.6], [0.3, 1.2], [0.4, 0.3, 0.5, 0.2], [0.05, 0.2], 5.0, 0.25
+    y, regime = np.zeros(steps), 0
+    for t in range(5, steps):
+        odds = 0.03 * np.exp([1.0, -0.7][regime] * driver[t - 1])
+        regime = 1 - regime if rng.random() < odds / (1 + odds) else regime
+        side = 1 if rng.random() < 1 / (1 + np.exp(-2 * skew)) else -1
+        noise = side * np.exp(side * skew) * abs(rng.standard_t(nu))
+        mean = mu[regime] + np.dot(beta, [y[t - 1], y[t - 5 : t].mean(), monday[t], driver[t - 1]])
+        y[t] = mean + sigma[regime] * np.exp(np.dot(gamma, [y[t - 1], driver[t - 1]])) * noise
+    truth = {
+        "mu": mu,
+        "beta": beta,
+        "gamma": gamma,
+        "nu": nu,
+        "skew": skew,
+        "delta": [[[0], [1]], [[-0.7], [0]]],
+    }
+    return dated(pd.Series(y, name="planted")), dated(pd.Series(driver)), truth

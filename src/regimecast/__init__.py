@@ -8,6 +8,7 @@ from regimecast.errors import InputError
 if TYPE_CHECKING:
     from regimecast import markov
     from regimecast.api.fit import Fit, build_model, fit, load
+    from regimecast.api.studies import backtest, compare
     from regimecast.data import read
     from regimecast.models.likelihood import marginal_logp
     from regimecast.models.simulation import simulate
@@ -17,7 +18,9 @@ __all__ = [
     "Fit",
     "InputError",
     "Spec",
+    "backtest",
     "build_model",
+    "compare",
     "fit",
     "load",
     "marginal_logp",
@@ -33,6 +36,8 @@ _HOMES = {
     "build_model": "api.fit",
     "fit": "api.fit",
     "load": "api.fit",
+    "backtest": "api.studies",
+    "compare": "api.studies",
     "marginal_logp": "models.likelihood",
     "read": "data",
     "simulate": "models.simulation",

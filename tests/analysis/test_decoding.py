@@ -50,9 +50,7 @@ def test_residuals_are_standard_normal_when_the_model_is_true(returns_fit):
 
 def test_diagnostics_are_those_of_arviz(sample_fit):
     table = az.summary(sample_fit.trace, round_to="none")
-    table["ess_tail"] = az.summary(sample_fit.trace, kind="diagnostics", ci_prob=0.9, round_to="none")[
-        "ess_tail"
-    ]
+    table["ess_tail"] = az.summary(sample_fit.trace, kind="diagnostics", round_to="none")["ess_tail"]
     ours = sample_fit.diagnostics.table
     assert_allclose(ours, table.loc[ours.index, ours.columns], rtol=1e-3)
 

@@ -85,7 +85,7 @@ def test_a_lone_spike_at_the_end(transform):
 
 def test_six_regimes_on_two_regime_data():
     values = rc.simulate(TWO_STATE, [10, 15], [1, 1], 500, seed=2)["value"]
-    spec = rc.Spec(regimes=6, transform="level", sampler={"draws": 200, "starts": 8})
+    spec = rc.Spec(regimes=6, transform="level", sampler={"draws": 200, "starts": 8, "depth": 4})
     assert_finite_with_note(rc.fit(values, spec), "more regimes than the data support")
 
 

@@ -31,8 +31,8 @@ class Changes:
 def revision(old: Problem, new: Problem, joined: Splice) -> str | None:
     """Why the old draws say nothing of the new data, if so."""
     if len(joined.revised):
-        first = old.cadence.label(joined.revised[0])
-        return f"the history was revised at {len(joined.revised):,} step{'s' * (len(joined.revised) > 1)}, from {first}"
+        count, first = len(joined.revised), old.cadence.label(joined.revised[0])
+        return f"the history was revised at {count:,} step{'s' * (count > 1)}, from {first}"
     for label, before in old.outside.items():
         after = new.outside[label][: len(before)]
         if not np.allclose(before, after, rtol=0, atol=0.01 * np.nanstd(before), equal_nan=True):

@@ -20,18 +20,22 @@ _FURTHEST = 1e-15  # a residual beyond about 7.9 sds is shown as that
 
 
 @dataclass(frozen=True, eq=False)
-class Checks:
+class ResidualChecks:
     residuals: ndarray  # independent and standard normal if the model is right
     autocorrelation: ndarray  # of the residuals, from lag 1
     noise_band: float  # 95% of the autocorrelations of pure noise are smaller
     ljung_box_p: float
     qq: pd.DataFrame  # expected and observed quantiles of the residuals, with the tails in full
-    predictive: pd.DataFrame  # by statistic: observed; the replicates' mean, sd, lower, upper; p_value
 
     @property
     def autocorrelated(self) -> bool:
         """Both significant and large enough to matter: a long series makes any trace significant."""
         return bool(self.ljung_box_p < 0.001 and np.abs(self.autocorrelation).max() > 0.1)
+
+
+@dataclass(frozen=True, eq=False)
+class Checks(ResidualChecks):
+    predictive: pd.DataFrame  # by statistic: observed; the replicates' mean, sd, lower, upper; p_value
 
     @property
     def missed(self) -> list[str]:
@@ -40,18 +44,21 @@ class Checks:
 
 
 def check(hmm: Hmm, draws: Params, seed: int, progress: Progress = silent) -> Checks:
+    return Checks(**vars(residual_checks(hmm, draws)), predictive=_predictive(hmm, draws, seed, progress))
+
+
+def residual_checks(hmm: Hmm, draws: Params) -> ResidualChecks:
     residuals = pseudo_residuals(hmm, draws)
     size = len(residuals)
     lags = np.arange(1, min(_LAGS, size // 4) + 1)
     correlations = autocorrelation(residuals, lags)
     ljung_box = size * (size + 2) * np.sum(correlations**2 / (size - lags))
-    return Checks(
+    return ResidualChecks(
         residuals=residuals,
         autocorrelation=correlations,
         noise_band=1.96 / np.sqrt(size),
         ljung_box_p=float(chdtrc(len(lags), ljung_box)),
         qq=_quantile_pairs(residuals),
-        predictive=_predictive(hmm, draws, seed, progress),
     )
 
 
@@ -108,7 +115,7 @@ def _predictive(hmm: Hmm, draws: Params, seed: int, progress: Progress) -> pd.Da
         regimes, past = paths.choose(some["initial"], rng), np.tile(hmm.past[0], (len(chosen), 1))
         # A draw with an explosive root can overflow. Its replica is then left out.
         with np.errstate(all="ignore"):
-            replicas, _ = paths.continue_paths(hmm.spec, some, regimes, past, hmm.outside, len(hmm), rng)
+            replicas = paths.continue_paths(hmm.spec, some, regimes, past, hmm.outside, len(hmm), rng).values
             replicates = pd.DataFrame(map(_statistics, replicas)).replace([np.inf, -np.inf], np.nan).dropna()
         replicates = replicates if len(replicates) > 1 else replicates.reindex([0, 1])
     else:

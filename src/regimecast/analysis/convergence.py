@@ -9,7 +9,8 @@ from scipy.special import softmax
 from regimecast import markov
 from regimecast.analysis.estimates import scalars
 from regimecast.analysis.run import Run
-from regimecast.models.params import CHAINS, take
+from regimecast.models.params import CHAINS, Chains, take
+from regimecast.models.spec import Spec
 
 MAX_RHAT, MIN_ESS, MIN_BFMI, MAX_RIVAL_SHARE = 1.01, 400, 0.3, 0.05
 
@@ -67,11 +68,16 @@ class Convergence:
         return found
 
 
+def varying_draws(chains: Chains, spec: Spec) -> tuple[list[str], np.ndarray]:
+    """The labels of the parameters that are not fixed, and their draws as (parameter, chain, draw)."""
+    varying = {label: x for label, x in scalars(chains.draws, spec).items() if np.ptp(x) > 0}
+    return list(varying), np.stack(list(varying.values())).reshape(len(varying), CHAINS, -1)
+
+
 def assess(run: Run) -> Convergence:
     from arviz_stats.base import array_stats  # slow to import
 
-    varying = {label: x for label, x in scalars(run.chains.draws, run.problem.spec).items() if np.ptp(x) > 0}
-    draws = np.stack(list(varying.values())).reshape(len(varying), CHAINS, -1)
+    varying, draws = varying_draws(run.chains, run.problem.spec)
     # ArviZ takes a range under 1e-15 for a constant, which must not depend on the units.
     sds = draws.std(axis=(1, 2))
     draws = draws / sds[:, None, None]

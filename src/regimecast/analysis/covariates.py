@@ -70,7 +70,7 @@ def outside_terms(
     for day in sorted({day for part in spec.parts.values() for day in part.weekdays}):
         if not isinstance(steps, pd.DatetimeIndex):
             raise InputError("weekday terms need a series with dates")
-        terms[day] = np.asarray(steps.dayofweek == WEEKDAYS.index(day), dtype=float)
+        terms[day] = np.asarray(steps.day_of_week == WEEKDAYS.index(day), dtype=float)
     for label, covariate in spec.covariates.items():
         values = TRANSFORMS[covariate.transform].apply(readings[label].series)
         usable = values.index

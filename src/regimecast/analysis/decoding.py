@@ -35,7 +35,7 @@ class Decoding:
 
 
 def decode(hmm: Hmm, draws: Params, progress: Progress = silent) -> Decoding:
-    filtered, smoothed = _means(hmm, draws, progress)
+    filtered, smoothed = mean_probabilities(hmm, draws, progress)
     viterbi = markov.viterbi(*hmm.inputs(hmm.with_initial(mean_of(draws))))
     some = take(draws, spaced(draws, BAND_DRAWS))
     agreement = _agreement(hmm, some, viterbi, progress)
@@ -47,7 +47,9 @@ def _batches(draws: Params) -> list[range]:
     return [range(first, min(first + _BATCH, size)) for first in range(0, size, _BATCH)]
 
 
-def _means(hmm: Hmm, draws: Params, progress: Progress) -> tuple[ndarray, ndarray]:
+def mean_probabilities(hmm: Hmm, draws: Params, progress: Progress = silent) -> tuple[ndarray, ndarray]:
+    """Filtered and smoothed."""
+
     def total_over(batch: range) -> ndarray:
         totals = np.zeros((2, hmm.spec.regimes, len(hmm)))
         for n in batch:

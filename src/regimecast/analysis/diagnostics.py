@@ -39,7 +39,8 @@ class Diagnostics(Convergence):
             return " ".join(["The fit failed its diagnostics, so do not rely on it.", *self.failures])
         return (
             f"The sampler converged{' on a second, stronger try' if self.retried else ''}: R-hat "
-            f"{self.max_rhat:.3f}, at least {self.min_ess_bulk:,.0f} effective draws, no divergence.{self._weights}"
+            f"{self.max_rhat:.3f}, at least {self.min_ess_bulk:,.0f} effective draws, no divergence."
+            f"{self._weights}"
         )
 
     @property
@@ -47,8 +48,9 @@ class Diagnostics(Convergence):
         if not self.reweighted_steps:
             return ""
         return (
-            f" It ran on data up to {self.sampled_through}; the {self.reweighted_steps:,} since were taken in by "
-            f"reweighting (Pareto k {self.pareto_k:.2f}, {self.effective_draws:,.0f} effective draws)."
+            f" It ran on data up to {self.sampled_through}; the {self.reweighted_steps:,} since were "
+            f"taken in by reweighting (Pareto k {self.pareto_k:.2f}, {self.effective_draws:,.0f} effective "
+            "draws)."
         )
 
     @property

@@ -48,6 +48,7 @@ def _stronger(settings: Sampler) -> Sampler:
         tune=max(settings.tune, 1000),
         target_accept=max(settings.target_accept, 0.97),
         starts=max(settings.starts, min(3 * settings.starts, 200)),
+        depth=settings.depth,
     )
 
 

@@ -24,7 +24,7 @@ _LOCK, _STAGING, _COMMITTED = ".regimecast.lock", ".regimecast-staging", ".regim
 class Layout:
     noun: str
     summary: str  # a JSON object with the key "regimecast", which marks the folder as ours
-    store: str  # netCDF with the attribute "regimecast_format", which does so too
+    store: str  # the main data. A run's has the attribute "regimecast_format", which marks it too
     others: tuple[str, ...]
 
     @property
@@ -33,6 +33,8 @@ class Layout:
 
 
 RUN = Layout("run", "summary.json", "fit.nc", ("regimes.csv", "report.html"))
+BACKTEST = Layout("backtest", "backtest.json", "backtest.csv", ("report.html",))
+COMPARISON = Layout("comparison", "comparison.json", "scores.csv", ("report.html",))
 
 
 @dataclass(frozen=True)

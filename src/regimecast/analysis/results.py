@@ -6,12 +6,14 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from regimecast.analysis.checks import check
+from regimecast.analysis.checks import check, pseudo_residuals
 from regimecast.analysis.decoding import Band, Decoding, decode
 from regimecast.analysis.diagnostics import Diagnostics, diagnose
 from regimecast.analysis.em_comparison import EmComparison, compare
+from regimecast.analysis.forecasting import Forecast, forecast
 from regimecast.analysis.regimes import Now, boundaries, episodes, now, profile
 from regimecast.analysis.run import Run
+from regimecast.analysis.surprises import Surprises, surprises
 from regimecast.models.spec import Spec
 from regimecast.progress import Progress, silent
 
@@ -99,6 +101,20 @@ class Results:
     def diagnostics(self) -> Diagnostics:
         run, decoding = self.run, self.decoding
         return diagnose(run, decoding, check(run.problem.hmm, run.draws, run.seed, self.progress))
+
+    @cached_property
+    def outlook(self) -> Forecast | None:
+        """The forecast that the run keeps current, if one was asked for."""
+        run = self.run
+        return run.question and forecast(run, run.forecaster, run.question)
+
+    @cached_property
+    def surprises(self) -> Surprises:
+        """By the dynamic model's one-step forecasts if the run has one, and otherwise by the fit's own."""
+        if dynamic := self.run.forecaster:
+            residuals = pseudo_residuals(dynamic.problem.hmm, dynamic.draws)
+            return surprises(dynamic.problem, residuals, "the dynamic model")
+        return surprises(self.run.problem, self.diagnostics.checks.residuals, "the fitted model")
 
     @property
     def table(self) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """The facts of a fit: all that is stored, and all that its results are derived from."""
 
+import math
 from dataclasses import dataclass
 
 import pandas as pd
@@ -7,6 +8,8 @@ from numpy import ndarray
 
 from regimecast.analysis.problem import Problem
 from regimecast.analysis.reweighting import Particles
+from regimecast.errors import InputError
+from regimecast.limits import MAX_HORIZON
 from regimecast.models.em import Optimum
 from regimecast.models.params import Chains, Params
 
@@ -17,6 +20,20 @@ class Modes:
 
     params: Params
     log_volume: ndarray  # added to a mode's log-likelihood, it gives the log of its Laplace mass
+
+
+@dataclass(frozen=True)
+class Question:
+    horizon: int
+    above: float | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.horizon, int) or not 1 <= self.horizon <= MAX_HORIZON:
+            raise InputError(
+                f"the horizon must be a whole number from 1 to {MAX_HORIZON:,}, not {self.horizon!r}"
+            )
+        if self.above is not None and not math.isfinite(self.above):
+            raise InputError(f"the level to pass must be a number, not {self.above}")
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +51,9 @@ class Run:
     seconds: float
     versions: dict[str, str]  # of the libraries that sampled
     events: pd.Series | None = None  # labels by date, to mark on the charts
+    point_in_time: pd.DataFrame | None = None  # a backtest's probabilities, to show beside the fit's own
+    question: Question | None = None  # the forecast that the run keeps current
+    forecaster: "Run | None" = None  # the dynamic model behind it, where one is needed
 
     @property
     def is_reweighted(self) -> bool:

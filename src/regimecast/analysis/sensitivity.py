@@ -3,9 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from regimecast.analysis.estimates import scalars
+from regimecast.analysis.convergence import varying_draws
 from regimecast.analysis.run import Run
-from regimecast.models.params import CHAINS
 
 SENSITIVE = 0.05  # ArviZ's threshold
 _POWERS = (0.99, 1.01)
@@ -15,8 +14,7 @@ def sensitivity(run: Run) -> pd.DataFrame:
     """By parameter, how far it moves when the `prior` or the `likelihood` is made a little stronger."""
     from arviz_stats.base import array_stats  # slow to import
 
-    varying = {label: x for label, x in scalars(run.chains.draws, run.problem.spec).items() if np.ptp(x) > 0}
-    draws, columns = np.stack(list(varying.values())).reshape(len(varying), CHAINS, -1), {}
+    (varying, draws), columns = varying_draws(run.chains, run.problem.spec), {}
     for column, stat in (("prior", "log_prior"), ("likelihood", "log_likelihood_total")):
         log_density = run.chains.stats[stat] - run.chains.stats[stat].mean()
         # Powers this near one leave the weights almost even, so they need no Pareto smoothing.

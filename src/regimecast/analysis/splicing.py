@@ -42,9 +42,7 @@ def splice(old: Problem, new: Reading) -> Splice:
         notes.append("The whole history now comes from the new source, which later updates will read.")
         lasting = ()
     elif is_other_source:
-        notes.append(
-            f"Spliced: from {label(fresh.index[0])} on, the values come from another source, which agreed on the overlap."
-        )
+        notes.append(f"Spliced: from {label(fresh.index[0])} on, the values come from another source.")
         lasting += (notes[-1],)
     origin = new if new.source else replace(old.reading, notes=(), is_sample=False)
     reading = replace(origin, series=joined, labels=old.reading.labels, notes=lasting + origin.notes)
@@ -63,7 +61,7 @@ def _comparable(old: Problem, new: Reading) -> pd.Series:
         )
     if fresh.index[0] > history.index[-1]:
         raise InputError(
-            f"the new data start at {label(fresh.index[0])}, after the run's last date, {label(history.index[-1])}: "
+            f"the new data start at {label(fresh.index[0])}, after the run's {label(history.index[-1])}: "
             "they must overlap it, to show that they are the same series with nothing missing"
         )
     return fresh.loc[history.index[0] :]

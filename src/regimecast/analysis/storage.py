@@ -11,7 +11,7 @@ import xarray as xr
 
 from regimecast.analysis.problem import Problem
 from regimecast.analysis.reweighting import Particles
-from regimecast.analysis.run import Modes, Run
+from regimecast.analysis.run import Modes, Question, Run
 from regimecast.data import Reading, ReadOptions
 from regimecast.errors import InputError
 from regimecast.models.em import Optimum
@@ -68,6 +68,15 @@ def _groups(run: Run) -> dict[str, xr.Dataset]:
         groups["events"] = xr.Dataset(
             {"label": ("date", run.events.to_numpy(object))}, {"date": run.events.index}
         )
+    if run.point_in_time is not None:
+        groups["point_in_time"] = xr.Dataset(
+            {"probability": (("date", "regime"), run.point_in_time.to_numpy())},
+            {"date": run.point_in_time.index.to_numpy()},
+        )
+    if run.question:
+        groups[""].attrs["question"] = json.dumps(asdict(run.question))
+    if run.forecaster:
+        groups |= {f"forecaster/{name}".rstrip("/"): group for name, group in _groups(run.forecaster).items()}
     return groups
 
 
@@ -93,6 +102,11 @@ def from_tree(tree: Any) -> Run:
         seconds=float(root["total_seconds"]),
         versions=json.loads(root["versions"]),
         events=tree["events"]["label"].to_series() if "events" in tree.children else None,
+        point_in_time=tree["point_in_time"]["probability"].to_pandas().set_axis(problem.names, axis="columns")
+        if "point_in_time" in tree.children
+        else None,
+        question=Question(**json.loads(root["question"])) if "question" in root else None,
+        forecaster=from_tree(tree["forecaster"]) if "forecaster" in tree.children else None,
     )
 
 

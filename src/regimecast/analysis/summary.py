@@ -6,25 +6,35 @@ from importlib.metadata import version
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from regimecast.analysis.estimates import INTERVAL, describe
+from regimecast.analysis.forecasting import Forecast
+from regimecast.analysis.problem import Problem
 from regimecast.analysis.results import SAMPLE_NOTICE, Results
 
 
-def summarise(results: Results) -> dict[str, Any]:
-    run, em, diagnostics, profile = results.run, results.em, results.diagnostics, results.regimes
-    problem, reading = run.problem, run.problem.reading
-    summary = {
+def heading(problem: Problem) -> dict[str, Any]:
+    """How every summary starts."""
+    reading = problem.reading
+    return {
         "regimecast": version("regimecast"),
         "name": str(reading.series.name),
         "source": reading.source,
         "column": reading.column,
         "sample": SAMPLE_NOTICE if reading.is_sample else None,
+        "step": problem.cadence.unit,
+    }
+
+
+def summarise(results: Results) -> dict[str, Any]:
+    run, em, diagnostics, profile = results.run, results.em, results.diagnostics, results.regimes
+    problem, surprises = run.problem, results.surprises
+    summary = heading(problem) | {
         "observations": len(problem.modelled),
         "skipped": problem.skipped,
         "first_date": problem.date_of(0),
         "last_date": problem.date_of(-1),
-        "step": problem.cadence.unit,
         "transform": problem.spec.transform,
         "transform_reason": problem.transform_reason,
         "regimes": problem.names,
@@ -32,7 +42,19 @@ def summarise(results: Results) -> dict[str, Any]:
         "noise": problem.spec.noise,
         "coords": problem.spec.coords,
         "seed": run.seed,
-        "now": asdict(results.now) | {"lasted": problem.cadence.count(results.now.steps), "kind": "filtered"},
+        "now": asdict(results.now)
+        | {
+            "lasted": problem.cadence.count(results.now.steps),
+            "kind": "filtered",
+            "surprising": surprises.latest_is_surprising,
+            "surprise_chance": surprises.latest_chance,
+            "drift_alarm": surprises.drift_alarm,
+        },
+        "forecast": results.outlook and _forecast(results.outlook, problem),
+        "surprises": {
+            "model": surprises.model,
+            "days": records(surprises.days.rename_axis("date").reset_index(), problem),
+        },
         "interval": INTERVAL,
         "posterior": {name: describe(draws) for name, draws in run.draws.items() if name != "initial"},
         "profile": {
@@ -71,6 +93,28 @@ def summarise(results: Results) -> dict[str, Any]:
         "seconds": {"sampling": run.chains.seconds, "total": run.seconds},
     }
     return plain(summary)
+
+
+def _forecast(forecast: Forecast, problem: Problem) -> dict[str, Any]:
+    def as_lists(value: Any) -> Any:
+        if isinstance(value, pd.DataFrame):
+            return {str(name): column.tolist() for name, column in value.items()}
+        if isinstance(value, dict):
+            return {str(key): item for key, item in value.items()}
+        return value.tolist() if isinstance(value, pd.Series) else value
+
+    dates = problem.cadence.labels(forecast.quantiles.index)
+    return {"horizon": len(dates), "dates": dates} | {key: as_lists(x) for key, x in vars(forecast).items()}
+
+
+def records(table: pd.DataFrame, problem: Problem) -> list[Any]:
+    """A table's rows, with its dates as text."""
+    dated = {
+        name: problem.cadence.labels(pd.Index(table[name]))
+        for name in ("date", "start", "end")
+        if name in table
+    }
+    return table.assign(**dated).to_dict("records")
 
 
 def plain(value: Any) -> Any:

@@ -24,15 +24,23 @@ class Outcome:
 
 def bring_up(run: Run, problem: Problem, refit_reason: str | None, progress: Progress = silent) -> Outcome:
     """Unless there is a `refit_reason`, `problem` must be the run's own with steps added."""
-    began = time.perf_counter()
+    began, forced = time.perf_counter(), refit_reason
     if refit_reason is None:
         progress("Reweighting the draws", 0, None)
         updated, refit_reason = _reweighted(run, problem)
     if refit_reason is not None:
         progress(f"Refitting, since {refit_reason}", 0, None)
         starts = [problem.hmm.with_initial(mean_of(run.draws)), take(run.modes.params, 0)]
-        updated = replace(fitting.fit(problem, run.seed, starts, progress), events=run.events)
-    return Outcome(replace(updated, seconds=time.perf_counter() - began), refit_reason)
+        updated = fitting.fit(problem, run.seed, starts, progress)
+    forecaster = run.forecaster
+    if forecaster:
+        forecaster = bring_up(
+            forecaster, replace(forecaster.problem, reading=problem.reading), forced, progress
+        ).run
+    kept = {"events": run.events, "point_in_time": run.point_in_time, "question": run.question}
+    return Outcome(
+        replace(updated, forecaster=forecaster, seconds=time.perf_counter() - began, **kept), refit_reason
+    )  # type: ignore[arg-type]
 
 
 def _reweighted(run: Run, problem: Problem) -> tuple[Run, str | None]:

@@ -13,9 +13,13 @@ import xarray as xr
 
 from regimecast.analysis import covariates as outside_series
 from regimecast.analysis import fitting, storage
+from regimecast.analysis.backtest.joining import matched, read_table
+from regimecast.analysis.backtest.running import Backtest
 from regimecast.analysis.changes import Changes, moves, revision
 from regimecast.analysis.folder import Folder, write_file
+from regimecast.analysis.forecasting import Forecast, fit_forecaster, forecast
 from regimecast.analysis.results import Results
+from regimecast.analysis.run import Question, Run
 from regimecast.analysis.splicing import splice
 from regimecast.analysis.summary import summarise
 from regimecast.analysis.tables import to_csv
@@ -42,7 +46,7 @@ class Fit(Results):
     def update(
         self, data: Any = None, refit: bool = False, covariates: Mapping[str, Any] | None = None
     ) -> "Fit":
-        """A fit that takes in the new days of `data`, or of the run's own source. `self` if there are none."""
+        """A fit with the new days of `data`, or of the run's own source. `self` if there are none."""
         old = self.run.problem
         joined = splice(old, self._reread(data, refit))
         problem = replace(
@@ -69,15 +73,36 @@ class Fit(Results):
         source = reading.source if source is None else source
         return read_for(self.spec, source, reading.options if source is reading.source else None)
 
+    def forecast(self, horizon: int = 21, above: float | None = None) -> Forecast:
+        """Regimes and values ahead. For a level series the first call fits a dynamic model."""
+        question = Question(horizon, above)
+        return forecast(self.run, self._forecaster, question)
+
+    def with_forecast(self, horizon: int = 21, above: float | None = None) -> "Fit":
+        """The same fit, keeping this forecast in its saved run and report, and current through updates."""
+        question = Question(horizon, above)
+        return replace(self, run=replace(self.run, question=question, forecaster=self._forecaster))
+
+    @cached_property
+    def _forecaster(self) -> Run | None:
+        return fit_forecaster(self.run, self.progress)
+
+    def with_backtest(self, backtest: "Place | Backtest | None") -> "Fit":
+        """The same fit, with a backtest's point-in-time probabilities beside its own in the report."""
+        if backtest is None:
+            return self
+        table = backtest.table if isinstance(backtest, Backtest) else read_table(Path(backtest))
+        return replace(self, run=replace(self.run, point_in_time=matched(table, self.run.problem)))
+
     def with_events(self, events: Place | pd.Series | None) -> "Fit":
-        """The same fit, with a file's `date,label` rows, or a Series of labels by date, marked on its charts."""
+        """The same fit, with events marked on its charts: a file of `date,label` rows, or a Series."""
         if events is None:
             return self
         labels = events if isinstance(events, pd.Series) else read_events(events)
         return replace(self, run=replace(self.run, events=labels))
 
     def figure(self, name: str = "series") -> "plotly.graph_objects.Figure":
-        """One of the report's charts: series, probabilities, parameters, transitions, trace, ranks, residuals."""
+        """One of: series, probabilities, parameters, transitions, trace, ranks, residuals."""
         from regimecast.reports import figure
 
         return figure(self, name)
@@ -118,7 +143,7 @@ class Fit(Results):
         from regimecast.reports import fit_page
 
         self.progress("Writing the report", 0, None)
-        return fit_page(self, events=self.run.events).encode()
+        return fit_page(self, events=self.run.events, point_in_time=self.run.point_in_time).encode()
 
     def __repr__(self) -> str:
         now, problem = self.now, self.run.problem

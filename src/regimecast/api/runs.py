@@ -35,3 +35,14 @@ def update_folder(
             return folder.summary() or old.summary, None
         new.save(run, report=folder.file("report.html").exists())
         return new.summary, new.changes
+
+
+def forecast_in_folder(
+    run: Path, horizon: int, above: float | None, progress: Progress = silent
+) -> dict[str, Any]:
+    """The run's summary, once it keeps this forecast."""
+    folder = Folder(run)
+    with folder.editing():
+        fit = load(run, progress).with_forecast(horizon, above)
+        fit.save(run, report=folder.file("report.html").exists())
+        return fit.summary

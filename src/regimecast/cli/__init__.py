@@ -6,7 +6,9 @@ import typer
 
 from regimecast.cli.data import data
 from regimecast.cli.fit import fit, report
+from regimecast.cli.forecast import forecast
 from regimecast.cli.output import BAD_INPUT
+from regimecast.cli.studies import backtest, compare
 from regimecast.cli.update import now, update
 from regimecast.errors import InputError
 from regimecast.wording import printable
@@ -17,7 +19,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (fit, data, now, update, report):
+for command in (fit, data, now, update, forecast, backtest, compare, report):
     app.command()(command)
 
 

@@ -1,7 +1,7 @@
 """`regimecast fit` and `regimecast report`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -13,6 +13,7 @@ from regimecast.wording import slug
 if TYPE_CHECKING:
     from regimecast.analysis.folder import Folder, Layout
     from regimecast.data import Reading
+    from regimecast.models.spec import Spec
 
 
 def fit(
@@ -42,16 +43,13 @@ def fit(
     model = options.spec_from(
         spec, settings, lags, regimes=regimes, transform=transform, order_by=order_by, noise=noise
     )
-    from regimecast import data
     from regimecast.analysis.folder import RUN
     from regimecast.api import fit as api
-    from regimecast.api.inputs import read_for
     from regimecast.data.events import read_events
 
-    how = data.ReadOptions(column, date_column, date_order, decimal, duplicates, sheet)
-    reading = data.between(read_for(model, source, how), start, end)
-    for note in () if reading.is_sample else reading.notes:  # the summary ends by saying it is a sample
-        tell(note)
+    reading = read_source(
+        model, source, start, end, column, date_column, date_order, decimal, duplicates, sheet
+    )
     folder = output_folder(out, reading, RUN)
     marks = read_events(events) if events else None
     with progress_bars() as progress:
@@ -63,16 +61,34 @@ def fit(
     exit_by_diagnostics(summary)
 
 
-def report(run: options.RunFolder, events: options.Events = None) -> None:
+def report(
+    run: options.RunFolder,
+    events: options.Events = None,
+    backtest: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Show this backtest's point-in-time probabilities too.")
+    ] = None,
+) -> None:
     """Rebuild a run's report, summary and table from its fit.nc."""
     from regimecast.analysis.folder import Folder
     from regimecast.api import fit as api
 
     with progress_bars() as progress, Folder(run).editing():
-        fitted = api.load(run, progress).with_events(events)
+        fitted = api.load(run, progress).with_events(events).with_backtest(backtest)
         fitted.save(run)
     tell(f"Wrote {run / 'report.html'}")
     exit_by_diagnostics(fitted.summary)
+
+
+def read_source(
+    model: "Spec", source: str, start: str | None, end: str | None, *how: str | None
+) -> "Reading":
+    from regimecast import data
+    from regimecast.api.inputs import read_for
+
+    reading = data.between(read_for(model, source, data.ReadOptions(*how)), start, end)
+    for note in () if reading.is_sample else reading.notes:  # a summary ends by saying that it is a sample
+        tell(note)
+    return reading
 
 
 def output_folder(out: Path | None, reading: "Reading", layout: "Layout", suffix: str = "") -> "Folder":

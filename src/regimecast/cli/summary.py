@@ -13,6 +13,11 @@ def print_answer(summary: dict[str, Any]) -> None:
         f"({chance(now['probabilities'][now['regime']])}), since {now['since']} ({now['lasted']})",
         "bold",
     )
+    if now.get("surprising"):
+        model = summary["surprises"]["model"]
+        say(f"The latest value was a surprise: {model} gave one so extreme a chance of under 1%.", "yellow")
+    if now.get("drift_alarm"):
+        say("Drift alarm: recent data have stopped fitting the model.", "bold yellow")
 
 
 def print_summary(summary: dict[str, Any]) -> None:
@@ -25,9 +30,10 @@ def print_summary(summary: dict[str, Any]) -> None:
     for boundary in summary["boundaries"]:
         say(f"{boundary['below']} gives way to {boundary['above']} near {boundary['mean']:.4g}.")
     em = summary["em"]
+    method = "EM" if em["method"] == "EM" else "Maximum likelihood"
     ending = "converged" if em["converged"] else "NOT converged"
     say(
-        f"{'EM' if em['method'] == 'EM' else 'Maximum likelihood'}: log-likelihood {em['log_likelihood']:.2f}, {ending}; "
+        f"{method}: log-likelihood {em['log_likelihood']:.2f}, {ending}; "
         f"its path agrees on {em['viterbi_agreement']:.1%} of steps."
     )
     print_verdict(summary)

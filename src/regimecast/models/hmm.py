@@ -51,7 +51,7 @@ class Hmm:
         """The first values may serve only as lags, which leaves the model shorter than `values`."""
         first, past = windows(spec, values, outside or {})
         known = {label: column[first:] for label, column in (outside or {}).items()}
-        y = np.array(values[first:], dtype=int if spec.is_categorical else float)
+        y = np.array(values[first:], dtype=np.int32 if spec.is_categorical else float)
         return cls(spec, {"y": y} | term_matrices(spec, past, known), past, known)
 
     @property

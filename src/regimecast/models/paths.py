@@ -1,6 +1,7 @@
 """Random futures, and replicas of the past, drawn from a model."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 from numpy import ndarray
@@ -12,10 +13,37 @@ from regimecast.models.noise import NOISES
 from regimecast.models.params import Params
 from regimecast.models.spec import Spec
 
+_OF_THE_CHAIN = ("initial", "A", "delta")
+
+
+@dataclass(frozen=True, eq=False)
+class Paths:
+    """Arrays are (path, step)."""
+
+    spec: Spec
+    values: ndarray
+    regimes: ndarray
+    laws: list[
+        Params
+    ]  # what each step was drawn from: by path, its location, log_scale and the noise's shape
+
+    def last_step_density(self, steps: ndarray) -> Callable[[ndarray], ndarray]:
+        """The log-density of other values at these steps, given each path up to there."""
+        law = {name: np.column_stack([self.laws[t][name] for t in steps]) for name in self.laws[0]}
+        location, log_scale = law.pop("location"), law.pop("log_scale")
+        noise = NOISES[self.spec.noise]
+        return lambda values: (
+            sum(noise.log_density(np, (values - location) * np.exp(-log_scale), **law)) - log_scale
+        )
+
 
 def choose(chances: ndarray, rng: np.random.Generator) -> ndarray:
     """One position for each row of `chances`."""
-    return (rng.random((len(chances), 1)) > chances.cumsum(axis=1)[:, :-1]).sum(axis=1)
+    left, chosen = rng.random(len(chances)), np.zeros(len(chances), int)
+    for column in chances.T[:-1]:
+        left -= column
+        chosen += left >= 0
+    return chosen
 
 
 def continue_paths(
@@ -26,33 +54,37 @@ def continue_paths(
     outside: Mapping[str, ndarray],
     steps: int,
     rng: np.random.Generator,
-) -> tuple[ndarray, ndarray]:
-    """A path for each draw, on from its regime and its `past` values. Gives (path, step) values and regimes."""
+) -> Paths:
+    """A path for each draw, on from its regime and its row of `past`."""
     size, memory = past.shape
     history, visited = np.empty((size, memory + steps), order="F"), np.empty((size, steps), int)
-    history[:, :memory], each = past, np.arange(size)
+    history[:, :memory], laws = past, []
+    rows = {name: x.reshape(-1, 1, *x.shape[2:]) for name, x in draws.items() if name not in _OF_THE_CHAIN}
+    first_row = np.arange(size) * spec.regimes
     for t in range(steps):
-        known = {label: column[..., t] for label, column in outside.items()}
-        terms = term_matrices(spec, history[:, t : t + memory], known)
+        terms = term_matrices(spec, history[:, t : t + memory], {label: x[t] for label, x in outside.items()})
         data = {part: matrix.T[:, :, None] for part, matrix in terms.items()}
-        A = parts.transitions(np, draws, data).reshape(draws["A"].shape)
-        visited[:, t] = regimes = choose(A[each, regimes], rng)
-        history[:, memory + t] = _emit(
-            spec, {name: x[each, regimes, None] for name, x in draws.items()}, data, rng
-        )
-    return history[:, memory:], visited
+        A = parts.transitions(np, draws, data).reshape(-1, spec.regimes)
+        visited[:, t] = regimes = choose(A.take(first_row + regimes, axis=0), rng)
+        chosen = {name: x.take(first_row + regimes, axis=0) for name, x in rows.items()}
+        history[:, memory + t], law = _emit(spec, chosen, data, rng)
+        laws.append(law)
+    return Paths(spec, history[:, memory:], visited, laws)
 
 
 def replicate(hmm: Hmm, params: Params, rng: np.random.Generator) -> ndarray:
     """A series as long as the data, for a model with no terms, whose steps can all be drawn at once."""
     path = markov.simulate(params["initial"], params["A"], len(hmm), rng)
-    return _emit(hmm.spec, {name: x[path, None] for name, x in params.items() if name != "A"}, {}, rng)
+    return _emit(
+        hmm.spec, {name: x[path, None] for name, x in params.items() if name not in _OF_THE_CHAIN}, {}, rng
+    )[0]
 
 
-def _emit(spec: Spec, chosen: Params, data: parts.Arrays, rng: np.random.Generator) -> ndarray:
+def _emit(spec: Spec, chosen: Params, data: parts.Arrays, rng: np.random.Generator) -> tuple[ndarray, Params]:
     """One value for each case. `chosen` holds its regime's parameters, with a regime axis of length one."""
     if spec.is_categorical:
-        return choose(chosen["B"][:, 0], rng)
-    location, log_scale = parts.location_and_log_scale(np, chosen, data)
+        return choose(chosen["B"][:, 0], rng), {}
+    location, log_scale = (x.ravel() for x in parts.location_and_log_scale(np, chosen, data))
     shape = {name: x.ravel() for name, x in parts.noise_parameters(spec, chosen).items()}
-    return location.ravel() + np.exp(log_scale.ravel()) * NOISES[spec.noise].draw(rng, len(location), **shape)
+    values = location + np.exp(log_scale) * NOISES[spec.noise].draw(rng, len(location), **shape)
+    return values, {"location": location, "log_scale": log_scale, **shape}

@@ -17,7 +17,6 @@ from regimecast.parallel import thread_count
 from regimecast.progress import Progress, silent
 
 _SCATTER = 2.0  # in posterior sds: R-hat needs starts that lie wider than the posterior
-_DEEPEST = 7  # a whitened posterior needs 3 or 4; far more means a misfit that no depth will mend
 _WORTH_THREADS = 5000  # steps times regimes: on less, passing the GIL around costs more than it saves
 _STATS = {
     "diverging": "diverging",
@@ -63,7 +62,7 @@ def sample(hmm: Hmm, mode: Mode, seed: int, progress: Progress = silent) -> Chai
         draws=settings.draws,
         tune=settings.tune,
         target_accept=settings.target_accept,
-        maxdepth=_DEEPEST,
+        maxdepth=settings.depth,
         seed=seed,
         save_warmup=False,
         progress_bar=False,

@@ -31,6 +31,8 @@ class Sampler(Section):
     tune: int = Field(default=150, ge=50, le=20_000)
     target_accept: float = Field(default=0.85, gt=0, lt=1)
     starts: int = Field(default=32, ge=1, le=1000)  # of the search for optima
+    # Of NUTS's tree. A whitened posterior needs 3 or 4; far more means a misfit that no depth will mend.
+    depth: int = Field(default=7, ge=3, le=12)
 
 
 class Spec(Section):
@@ -69,6 +71,18 @@ class Spec(Section):
     def replace(self, **changes: Any) -> Self:
         """A checked copy with some fields changed."""
         return type(self)(**self.model_dump() | changes)
+
+    def with_regimes(self, count: int) -> Self:
+        """The same model with another number of regimes, less the names and priors given regime by regime."""
+        if count == self.regimes:
+            return self
+        kept = {
+            name: prior
+            for name, prior in self.priors
+            if prior and (len(DIMS[name]) > 1 or not any(isinstance(value, tuple) for _, value in prior))
+        }
+        shared = self.shared if count > 1 else ()
+        return self.replace(regimes=count, names=None, priors=kept, shared=shared)
 
     @property
     def parts(self) -> dict[str, Terms]:

@@ -13,6 +13,7 @@ from regimecast.models.section import Positive, Section
 type TransformName = Literal["auto", "log", "level", "log-return", "difference", "already-returns"]
 type Window = Annotated[int, Field(ge=1, le=1000)]
 
+_MOST_CELLS = 4_000_000
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 
@@ -67,15 +68,24 @@ class Terms(Section):
         return max(self.lags, *self.har, *(n + is_level for n in self.moves), 0)
 
     def evaluate(
-        self, past: ndarray, outside: Mapping[str, ndarray | float], is_level: bool, typical_move: float
+        self, past: ndarray, outside: Mapping[str, Any], is_level: bool, typical_move: float
     ) -> ndarray:
         """(term, case), from each case's earlier values: `past` is (case, memory), the latest last."""
-        rows = [past[:, -1 - n] for n in range(self.lags)] + [past[:, -n:].mean(axis=1) for n in self.har]
-        for n in self.moves:
-            # A running total, since a million windows of moves would not fit in memory.
-            steps = (past[:, -1 - back] - (past[:, -2 - back] if is_level else 0) for back in range(n))
-            # Logs keep a simulated scale from feeding on itself; the half keeps a still day finite.
-            rows.append(np.log(sum(map(np.abs, steps)) / (n * typical_move) + 0.5))
+        if past.size > _MOST_CELLS and self.moves:  # the windows overlap in memory, but their moves would not
+            halves = (slice(len(past) // 2), slice(len(past) // 2, None))
+            return np.hstack(
+                [
+                    self.evaluate(
+                        past[half], {k: x[half] for k, x in outside.items()}, is_level, typical_move
+                    )
+                    for half in halves
+                ]
+            )
+        rows = [past[:, -1 - n] for n in range(self.lags)] + [past[:, -n:].sum(axis=1) / n for n in self.har]
+        recent = past[:, past.shape[1] - max(self.moves, default=0) - is_level :]
+        sizes = np.abs(recent[:, 1:] - recent[:, :-1] if is_level else recent)
+        # Logs keep a simulated scale from feeding on itself; the half keeps a still day finite.
+        rows += [np.log(sizes[:, -n:].sum(axis=1) / (n * typical_move) + 0.5) for n in self.moves]
         return np.array(rows + [np.broadcast_to(outside[label], len(past)) for label in self.outside_labels])
 
 

@@ -1,0 +1,1 @@
+"""The point-in-time history of a series, and the scores of the forecasts made along it."""

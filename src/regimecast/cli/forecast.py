@@ -1,0 +1,68 @@
+"""`regimecast forecast`."""
+
+from typing import Annotated, Any
+
+import typer
+
+from regimecast.cli import options
+from regimecast.cli.output import FAILED_DIAGNOSTICS, print_json, print_table, progress_bars, say
+from regimecast.cli.summary import print_answer
+from regimecast.wording import chance
+
+_LANDMARKS = (1, 5, 10, 21, 63, 126, 252)
+
+
+def forecast(
+    run: options.RunFolder,
+    horizon: Annotated[int, typer.Option(metavar="N", help="How many steps ahead.")] = 21,
+    above: Annotated[
+        float | None, typer.Option(metavar="LEVEL", help="Give the chance of passing this.")
+    ] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Forecast regimes and values, and add the forecast to the run and its report."""
+    from regimecast.api.runs import forecast_in_folder
+
+    with progress_bars() as progress:
+        summary = forecast_in_folder(run, horizon, above, progress)
+    ahead = summary["forecast"]
+    if as_json:
+        print_json(ahead | {"name": summary["name"], "sample": summary["sample"]})
+    else:
+        _print(summary, ahead)
+    if ahead["failures"]:
+        raise typer.Exit(FAILED_DIAGNOSTICS)
+
+
+def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
+    print_answer(summary)
+    horizon, unit, quantiles = ahead["horizon"], summary["step"], ahead["quantiles"]
+    columns = {"Date": ahead["dates"]} | {name: map(chance, p) for name, p in ahead["probabilities"].items()}
+    columns = {f"{unit.capitalize()}s ahead": map(str, range(1, horizon + 1))} | columns
+    headings, cells = list(columns), list(columns.values())
+    for heading, level in (("5%", "0.05"), ("Median", "0.5"), ("95%", "0.95")):
+        headings.append(heading)
+        cells.append(map("{:.5g}".format, quantiles[level]))
+    if ahead["passing"]:
+        headings.append(f"Above {ahead['above']:g}")
+        cells.append(map(chance, ahead["passing"]["at"]))
+    rows = enumerate(zip(*cells, strict=True), start=1)
+    print_table(headings, (row for step, row in rows if step in _LANDMARKS or step == horizon))
+
+    within = f"Within {horizon:,} {unit}{'s' * (horizon != 1)}"
+    others = [f"{name} {chance(p[-1])}" for name, p in ahead["entering"].items() if name != ahead["regime"]]
+    if others:
+        say(f"{within}, the chance of entering: {', '.join(others)}.")
+        low, median, high = ("over 500" if n is None else n for n in ahead["steps_left"].values())
+        say(f"Time left in {ahead['regime']}, in {unit}s: median {median} (90%: {low} to {high}).")
+    if ahead["passing"]:
+        say(f"{within}, the chance of passing {ahead['above']:g}: {chance(ahead['passing']['by'][-1])}.")
+    form = ".2%" if summary["transform"] == "log-return" else ".4g"
+    for level in (95, 99) if ahead["risk"] else ():
+        at_risk, shortfall = (ahead["risk"][f"{kind}_{level}"][-1] for kind in ("var", "es"))
+        say(f"{within}, at {level}%: value at risk {at_risk:{form}}, expected shortfall {shortfall:{form}}.")
+    say(f"Values come from {ahead['value_model']}. Regime odds come from {ahead['regime_model']}.")
+    for failure in ahead["failures"]:
+        say(f"Diagnostics failed: {failure}", "bold red")
+    if summary["sample"]:
+        say(summary["sample"], "yellow")

@@ -21,6 +21,21 @@ def parts_fit():
 
 
 @pytest.fixture(scope="session")
+def sample_forecast(sample_fit):
+    return sample_fit.with_forecast(21, above=30)
+
+
+@pytest.fixture(scope="session")
+def sample_backtest():
+    return rc.backtest("sample:vix", "2018-09-01")
+
+
+@pytest.fixture(scope="session")
+def small_comparison():
+    return rc.compare("sample:vix", regimes=[2, 3], start="2018-09-01")
+
+
+@pytest.fixture(scope="session")
 def sample_run(sample_fit, tmp_path_factory):
     """A saved run, for tests that only read it."""
     return sample_fit.save(tmp_path_factory.mktemp("sample"))

@@ -1,4 +1,4 @@
-"""Smallest bulk ESS a second of sampling, on log VIX with three regimes."""
+"""Smallest bulk ESS a second of sampling, on log VIX."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -18,8 +18,8 @@ _STANDARD_ERRORS = 5
 
 def rows(bench: Bench) -> Iterator[Row]:
     yield from _compare(bench, "Gaussian", "gaussian", {}, stan_draws=1000, target=100)
-    student = {"noise": "student-t", "mean": {"lags": 1}}
-    yield from _compare(bench, "Student-t AR(1)", "student_ar", student, stan_draws=300, target=20)
+    student = {"regimes": 2, "noise": "student-t", "mean": {"lags": 1}}
+    yield from _compare(bench, "Student-t AR(1), 2 regimes", "student_ar", student, stan_draws=300, target=20)
 
 
 def _compare(

@@ -50,7 +50,8 @@ def test_residuals_are_standard_normal_when_the_model_is_true(returns_fit):
 
 def test_diagnostics_are_those_of_arviz(sample_fit):
     table = az.summary(sample_fit.trace, round_to="none")
-    table["ess_tail"] = az.summary(sample_fit.trace, kind="diagnostics", round_to="none")["ess_tail"]
+    tails = az.ess(sample_fit.trace, method="tail", prob=0.05)
+    table["ess_tail"] = np.concatenate([tails[name] for name in sample_fit.trace.posterior], axis=None)
     ours = sample_fit.diagnostics.table
     assert_allclose(ours, table.loc[ours.index, ours.columns], rtol=1e-3)
 

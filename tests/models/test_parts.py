@@ -132,7 +132,7 @@ def test_a_noises_density_cdf_quantile_and_draws_agree(name, shape):
         assert noise.cdf(z, **shape) == pytest.approx(area, abs=1e-7)
     chances = np.array([0.001, 0.2, 0.5, 0.95])
     assert_allclose(noise.cdf(noise.quantile(chances, **shape), **shape), chances)
-    draws = noise.draw(np.random.default_rng(0), 20_000, **shape)
+    draws = noise.draw(np.random.default_rng(0), 400_000, **shape)
     assert stats.kstest(draws, lambda z: noise.cdf(z, **shape)).pvalue > 0.01
 
 

@@ -5,6 +5,7 @@ from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from regimecast.errors import InputError
+from regimecast.markov.compiling import kernel
 
 _SUM_TOLERANCE = 1e-6
 
@@ -12,14 +13,25 @@ _SUM_TOLERANCE = 1e-6
 def as_distributions(values: ArrayLike, name: str) -> ndarray:
     """A fresh array whose last axis holds probabilities."""
     array = np.array(values, dtype=float, order="C", ndmin=1)
+    if array.size and _rows_are_distributions(array.reshape(-1, array.shape[-1])):
+        return array
     if array.size == 0 or not array.min() >= 0:
         raise InputError(f"{name} must hold probabilities, none negative or missing")
     totals = array.sum(axis=-1)
-    if np.abs(totals - 1).max() > _SUM_TOLERANCE:
-        worst = totals.flat[np.abs(totals - 1).argmax()]
-        subject = name if array.ndim == 1 else f"each row of {name}"
-        raise InputError(f"{subject} must sum to one, not {worst:.7g}")
-    return array
+    subject = name if array.ndim == 1 else f"each row of {name}"
+    raise InputError(f"{subject} must sum to one, not {totals.flat[np.abs(totals - 1).argmax()]:.7g}")
+
+
+@kernel
+def _rows_are_distributions(rows: ndarray) -> bool:
+    """Compiled, since on a short series NumPy's calls would cost as much as the recursion."""
+    for i in range(rows.shape[0]):
+        total = 0.0
+        for j in range(rows.shape[1]):
+            total += rows[i, j] if rows[i, j] >= 0 else np.nan
+        if not abs(total - 1) <= _SUM_TOLERANCE:
+            return False
+    return True
 
 
 def as_transition(values: ArrayLike) -> ndarray:

@@ -1,5 +1,6 @@
 """How the kernels are compiled: cached, free of the GIL, and specialised on the number of regimes."""
 
+import sys
 from collections.abc import Callable
 from hashlib import sha256
 from pathlib import Path
@@ -55,3 +56,21 @@ def scratch(typing_context: Any, regimes: Any) -> Any:
         return builder.alloca(double, size=context.get_function(len, types.intp(regimes))(builder, arguments))
 
     return types.CPointer(types.float64)(regimes), allocate
+
+
+_madvise = types.ExternalFunction("madvise", types.intc(types.uintp, types.uintp, types.intc))
+_ON_LINUX, _HUGE_PAGES, _PAGE, _LARGE = sys.platform == "linux", 14, 1 << 16, 1 << 22
+
+
+@kernel
+def workspace(shape: tuple[int, int]) -> np.ndarray:
+    """`np.empty`, asking for huge pages as NumPy does and Numba does not.
+
+    Without them, first touching the memory takes ten times as long as a pass over a million steps.
+    """
+    array = np.empty(shape)
+    if _ON_LINUX:  # noqa: SIM102 (alone, the test is settled at compile time)
+        if array.nbytes > _LARGE:
+            skipped = _PAGE - np.int64(array.ctypes.data) % _PAGE
+            _madvise(np.int64(array.ctypes.data) + skipped, array.nbytes - skipped, _HUGE_PAGES)
+    return array

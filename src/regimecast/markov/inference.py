@@ -5,6 +5,7 @@ log-density of each observation under each regime. `A` may also be (time, from, 
 leads into step `t` and `A[0]` is not used.
 """
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,7 @@ def log_likelihood(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) ->
     """log P(all observations): minus infinity if no path explains them."""
     inputs = _prepare(initial, A, log_emission)
     score, _ = filter_pass(*inputs, False)
-    if not np.isfinite(score):
+    if not math.isfinite(score):
         _require_numbers(inputs[2])
     return score
 
@@ -72,7 +73,6 @@ def expected_counts(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -
 def viterbi(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ndarray:
     """The single likeliest path of regime numbers."""
     inputs = _prepare(initial, A, log_emission)
-    _require_numbers(inputs[2])  # comparisons would pass over a NaN in silence
     score, path = viterbi_pass(*inputs)
     _require_possible(score, inputs[2])
     return path
@@ -98,7 +98,10 @@ def _prepare(
     if densities.shape[1] != len(start):
         raise InputError(f"log_emission must be (time, {len(start)}), not {densities.shape}")
     # Numba would compile afresh for a read-only array.
-    return start, moves, np.require(densities.T, requirements=["C", "W"]), regimes_for(len(start))
+    by_regime = (
+        densities.T if densities.flags.f_contiguous and densities.flags.writeable else densities.T.copy()
+    )
+    return start, moves, by_regime, regimes_for(len(start))
 
 
 def _require_numbers(log_emission: ndarray) -> None:
@@ -108,6 +111,6 @@ def _require_numbers(log_emission: ndarray) -> None:
 
 
 def _require_possible(score: float, log_emission: ndarray) -> None:
-    if not np.isfinite(score):
+    if not math.isfinite(score):
         _require_numbers(log_emission)
         raise InputError("the observations have probability zero: no path of regimes explains them")

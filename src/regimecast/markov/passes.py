@@ -9,14 +9,14 @@ import numpy as np
 from numpy import ndarray
 
 from regimecast.markov.arithmetic import SMALL, quick_exp
-from regimecast.markov.compiling import Regimes, kernel, summing_kernel
+from regimecast.markov.compiling import Regimes, kernel, summing_kernel, workspace
 from regimecast.markov.paths import best_path, sample_backwards
 from regimecast.markov.recursions import combine, move, normalise, sweep
 
 
 @summing_kernel
 def _peaks(log_emission: ndarray, regimes: Regimes) -> tuple[ndarray, float]:
-    peaks, total = np.empty(log_emission.shape[1]), 0.0
+    peaks, total = workspace((1, log_emission.shape[1]))[0], 0.0
     for t in range(len(peaks)):
         peak = log_emission[0, t]
         for k in range(1, len(regimes)):
@@ -70,7 +70,7 @@ def filter_pass(
     initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes, want_filtered: bool
 ) -> tuple[float, ndarray]:
     """The log-likelihood, and the filtered probabilities if they are wanted."""
-    work = np.empty(log_emission.shape)
+    work = workspace(log_emission.shape)
     log_scale = _scale_emissions(log_emission, work, regimes)
     if _plain_is_exact(initial, transition, work, log_scale):
         log_likelihood = log_scale + sweep(initial, transition, work, work, None, regimes, None)
@@ -95,7 +95,7 @@ def smooth_pass(
     `transition`, is the expected number of such moves.
     """
     shape = log_emission.shape
-    work, forward, backward = np.empty(shape), np.empty(shape), np.empty(shape)
+    work, forward, backward = workspace(shape), workspace(shape), workspace(shape)
     log_scale = _scale_emissions(log_emission, work, regimes)
     if _plain_is_exact(initial, transition, work, log_scale):
         log_likelihood = log_scale + sweep(initial, transition, work, forward, backward, regimes, None)
@@ -125,7 +125,7 @@ def sample_pass(
     initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes, uniforms: ndarray
 ) -> tuple[float, ndarray]:
     """The log-likelihood, and a path drawn from the posterior for each row of `uniforms`."""
-    work = np.empty(log_emission.shape)
+    work = workspace(log_emission.shape)
     log_scale = _scale_emissions(log_emission, work, regimes)
     if _plain_is_exact(initial, transition, work, log_scale):
         log_likelihood = log_scale + sweep(initial, transition, work, work, None, regimes, None)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import ndarray
 
 from regimecast.markov.arithmetic import Logs, as_plain, inverse, plus, times
-from regimecast.markov.compiling import Regimes, inlined, kernel, scratch
+from regimecast.markov.compiling import Regimes, inlined, kernel, scratch, workspace
 from regimecast.markov.recursions import move
 
 
@@ -12,33 +12,37 @@ from regimecast.markov.recursions import move
 def best_path(
     log_initial: ndarray, log_transition: ndarray, log_emission: ndarray, regimes: Regimes
 ) -> tuple[float, ndarray]:
-    """Viterbi's algorithm. Ties go to the lower regime."""
+    """Viterbi's algorithm. Ties go to the lower regime. The score is NaN if any density is."""
     count, steps = len(regimes), log_emission.shape[1]
-    came_from = np.empty((steps, count), np.uint16)
-    score, arriving = scratch(regimes), scratch(regimes)
+    scores, score, arriving = workspace((steps, count)), scratch(regimes), scratch(regimes)
     for k in range(count):
-        score[k] = log_initial[k] + log_emission[k, 0]
-    for t in range(steps - 1):
-        for j in range(count):
-            best, source = score[0] + move(log_transition, 0, j, t + 1), 0
-            for i in range(1, count):
-                candidate = score[i] + move(log_transition, i, j, t + 1)
-                source = i if candidate > best else source
-                best = candidate if candidate > best else best
-            arriving[j], came_from[t + 1, j] = best, source
+        arriving[k] = log_initial[k]
+    for t in range(steps):
         for k in range(count):
-            score[k] = arriving[k] + log_emission[k, t + 1]
+            scores[t, k] = score[k] = arriving[k] + log_emission[k, t]
+        for j in range(count):
+            best = score[0] + move(log_transition, 0, j, min(t + 1, steps - 1))
+            for i in range(1, count):
+                candidate = score[i] + move(log_transition, i, j, min(t + 1, steps - 1))
+                best = candidate if candidate > best else best
+            arriving[j] = best
 
-    best, state = score[0], 0
-    for k in range(1, count):
-        if score[k] > best:
-            best, state = score[k], k
-    path = np.empty(steps, np.int64)
-    for t in range(steps - 1, 0, -1):
-        path[t] = state
-        state = came_from[np.uint64(t), np.uint64(state)]
-    path[0] = state
-    return best, path
+    # Working out only the moves that the path makes is quicker than noting every regime's best source.
+    path, top, faulty = np.empty(steps, np.int64), 0.0, False
+    for k in range(count):
+        arriving[k] = 0.0
+    for back in range(steps):
+        t = np.uint64(steps - 1 - back)
+        best, state = -np.inf, 0
+        for k in range(count):
+            faulty |= not scores[t, k] < np.inf
+            if scores[t, k] + arriving[k] > best:
+                best, state = scores[t, k] + arriving[k], k
+        path[t], top = state, top if back else best
+        if back == 0 or log_transition.ndim == 3 or state != path[t + np.uint64(1)]:
+            for k in range(count):
+                arriving[k] = move(log_transition, k, np.uint64(state), t)
+    return np.nan if faulty else top, path
 
 
 @inlined

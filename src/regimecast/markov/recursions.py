@@ -18,7 +18,7 @@ from regimecast.markov.arithmetic import (
     rescaling,
     times,
 )
-from regimecast.markov.compiling import Regimes, inlined, kernel, scratch, summing_kernel
+from regimecast.markov.compiling import Regimes, inlined, kernel, scratch, summing_kernel, workspace
 
 
 @inlined
@@ -135,7 +135,7 @@ def combine(
 ) -> tuple[ndarray, ndarray]:
     """Fill in `smoothed`; return the log-likelihood's derivatives by `initial` and by `transition`."""
     count, steps = len(regimes), forward.shape[1]
-    scale, before, joint = np.empty(steps), scratch(regimes), scratch(regimes)
+    scale, before, joint = workspace((1, steps))[0], scratch(regimes), scratch(regimes)
     for k in range(count):
         joint[k] = times(initial[k], backward[k, 0], logs)
     scale[0] = _inverse_total(joint, regimes, logs)

@@ -24,28 +24,16 @@ class Real(Transform):
     name, ndim_supp = "free", 1
 
     def forward(self, value: Any, *inputs: Any) -> Any:
-        value = value / self._unit(inputs)
-        if self.ascending:
-            gaps, first = _gaps(value), self._first()
-            value = pt.where(first, gaps, pt.log(pt.where(first, 1.0, gaps)))
-        return value / _STEP
+        return _unordered(value / self._unit(inputs), self.ascending) / _STEP
 
     def backward(self, value: Any, *inputs: Any) -> Any:
-        value = value * _STEP
-        if self.ascending:
-            first = self._first()
-            value = _running_sum(first * value + pt.exp((1 - first) * value) - first, self.ascending)
-        return value * self._unit(inputs)
+        return _ordered(value * _STEP, self.ascending) * self._unit(inputs)
 
     def log_jac_det(self, value: Any, *inputs: Any) -> Any:
-        gaps = 1 - self._first() if self.ascending else 0.0
-        return (gaps * _STEP * value + pt.log(_STEP * self._unit(inputs))).sum(axis=-1)
+        return (_is_gap(self.ascending) * _STEP * value + pt.log(_STEP * self._unit(inputs))).sum(axis=-1)
 
     def _unit(self, inputs: tuple[Any, ...]) -> Any:
         return inputs[-1][..., :1] if self.ascending else inputs[-1]
-
-    def _first(self) -> np.ndarray:
-        return np.eye(self.ascending or 1)[0]
 
 
 @dataclass(frozen=True)
@@ -55,14 +43,14 @@ class Positive(Transform):
     name, ndim_supp = "free", 1
 
     def forward(self, value: Any, *inputs: Any) -> Any:
-        return pt.log(_gaps(value) if self.ascending else value - self.least) / _STEP
+        return _unordered(pt.log(value - self.least), self.ascending) / _STEP
 
     def backward(self, value: Any, *inputs: Any) -> Any:
-        gaps = pt.exp(value * _STEP)
-        return _running_sum(gaps, self.ascending) if self.ascending else gaps + self.least
+        return pt.exp(_ordered(value * _STEP, self.ascending)) + self.least
 
     def log_jac_det(self, value: Any, *inputs: Any) -> Any:
-        return (value * _STEP + math.log(_STEP)).sum(axis=-1)
+        logs = _ordered(value * _STEP, self.ascending)
+        return (logs + _is_gap(self.ascending) * _STEP * value + math.log(_STEP)).sum(axis=-1)
 
 
 @dataclass(frozen=True)
@@ -83,12 +71,24 @@ class Simplex(Transform):
         return pt.log(self.backward(value)).sum(axis=-1) + (self.size - 1) * math.log(_STEP)
 
 
-def _gaps(value: Any) -> Any:
-    return pt.concatenate([value[..., :1], pt.diff(value)], axis=-1)
+def _is_gap(size: int | None) -> np.ndarray:
+    return 1 - np.eye(size or 1)[0]
 
 
-def _running_sum(value: Any, size: int) -> Any:
-    return _times(value, np.triu(np.ones((size, size))))
+def _ordered(value: Any, size: int | None) -> Any:
+    """An ascending vector from its mean and the logs of its gaps.
+
+    The data pin the mean down whatever the gaps. The lowest entry, the usual anchor, would bend with them.
+    """
+    if size is None:
+        return value
+    is_gap, running_sum = _is_gap(size), np.triu(np.ones((size, size)))
+    centred = running_sum - is_gap[:, None] * running_sum.mean(axis=1, keepdims=True)
+    return _times((1 - is_gap) * (value - 1) + pt.exp(is_gap * value), centred)
+
+
+def _unordered(value: Any, size: int | None) -> Any:
+    return value if size is None else pt.concatenate([value.mean(keepdims=True), pt.log(pt.diff(value))])
 
 
 def _times(value: Any, matrix: np.ndarray) -> Any:

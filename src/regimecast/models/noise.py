@@ -17,7 +17,9 @@ class Normal:
 
     def log_density(self, xp: ModuleType, z: Any) -> tuple[Any, Any]:
         """Two parts to add: one that varies with `z`, and one that does not."""
-        return -0.5 * z**2, -0.5 * math.log(2 * math.pi)
+        varying = z**2
+        varying *= -0.5
+        return varying, -0.5 * math.log(2 * math.pi)
 
     def cdf(self, z: Any) -> ndarray:
         return special.ndtr(z)

@@ -34,7 +34,8 @@ def log_density(xp: ModuleType, spec: Spec, params: Arrays, data: Arrays) -> Any
     if spec.is_categorical:
         return xp.log(params["B"])[..., data["y"]]
     location, log_scale = location_and_log_scale(xp, params, data)
-    z = (data["y"] - location) * xp.exp(-log_scale)
+    z = data["y"] - location
+    z *= xp.exp(-log_scale)  # in place where that is possible: fresh arrays would double NumPy's time
     varying, constant = NOISES[spec.noise].log_density(xp, z, **noise_parameters(spec, params))
     varying += constant - log_scale
     return varying

@@ -6,12 +6,19 @@ import sys
 import pytest
 from support import ROOT
 
+import regimecast as rc
+from regimecast.api.inputs import pose_from
+from regimecast.models.starts import guess
+
 SAYS = {
     "analysis/vix_study.py": ["high (over 99%) at 2019-01-03", "This is a sample", "2018-10-10"],
     "analysis/bayes_against_em.py": ["EM 869.17", "the posterior allows"],
     "analysis/recovery.py": ["Viterbi labels 9", "The model fits"],
     "analysis/daily_refit.py": ["4 new observations, reweighted", "nothing new", "at 2019-01-03"],
     "analysis/textbook.py": ["[0.8333 0.1667]", "-3.3725", "[0 0 1 0 0]"],
+    "analysis/calibration.py 2": ["2 series", "Pooled coverage"],
+    "analysis/choosing_regimes.py 1 2": ["right on 1 of 1"],
+    "analysis/drift_detection.py 3": ["median delay"],
     "models/custom_model.py": ["spread[1]", "r_hat"],
 }
 
@@ -19,7 +26,20 @@ SAYS = {
 @pytest.mark.parametrize("script", SAYS)
 def test_script(script, capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(sys, "argv", [script])
-    runpy.run_path(str(ROOT / script), run_name="__main__")
+    monkeypatch.setattr(sys, "argv", script.split())
+    runpy.run_path(str(ROOT / sys.argv[0]), run_name="__main__")
     printed = capsys.readouterr().out
     assert [phrase for phrase in SAYS[script] if phrase not in printed] == [], printed
+
+
+def test_every_script_is_run():
+    scripts = [*ROOT.glob("analysis/*.py"), *ROOT.glob("models/*.py")]
+    assert {path.relative_to(ROOT).as_posix() for path in scripts} == {key.split()[0] for key in SAYS}
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("models/*.toml")), ids=lambda path: path.stem)
+def test_a_shipped_spec_says_when_to_use_it_and_gives_a_likelihood(path):
+    assert path.read_text().startswith("# ")
+    series = rc.read().round() if path.stem == "symbols" else rc.read()
+    hmm = pose_from(series, path, None).hmm
+    assert -1e5 < rc.markov.log_likelihood(*hmm.inputs(guess(hmm, 0, seed=1))) < 1e4

@@ -77,7 +77,8 @@ def _try(name: str, problem: Problem, first: Any, seed: int, progress: Progress)
     start, size = int(problem.modelled.index.searchsorted(first)), len(problem.hmm)
     if size - start < _FEWEST_SCORED:
         raise InputError(f"only {size - start} steps are left to score, and {_FEWEST_SCORED} are needed")
-    walker, scores = Walker(problem, seed), []
+    walker = Walker(problem, seed)
+    scores: list[float] = []
     progress(f"Scoring {name}", 0, size - start)
     refits = {walker.refit(start - 1)}
     for day in walker.days(*refits):

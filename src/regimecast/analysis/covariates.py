@@ -66,7 +66,7 @@ def outside_terms(
     spec: Spec, readings: Covariates, steps: pd.Index, known_at: pd.Index
 ) -> dict[str, np.ndarray]:
     """For each of `steps`: its weekday, and each covariate as it stood at the matching `known_at`."""
-    terms = {}
+    terms: dict[str, np.ndarray] = {}
     for day in sorted({day for part in spec.parts.values() for day in part.weekdays}):
         if not isinstance(steps, pd.DatetimeIndex):
             raise InputError("weekday terms need a series with dates")

@@ -13,7 +13,7 @@ from regimecast.analysis.run import Run
 from regimecast.models.params import CHAINS, mean_of
 from regimecast.models.parts import log_density
 
-RANK_BINS = 20
+RANK_BINS, SIGNIFICANT = 20, 0.05
 _HISTOGRAM_BINS, _CURVE_POINTS, _HIDDEN_TAIL = 60, 300, 0.001
 
 
@@ -67,6 +67,19 @@ def in_sds(table: pd.DataFrame, point: str) -> pd.DataFrame:
     varying = table[table["sd"] > 0]
     distances = varying[["lower", "upper", point]].sub(varying["mean"], axis=0).div(varying["sd"], axis=0)
     return distances.rename(columns={point: "point"})
+
+
+def contests(scores: pd.DataFrame, measure: str) -> pd.DataFrame:
+    """A backtest's table with one measure as `score`, `lead` and `p`, and regimecast's `standing` by it."""
+    table = scores.rename(columns={measure: "score", f"{measure}_lead": "lead", f"{measure}_p": "p"})
+    lead, is_clear = table["lead"], table["p"] < SIGNIFICANT
+    cases = [is_clear & (lead > 0), is_clear & (lead < 0), lead > 0, lead < 0]
+    return table.assign(standing=np.select(cases, ["wins", "loses", "ahead", "behind"], "level"))
+
+
+def running_leads(scores: pd.DataFrame, model: str) -> pd.DataFrame:
+    """How far `model` has led each other column, summed up to each step."""
+    return scores.drop(columns=model).rsub(scores[model], axis="index").cumsum()
 
 
 def switches(path: ndarray) -> int:

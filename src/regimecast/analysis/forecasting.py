@@ -130,7 +130,7 @@ def _in_units(problem: Problem, modelled: ndarray) -> ndarray:
 def _risk(problem: Problem, changes: ndarray) -> dict[str, ndarray]:
     total = changes.cumsum(axis=1)
     losses = np.sort(-np.expm1(total.clip(max=500)) if problem.transform.takes_log else -total, axis=0)
-    risk = {}
+    risk: dict[str, ndarray] = {}
     for level in RISK_LEVELS:
         worst = losses[round(level * len(losses)) :]
         risk |= {f"var_{level * 100:.0f}": worst[0], f"es_{level * 100:.0f}": worst.mean(axis=0)}

@@ -106,7 +106,7 @@ class Results:
     def outlook(self) -> Forecast | None:
         """The forecast that the run keeps current, if one was asked for."""
         run = self.run
-        return run.question and forecast(run, run.forecaster, run.question)
+        return forecast(run, run.forecaster, run.question) if run.question else None
 
     @cached_property
     def surprises(self) -> Surprises:

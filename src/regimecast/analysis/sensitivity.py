@@ -18,9 +18,9 @@ def sensitivity(run: Run) -> pd.DataFrame:
     for column, stat in (("prior", "log_prior"), ("likelihood", "log_likelihood_total")):
         log_density = run.chains.stats[stat] - run.chains.stats[stat].mean()
         # Powers this near one leave the weights almost even, so they need no Pareto smoothing.
-        weights = (np.broadcast_to(np.exp((power - 1) * log_density), draws.shape) for power in _POWERS)
+        lower, upper = (np.broadcast_to(np.exp((power - 1) * log_density), draws.shape) for power in _POWERS)
         with np.errstate(all="ignore"):
-            columns[column] = np.nan_to_num(array_stats.power_scale_sense(draws, *weights, *_POWERS))
+            columns[column] = np.nan_to_num(array_stats.power_scale_sense(draws, lower, upper, *_POWERS))
     return pd.DataFrame(columns, index=pd.Index(varying, name="parameter"))
 
 

@@ -3,6 +3,7 @@
 import time
 from collections import deque
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -37,10 +38,14 @@ def bring_up(run: Run, problem: Problem, refit_reason: str | None, progress: Pro
         forecaster = bring_up(
             forecaster, replace(forecaster.problem, reading=problem.reading), forced, progress
         ).run
-    kept = {"events": run.events, "point_in_time": run.point_in_time, "question": run.question}
+    kept: dict[str, Any] = {
+        "events": run.events,
+        "point_in_time": run.point_in_time,
+        "question": run.question,
+    }
     return Outcome(
         replace(updated, forecaster=forecaster, seconds=time.perf_counter() - began, **kept), refit_reason
-    )  # type: ignore[arg-type]
+    )
 
 
 def _reweighted(run: Run, problem: Problem) -> tuple[Run, str | None]:

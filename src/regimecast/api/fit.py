@@ -16,12 +16,14 @@ from regimecast.analysis import fitting, storage
 from regimecast.analysis.backtest.joining import matched, read_table
 from regimecast.analysis.backtest.running import Backtest
 from regimecast.analysis.changes import Changes, moves, revision
+from regimecast.analysis.checks import pseudo_residuals
 from regimecast.analysis.folder import Folder, write_file
 from regimecast.analysis.forecasting import Forecast, fit_forecaster, forecast
 from regimecast.analysis.results import Results
 from regimecast.analysis.run import Question, Run
 from regimecast.analysis.splicing import splice
 from regimecast.analysis.summary import summarise
+from regimecast.analysis.surprises import surprises
 from regimecast.analysis.tables import to_csv
 from regimecast.analysis.updating import bring_up
 from regimecast.api.inputs import Place, pose_from, read_for
@@ -86,6 +88,11 @@ class Fit(Results):
     @cached_property
     def _forecaster(self) -> Run | None:
         return fit_forecaster(self.run, self.progress)
+
+    def drift(self, data: Any) -> pd.Series:
+        """The drift alarm's evidence on each step of `data`, with the parameters held as they are."""
+        problem = replace(self.run.problem, reading=read_for(self.spec, data))
+        return surprises(problem, pseudo_residuals(problem.hmm, self.run.draws), "the fitted model").drift
 
     def with_backtest(self, backtest: "Place | Backtest | None") -> "Fit":
         """The same fit, with a backtest's point-in-time probabilities beside its own in the report."""

@@ -40,9 +40,9 @@ def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
     columns = {"Date": ahead["dates"]} | {name: map(chance, p) for name, p in ahead["probabilities"].items()}
     columns = {f"{unit.capitalize()}s ahead": map(str, range(1, horizon + 1))} | columns
     headings, cells = list(columns), list(columns.values())
-    for heading, level in (("5%", "0.05"), ("Median", "0.5"), ("95%", "0.95")):
+    for heading, quantile in (("5%", "0.05"), ("Median", "0.5"), ("95%", "0.95")):
         headings.append(heading)
-        cells.append(map("{:.5g}".format, quantiles[level]))
+        cells.append(map("{:.5g}".format, quantiles[quantile]))
     if ahead["passing"]:
         headings.append(f"Above {ahead['above']:g}")
         cells.append(map(chance, ahead["passing"]["at"]))

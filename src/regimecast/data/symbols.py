@@ -27,4 +27,4 @@ def load_symbols(source: Any, options: ReadOptions | None = None, known: tuple[A
     if unknown := sorted(set(words.dropna()) - set(symbols)):
         raise InputError(f"the symbol {unknown[0]!r} is not among {', '.join(symbols)}")
     reading = load(words.map({symbol: n for n, symbol in enumerate(symbols)}))
-    return replace(reading, source=path and str(path), symbols=symbols)
+    return replace(reading, source=str(path) if path else None, symbols=symbols)

@@ -10,8 +10,10 @@ from regimecast.markov.passes import filter_pass
 def filtered_each(initial: ndarray, A: ndarray, log_emission: ndarray) -> ndarray:
     """`filtered`, with a leading axis on every argument and on the result. The inputs are not checked."""
     time_last = A if A.ndim == 3 else np.moveaxis(A, 1, -1)
-    arrays = (np.require(x, float, ["C", "W"]) for x in (initial, time_last, log_emission.swapaxes(1, 2)))
-    return _filter_each(*arrays, regimes_for(initial.shape[1])).swapaxes(1, 2)  # type: ignore[call-arg]
+    start, moves, densities = (
+        np.require(x, float, ["C", "W"]) for x in (initial, time_last, log_emission.swapaxes(1, 2))
+    )
+    return _filter_each(start, moves, densities, regimes_for(initial.shape[1])).swapaxes(1, 2)
 
 
 @kernel

@@ -21,7 +21,10 @@ SOURCE_DIGEST = sha256(
 # unrolls the loops over it; an array's is not, so one compilation serves every count.
 type Regimes = tuple[int, ...] | np.ndarray
 
-_intrinsic: Any = intrinsic  # its stubs count the typing context as an argument
+# Numba's stubs describe these as seen from Python, not from compiled code.
+_intrinsic: Any = intrinsic
+_njit: Any = numba.njit
+unsigned: Any = np.uint64  # as an index, it spares the test for counting from the end
 
 
 def regimes_for(count: int) -> Regimes:
@@ -33,7 +36,7 @@ def kernel[F: Callable[..., Any]](function: F, reorder_sums: bool = False) -> F:
     function.__qualname__ += f"_{SOURCE_DIGEST}"
     # Never "nnan" or "ninf": minus infinity is a legitimate log-probability.
     fastmath = {"contract", "reassoc"} if reorder_sums else {"contract"}
-    return numba.njit(function, cache=True, nogil=True, error_model="numpy", fastmath=fastmath)
+    return _njit(function, cache=True, nogil=True, error_model="numpy", fastmath=fastmath)
 
 
 def summing_kernel[F: Callable[..., Any]](function: F) -> F:
@@ -42,7 +45,7 @@ def summing_kernel[F: Callable[..., Any]](function: F) -> F:
 
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
-    return numba.njit(function, forceinline=True, error_model="numpy", fastmath={"contract"})
+    return _njit(function, forceinline=True, error_model="numpy", fastmath={"contract"})
 
 
 @_intrinsic
@@ -58,7 +61,7 @@ def scratch(typing_context: Any, regimes: Any) -> Any:
     return types.CPointer(types.float64)(regimes), allocate
 
 
-_madvise = types.ExternalFunction("madvise", types.intc(types.uintp, types.uintp, types.intc))
+_madvise: Any = types.ExternalFunction("madvise", types.intc(types.uintp, types.uintp, types.intc))
 _ON_LINUX, _HUGE_PAGES, _PAGE, _LARGE = sys.platform == "linux", 14, 1 << 16, 1 << 22
 
 

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import ndarray
 
 from regimecast.markov.arithmetic import Logs, as_plain, inverse, plus, times
-from regimecast.markov.compiling import Regimes, inlined, kernel, scratch, workspace
+from regimecast.markov.compiling import Regimes, inlined, kernel, scratch, unsigned, workspace
 from regimecast.markov.recursions import move
 
 
@@ -32,16 +32,16 @@ def best_path(
     for k in range(count):
         arriving[k] = 0.0
     for back in range(steps):
-        t = np.uint64(steps - 1 - back)
+        t = unsigned(steps - 1 - back)
         best, state = -np.inf, 0
         for k in range(count):
             faulty |= not scores[t, k] < np.inf
             if scores[t, k] + arriving[k] > best:
                 best, state = scores[t, k] + arriving[k], k
         path[t], top = state, top if back else best
-        if back == 0 or log_transition.ndim == 3 or state != path[t + np.uint64(1)]:
+        if back == 0 or log_transition.ndim == 3 or state != path[t + unsigned(1)]:
             for k in range(count):
-                arriving[k] = move(log_transition, k, np.uint64(state), t)
+                arriving[k] = move(log_transition, k, unsigned(state), t)
     return np.nan if faulty else top, path
 
 

@@ -18,7 +18,7 @@ from regimecast.markov.arithmetic import (
     rescaling,
     times,
 )
-from regimecast.markov.compiling import Regimes, inlined, kernel, scratch, summing_kernel, workspace
+from regimecast.markov.compiling import Regimes, inlined, kernel, scratch, summing_kernel, unsigned, workspace
 
 
 @inlined
@@ -91,7 +91,7 @@ def sweep(
         for k in range(len(regimes)):
             forward[k, t] = ahead[k]
         if backward is not None:
-            mirrored = np.uint64(last - t)
+            mirrored = unsigned(last - t)
             _observe(behind_prior, emission, mirrored, behind, regimes, logs)
             _propagate(behind, transition, mirrored, True, behind_prior, regimes, logs)
             for k in range(len(regimes)):

@@ -55,10 +55,10 @@ class _Compiled:
             self.shapes = [x.shape for x in self.to_free(*ones, *(data.get_value() for data in shared))]
 
         free = [pt.tensor(shape=shape) for shape in self.shapes]
-        many = {piece: pt.tensor(shape=(None, *piece.type.shape)) for piece in free}
+        many: dict[Any, Any] = {piece: pt.tensor(shape=(None, *piece.type.shape)) for piece in free}
         mapped = list(zip(maps, free, strict=True))
         constrained = [to.backward(piece, *inputs) for (to, inputs), piece in mapped]
-        log_jacobian = sum(to.log_jac_det(piece, *inputs).sum() for (to, inputs), piece in mapped)
+        log_jacobian: Any = sum(to.log_jac_det(piece, *inputs).sum() for (to, inputs), piece in mapped)
         batched = vectorize_graph([log_jacobian, *constrained], many)
         self.to_params = function(list(many.values()), batched, _INTERPRETED)
 
@@ -66,7 +66,8 @@ class _Compiled:
         weight = pt.dscalar("prior_weight")
         logp = likelihood + weight * pt.add(*priors)
         logp = rewrite_pregrad(graph_replace(logp, dict(zip(model.value_vars, free, strict=True))))
-        self.logp_and_gradient = function([*free, weight], [logp, *pt.grad(logp, free)], _FAST).vm.jit_fn
+        gradients: Any = pt.grad(logp, free)
+        self.logp_and_gradient = function([*free, weight], [logp, *gradients], _FAST).vm.jit_fn
 
 
 _by_structure: dict[Any, _Compiled] = {}

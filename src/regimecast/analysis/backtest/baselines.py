@@ -31,6 +31,9 @@ class Autoregression:
     noise: Any = norm  # with unit variance: logpdf, cdf and ppf
     converged: bool = True
 
+    def log_density(self, mean: ndarray, sd: ndarray, values: ndarray) -> ndarray:
+        return self.noise.logpdf((values - mean) / sd) - np.log(sd)
+
     def next_variance(self, variance: Any, error: Any) -> Any:
         omega, alpha, gamma, beta = self.variance
         return omega + (alpha + gamma * (error < 0)) * error**2 + beta * variance
@@ -86,7 +89,7 @@ def _garch(values: ndarray) -> Autoregression:
     for size in (5, 1, 10):
         unit = np.sqrt(plain.variance[0]) / size
         model = arch_model(
-            (values - centre) / unit, mean="HAR", lags=windows, o=1, dist="skewt", rescale=False
+            (values - centre) / unit, mean="har", lags=windows, o=1, dist="skewt", rescale=False
         )
         with warnings.catch_warnings(action="ignore"):
             result = model.fit(disp="off", show_warning=False, options={"maxiter": 500})
@@ -147,9 +150,7 @@ def _score(model: Autoregression, values: ndarray, start: int, targets: Targets,
     scores = []
     for steps in np.array_split(np.arange(start, len(values)), -((start - len(values)) // _ORIGINS_AT_ONCE)):
         paths, means, sds = _simulate(model, pasts[steps - memory], variances[steps - memory], shocks)
-        scores.append(
-            targets.score(steps, paths, lambda x, m=means, s=sds: model.noise.logpdf((x - m) / s) - np.log(s))
-        )  # type: ignore[misc]
+        scores.append(targets.score(steps, paths, partial(model.log_density, means, sds)))
         scores[-1][:, 0, MEASURES.index("pit")] = model.noise.cdf(errors[steps - memory] / sds[:, 0, 0])
     return np.concatenate(scores)
 

@@ -71,7 +71,7 @@ def run(
     if plan.forecast and not spec.is_categorical:
         aims = targets(problem, first, plan.above)
         if futures.needs_forecaster(problem.spec):
-            spec = futures.forecaster_spec(before)
+            spec = futures.forecaster_spec(before).replace(sampler={"starts": 2})
             problems[FORECASTER] = pose(spec)
         problems[ONE_REGIME] = pose(spec.with_regimes(1))
     walkers = {
@@ -83,7 +83,7 @@ def run(
         refits = [
             (name, index[step], record[f"{name} refits"][step] > 0)
             for name in walkers
-            for step in np.flatnonzero(record[f"{name} refits"])
+            for step in np.flatnonzero(record[f"{name} refits"]).tolist()
         ]
         scores = None
         if aims:
@@ -109,7 +109,7 @@ def run(
         refits=pd.DataFrame(refits, columns=["model", "date", "converged"]),
         hindsight=look_back(known, later),
         scores=scores,
-        event=aims and _in_words(problem, aims),
+        event=_in_words(problem, aims) if aims else None,
         seconds=time.perf_counter() - began,
     )
 

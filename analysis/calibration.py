@@ -1,0 +1,83 @@
+"""Simulation-based calibration of the whole default pipeline, search for optima and retry included.
+
+python analysis/calibration.py [SERIES]
+
+Each series is drawn from the prior. If the fits are right, the planted values rank uniformly among
+the draws. No fit is left out, however it fared.
+"""
+
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+import regimecast as rc
+
+STEPS, THINNED, LEVEL = 400, 99, 0.01
+# Every prior is given, so none is scaled to the data.
+PRIORS = {"mu": {"mean": 0, "sd": 3}, "sigma": {"shape": 8, "scale": 3.5}, "A": {"stay": 30, "switch": 1}}
+
+
+def trial(seed):
+    rng = np.random.default_rng(seed)
+    A = np.array([rng.dirichlet(row) for row in np.where(np.eye(3), *PRIORS["A"].values())])
+    mu = np.sort(rng.normal(*PRIORS["mu"].values(), 3))  # sorting exchangeable draws gives the ordered prior
+    sigma = PRIORS["sigma"]["scale"] / rng.gamma(PRIORS["sigma"]["shape"], size=3)
+    series = rc.simulate(A, mu, sigma, STEPS, seed=rng.integers(2**32))["value"]
+
+    fit = rc.fit(series, rc.Spec(transform="level", priors=PRIORS), seed)
+    draws = np.hstack(
+        [
+            fit.trace.posterior[name].to_numpy().reshape(-1, np.size(x))
+            for name, x in {"mu": mu, "sigma": sigma, "A": A}.items()
+        ]
+    )
+    truth = np.concatenate([mu, sigma, A], axis=None)
+    lower, upper = np.quantile(draws, [0.05, 0.95], axis=0)
+    ranks = (draws[np.linspace(0, len(draws) - 1, THINNED).astype(int)] < truth).sum(axis=0)
+    return pd.DataFrame(
+        {"rank": ranks, "covered": (lower <= truth) & (truth <= upper), "ok": fit.diagnostics.ok},
+        fit.em.table.index,
+    )
+
+
+def worst_tail(ranks):
+    """The smallest binomial tail chance of the ranks' ECDF, over all its points."""
+    size, points = ranks.shape[-1], np.arange(1, THINNED + 1)
+    counts, shares = (ranks[..., None] < points).sum(axis=-2), points / (THINNED + 1)
+    return np.minimum(stats.binom.cdf(counts, size, shares), stats.binom.sf(counts - 1, size, shares)).min(
+        axis=-1
+    )
+
+
+def main(count):
+    if count < 10:
+        trials = list(map(trial, range(count)))
+    else:
+        with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+            trials = list(pool.map(trial, range(count)))
+    results = pd.concat(trials).groupby("parameter", sort=False)
+    table = pd.DataFrame(
+        {
+            "coverage": results["covered"].mean(),
+            "tail": results["rank"].apply(lambda r: worst_tail(r.to_numpy())),
+        }
+    )
+    # The band that uniform ranks leave anywhere with chance LEVEL / parameters, found by simulation.
+    uniform = np.random.default_rng(0).integers(THINNED + 1, size=(20, 500, count))
+    band = np.quantile([worst_tail(batch) for batch in uniform], LEVEL / len(table))
+    table["inside_band"] = table["tail"] >= band
+    failed = sum(not each["ok"].iloc[0] for each in trials)
+    print(table.round(4))
+    print(
+        f"{count} series; {failed} fits failed their diagnostics and were kept."
+    )
+    print(f"Inside the simultaneous band: {table['inside_band'].sum()} of {len(table)} parameters.")
+    print(f"Pooled coverage of 90% intervals: {table['coverage'].mean():.1%}")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 200)

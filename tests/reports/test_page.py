@@ -96,7 +96,7 @@ def test_a_spec_that_options_cannot_express_is_given_as_a_file(sample_fit):
     results = variants.changed(sample_fit, spec=sample_fit.spec.replace(names=('"calm"', "é\\", "c")))
     origin = provenance(results.run)
     assert "--spec spec.toml" in origin.command
-    assert rc.Spec(**tomllib.loads(origin.spec)) == results.spec
+    assert rc.Spec(**tomllib.loads(origin.specs["spec.toml"])) == results.spec
 
 
 def test_events_move_to_the_next_step_and_those_outside_are_dropped(sample_fit):

@@ -1,6 +1,8 @@
 """Pages and figures. Reads results and computes no statistics."""
 
+from regimecast.reports.backtest import backtest_page
+from regimecast.reports.comparison import comparison_page
 from regimecast.reports.figures import FIGURES, figure
 from regimecast.reports.fit import fit_card, fit_page
 
-__all__ = ["FIGURES", "figure", "fit_card", "fit_page"]
+__all__ = ["FIGURES", "backtest_page", "comparison_page", "figure", "fit_card", "fit_page"]

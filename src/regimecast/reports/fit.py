@@ -5,12 +5,11 @@ from typing import Any
 import pandas as pd
 
 from regimecast.analysis import convergence, displays
-from regimecast.analysis.results import SAMPLE_NOTICE, Results
-from regimecast.reports import diagnostic_charts, formats, pages, parameter_charts
+from regimecast.analysis.results import Results
+from regimecast.reports import diagnostic_charts, pages, parameter_charts
 from regimecast.reports.charts import Chart
 from regimecast.reports.history import History
 from regimecast.reports.provenance import provenance
-from regimecast.reports.theme import regime_colours
 
 
 def fit_page(
@@ -23,7 +22,7 @@ def fit_page(
     return pages.page(
         "fit/page.html",
         _charts(results, history),
-        pages.csv_download("regimes.csv", table) | {"spec.toml": origin.spec},
+        pages.csv_download("regimes.csv", table) | origin.specs,
         history=history,
         origin=origin,
         episodes=results.episodes,
@@ -43,13 +42,8 @@ def fit_card(results: Results) -> str:
 def _answer(results: Results) -> dict[str, Any]:
     run, problem = results.run, results.run.problem
     return {
+        **pages.subject(problem),
         "run": run,
-        "problem": problem,
-        "name": str(problem.reading.series.name),
-        "cadence": problem.cadence,
-        "colours": regime_colours(problem.names),
-        "in_units": formats.in_units(problem.transform),
-        "sample_notice": SAMPLE_NOTICE if problem.reading.is_sample else None,
         "now": results.now,
         "regimes": results.regimes,
         "successors": displays.successors(run) if len(problem.names) > 1 else None,

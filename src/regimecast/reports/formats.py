@@ -1,7 +1,7 @@
 """Numbers as pages print them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from regimecast.data import Transform
 
@@ -22,6 +22,21 @@ def observation(value: float) -> str:
     """A value of the series, much as its source gave it."""
     text = number(value, 7)
     return text.rstrip("0").rstrip(".") if "." in text and "e" not in text else text
+
+
+def as_observed(symbols: Sequence[str] | None) -> Callable[[float], str]:
+    """The format of a series' values, which are positions in `symbols` if it has any."""
+    return (lambda code: symbols[int(code)]) if symbols else observation
+
+
+def signed(value: float, digits: int = 2) -> str:
+    return f"{'+' * bool(value > 0)}{number(value, digits)}"
+
+
+def p_value(p: float) -> str:
+    if not math.isfinite(p):
+        return "no test"
+    return "p < 0.001" if p < 0.001 else f"p = {p:.{3 if p < 0.1 else 2}f}"
 
 
 def moment(label: str) -> str:

@@ -1,9 +1,7 @@
 """A fit's charts over time: the shaded series and the regime probabilities."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,12 +10,12 @@ from numpy import ndarray
 from regimecast.analysis.displays import switches
 from regimecast.analysis.results import Results
 from regimecast.reports import formats
-from regimecast.reports.charts import Chart, Trace, band, chart, lane, lanes, line, literal, rule
-from regimecast.reports.theme import INK, MUTED, regime_colours, tint
-from regimecast.reports.timeline import BACKDROP, Timeline
+from regimecast.reports.charts import Chart, Trace, band, chart, lane, lanes, line, literal
+from regimecast.reports.series import regime_shading, shaded_series
+from regimecast.reports.theme import MUTED, regime_colours, tint
+from regimecast.reports.timeline import Timeline
 
 _CHANGES = {"log-return": "log return", "difference": "change"}
-_MOST_BOUNDARY_LABELS = 4  # more would overlap
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,30 +85,15 @@ class History:
 
     def series(self) -> Chart:
         problem, timeline = self.results.run.problem, self.timeline
-        name, values = literal(str(problem.reading.series.name)), timeline.y(problem.values)
-        is_log = bool(problem.transform.takes_log and values.min() > 0 and values.max() > 3 * values.min())
-        traces = [line(timeline.x, values, INK, 1, hover=f"{name}: <b>%{{y:,.7~g}}</b>")]
-        boundaries = self.boundaries["mean"].tolist()
-        labelled = boundaries if len(boundaries) <= _MOST_BOUNDARY_LABELS else []
-        # The plot overlays the backdrop, so that the shading lies behind it.
-        plot = {"overlaying": BACKDROP, "tickmode": "auto", "automargin": False, "gridcolor": tint(INK, 0.07)}
-        layout: dict[str, Any] = {
-            "xaxis": timeline.axis | {"anchor": BACKDROP},
-            BACKDROP.replace("y", "yaxis"): {"range": [0, 1], "visible": False},
-            "yaxis": plot | ({"type": "log", "minorloglabels": "complete"} if is_log else {}),
-            "meta": {"rescale": 0, "headroom": 0.05 if self.events.empty else 0.15},
-            "shapes": [rule("y", value, INK, "dash") | {"opacity": 0.55} for value in boundaries],
-            "annotations": [_boundary_label(value, is_log) for value in labelled],
-        }
-        for kind, view in self.views.items():
-            traces += _shown_in(
-                kind, [*timeline.shading(view.path, self.colours), self._regime_hover(view, values)]
-            )
-        return timeline.chart(chart(traces + timeline.flags(self.events), 380, **layout))
-
-    def _regime_hover(self, view: View, values: ndarray) -> Trace:
-        names = np.array([*map(literal, self.colours), "not covered"])[view.path[self.timeline.kept]]
-        return line(self.timeline.x, values, "rgba(0,0,0,0)", 0, hover="regime: <b>%{text}</b>", text=names)
+        values = timeline.y(problem.values)
+        overlays = [
+            each
+            for kind, view in self.views.items()
+            for each in _shown_in(kind, regime_shading(problem, timeline, values, view.path))
+        ]
+        overlays += timeline.flags(self.events)
+        boundaries, headroom = self.boundaries["mean"].tolist(), 0.05 if self.events.empty else 0.15
+        return shaded_series(problem, timeline, values, overlays, 380, boundaries, headroom)
 
     def changes(self) -> Chart:
         """The returns or differences that the model saw."""
@@ -127,7 +110,7 @@ class History:
         for kind, view in self.views.items():
             for n, k in enumerate(reversed(range(len(names)))):
                 traces += _shown_in(kind, self._probability(view, k, lane(n)))
-        return self._lanes_of_chances(traces, names[::-1], 92 if len(names) < 5 else 66)
+        return self.timeline.lanes_of_chances(traces, names[::-1])
 
     def _probability(self, view: View, k: int, axis: str) -> list[Trace]:
         timeline, (name, colour) = self.timeline, list(self.colours.items())[k]
@@ -146,17 +129,8 @@ class History:
     def agreement(self) -> Chart:
         shares = self.timeline.chances(self.results.decoding.agreement)
         curve = line(self.timeline.x, shares, MUTED, 1, hover="draws that agree: <b>%{y:.0%}</b>")
-        return self._lanes_of_chances([curve], ["path agreement"], 92)
-
-    def _lanes_of_chances(self, traces: list[Trace], titles: list[str], each: int) -> Chart:
-        scale = {"range": [-0.03, 1.03], "tickvals": [0, 1], "tickformat": ".0%", "automargin": False}
-        return self.timeline.chart(chart(traces, **lanes(titles, each, self.timeline.axis, **scale)))
+        return self.timeline.lanes_of_chances([curve], ["path agreement"])
 
 
 def _shown_in(kind: str, traces: list[Trace]) -> list[Trace]:
     return [each | {"meta": {"view": kind}} for each in traces]
-
-
-def _boundary_label(value: float, is_log: bool) -> dict[str, Any]:
-    place = {"xref": "paper", "x": 0, "xanchor": "left", "y": math.log10(value) if is_log else value}
-    return {"text": formats.number(value, 3), "bgcolor": "rgba(255,255,255,0.88)", "xshift": 2, **place}

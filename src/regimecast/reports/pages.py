@@ -14,6 +14,8 @@ import pandas as pd
 from markupsafe import Markup
 
 from regimecast.analysis.estimates import INTERVAL
+from regimecast.analysis.problem import Problem
+from regimecast.analysis.results import SAMPLE_NOTICE
 from regimecast.analysis.tables import to_csv
 from regimecast.reports import formats, theme
 from regimecast.reports.charts import Chart
@@ -37,7 +39,9 @@ _templates.filters |= {
         formats.moment,
         formats.number,
         formats.observation,
+        formats.p_value,
         formats.percent,
+        formats.signed,
         formats.steps,
         formats.whole,
     )
@@ -55,6 +59,19 @@ def page(template: str, charts: dict[str, Chart], downloads: dict[str, str], **c
     return fragment(
         template, charts=charts, downloads=downloads, payload=payload, plotly=_plotly(), **context
     )
+
+
+def subject(problem: Problem) -> dict[str, Any]:
+    """What the templates of any page about one series need."""
+    return {
+        "problem": problem,
+        "name": str(problem.reading.series.name),
+        "cadence": problem.cadence,
+        "colours": theme.regime_colours(problem.names),
+        "in_units": formats.in_units(problem.transform),
+        "observed": formats.as_observed(problem.reading.symbols),
+        "sample_notice": SAMPLE_NOTICE if problem.reading.is_sample else None,
+    }
 
 
 def csv_download(name: str, table: pd.DataFrame) -> dict[str, str]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 INK, MUTED, FAINT, RULE, ALERT = "#17212e", "#5a6675", "#aab3bf", "#e4e8ed", "#b3261e"
 FONT = 'Inter, system-ui, -apple-system, "Segoe UI", Roboto, Helvetica, Arial, sans-serif'
 CHAIN_COLOURS = ("#17212e", "#8a63c9", "#2aa79b", "#a9a39a")  # unlike the usual regimes'
+RIVAL = CHAIN_COLOURS[1]  # of a forecast that ours is set against
 
 # Cool to warm, mostly from the colour-blind-safe schemes of Okabe and Ito and of Paul Tol.
 _PALETTE = (

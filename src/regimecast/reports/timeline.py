@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from regimecast.analysis.displays import peaks
 from regimecast.analysis.regimes import spans
 from regimecast.data import Cadence
-from regimecast.reports.charts import Chart, Trace, line, literal, trace
+from regimecast.reports.charts import Chart, Trace, chart, lanes, line, literal, trace
 from regimecast.reports.theme import INK, MUTED, tint
 
 MOST_POINTS = 30_000
@@ -92,6 +92,10 @@ class Timeline:
         if self.cadence.resolution != "D":  # a slope across a night or a weekend would look like data
             traces = [t | {"line": t["line"] | {"shape": "hv"}} if "line" in t else t for t in traces]
         return {"data": traces, "layout": base["layout"] | shared}
+
+    def lanes_of_chances(self, traces: list[Trace], titles: list[str]) -> Chart:
+        scale = {"range": [-0.03, 1.03], "tickvals": [0, 1], "tickformat": ".0%", "automargin": False}
+        return self.chart(chart(traces, **lanes(titles, 92 if len(titles) < 5 else 66, self.axis, **scale)))
 
     def shading(self, path: ndarray, colours: dict[str, str]) -> list[Trace]:
         """A filled trace for each regime. `path` holds regime numbers, and -1 where there is none."""

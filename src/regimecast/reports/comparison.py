@@ -1,0 +1,30 @@
+"""The report of a comparison of models."""
+
+from regimecast.analysis import displays
+from regimecast.analysis.comparison import YARDSTICK, Comparison
+from regimecast.reports import pages, score_charts
+from regimecast.reports.provenance import comparison_provenance
+from regimecast.reports.timeline import Timeline
+
+
+def comparison_page(comparison: Comparison) -> str:
+    table, scores, choice = comparison.table, comparison.scores, comparison.choice
+    problem, origin = comparison.problems[choice], comparison_provenance(comparison)
+    leads = displays.running_leads(scores[table.index], choice)
+    timeline = Timeline.keeping_peaks(scores.index, problem.cadence, [scores[choice].to_numpy()])
+    charts = {"gaps": score_charts.gaps(table, choice, YARDSTICK)}
+    if not leads.empty:
+        charts["leads"] = score_charts.leads(timeline, leads)
+    return pages.page(
+        "comparison/page.html",
+        charts,
+        pages.csv_download("scores.csv", scores) | origin.specs,
+        comparison=comparison,
+        choice=choice,
+        candidates=table.drop(YARDSTICK, errors="ignore"),
+        yardstick=YARDSTICK,
+        leads=leads.iloc[-1],
+        timeline=timeline,
+        origin=origin,
+        **pages.subject(problem),
+    )

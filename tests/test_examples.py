@@ -1,5 +1,6 @@
 """The scripts in analysis/ and the models in models/, run as a user runs them."""
 
+import re
 import runpy
 import sys
 
@@ -43,3 +44,11 @@ def test_a_shipped_spec_says_when_to_use_it_and_gives_a_likelihood(path):
     series = rc.read().round() if path.stem == "symbols" else rc.read()
     hmm = pose_from(series, path, None).hmm
     assert -1e5 < rc.markov.log_likelihood(*hmm.inputs(guess(hmm, 0, seed=1))) < 1e4
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/migrating.md", "docs/specs.md"])
+def test_the_python_in_the_manual_runs(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    assert blocks
+    exec("\n".join(blocks), {})

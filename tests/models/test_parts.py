@@ -145,6 +145,7 @@ def test_symbols_by_baum_welch_and_by_nuts(tmp_path):
     fit = rc.fit(tmp_path / "moves.csv", rc.Spec(regimes=2, noise="categorical"))
 
     assert fit.diagnostics.ok
+    assert not {"minimum", "maximum"} & set(fit.diagnostics.checks.missed)
     assert fit.trace.posterior["symbol"].to_numpy().tolist() == ["down", "flat", "up"]
     assert (abs(fit.run.draws["B"].mean(axis=0) - B) < 3 * fit.run.draws["B"].std(axis=0)).all()
     peer = CategoricalHMM(2, n_iter=500, tol=1e-8, init_params="s", random_state=0)

@@ -121,10 +121,10 @@ def _predictive(hmm: Hmm, draws: Params, seed: int, progress: Progress) -> pd.Da
     else:
         replicates = pd.DataFrame(parallel.each(replicate, chosen.tolist(), progress, "Checking the model"))
     observed = pd.Series(_statistics(hmm.values))
-    above = (replicates >= observed).mean()
+    nearer_tail = np.minimum((replicates >= observed).mean(), (replicates <= observed).mean())
     columns = {
         "observed": observed,
         **describe(replicates.to_numpy()),
-        "p_value": 2 * np.minimum(above, 1 - above),
+        "p_value": np.minimum(2 * nearer_tail, 1),
     }
     return pd.DataFrame(columns).rename_axis("statistic")

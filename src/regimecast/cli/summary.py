@@ -64,9 +64,13 @@ def _print_regimes(summary: dict[str, Any]) -> None:
     columns = {
         "Regime": summary["regimes"],
         "Now (filtered)": [chance(p) for p in summary["now"]["probabilities"].values()],
-        "Typical": means("typical"),
-        "Usual range": list(map("{} to {}".format, means("usual_low"), means("usual_high"))),
     }
+    if symbols := summary["coords"].get("symbol"):
+        rows = (sorted(zip(row, symbols, strict=True))[:-5:-1] for row in summary["posterior"]["B"]["mean"])
+        columns["Commonest symbols"] = [", ".join(f"{name} {p:.0%}" for p, name in row) for row in rows]
+    else:
+        columns["Typical"] = means("typical")
+        columns["Usual range"] = list(map("{} to {}".format, means("usual_low"), means("usual_high")))
     if "duration" in profile:
         columns[f"Lasts, {summary['step']}s"] = intervals("duration", ".0f")
         columns["Long-run share"] = intervals("share", ".0%")

@@ -6,12 +6,12 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from regimecast.reports import fit_page
+from regimecast.reports import backtest_page, comparison_page, fit_page
 from reports import variants
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-TIME_CHARTS = ("series", "probabilities", "agreement")
+TIME_CHARTS = ("series", "probabilities", "agreement", "drift")
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
 
 
@@ -75,7 +75,7 @@ def assert_drawn_and_fitting(page, charts):
 
 def test_the_sample_is_drawn_and_its_charts_zoom_together(visit, sample_fit):
     page = visit(fit_page(sample_fit))
-    assert_drawn_and_fitting(page, charts=11)
+    assert_drawn_and_fitting(page, charts=12)
     whole = {("2014-01-03", "2019-01-03")}
     assert ranges(page) == whole
 
@@ -106,7 +106,7 @@ def test_the_sample_is_drawn_and_its_charts_zoom_together(visit, sample_fit):
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     page.emulate_media(media="print")
     assert chart(page, "series").bounding_box()["width"] == 700
-    assert_drawn_and_fitting(page, charts=11)
+    assert_drawn_and_fitting(page, charts=12)
 
 
 def test_one_control_switches_the_kind_of_probability(visit, sample_fit):
@@ -134,7 +134,7 @@ def test_one_control_switches_the_kind_of_probability(visit, sample_fit):
 def test_markup_in_names_stays_text(visit, sample_fit):
     events = pd.Series(variants.MARKUP[:2], pd.to_datetime(["2015-01-01", "2016-07-05"]))
     page = visit(fit_page(variants.with_markup(sample_fit), events=events), width=390)
-    assert_drawn_and_fitting(page, charts=11)
+    assert_drawn_and_fitting(page, charts=12)
     assert page.locator("main img").count() == 0
     expect(page.locator("h1")).to_have_text(variants.MARKUP[1])
     expect(page.locator(".events")).to_contain_text(variants.MARKUP[0])
@@ -150,10 +150,36 @@ def test_markup_in_names_stays_text(visit, sample_fit):
     assert names == {*variants.MARKUP[:2], f"'{variants.MARKUP[2]}"}
 
 
-@pytest.mark.parametrize(("regimes", "transform", "charts"), [(1, "difference", 9), (10, "log-return", 12)])
+@pytest.mark.parametrize(("regimes", "transform", "charts"), [(1, "difference", 10), (10, "log-return", 13)])
 def test_undated_series_of_any_model_fit_a_phone(visit, sample_fit, regimes, transform, charts):
     series = sample_fit.series.reset_index(drop=True).rename_axis("step")
     page = visit(fit_page(variants.invented(sample_fit, series, regimes, transform)), width=390)
     assert_drawn_and_fitting(page, charts)
     page.get_by_role("button", name="Last 100", exact=True).click()
     assert chart(page, "changes").evaluate("box => box.layout.xaxis.range") == [1159, 1258]
+
+
+def test_the_forecast_is_drawn_with_its_range_on_hover(visit, sample_forecast):
+    page = visit(fit_page(sample_forecast), width=390)
+    assert_drawn_and_fitting(page, charts=15)
+    expect(hover(page, "forecast", 0.9)).to_contain_text("90%: ")
+
+
+def test_a_backtests_two_histories_and_its_lead_zoom_together(visit, sample_backtest):
+    page = visit(backtest_page(sample_backtest), width=390)
+    assert_drawn_and_fitting(page, charts=13)
+    page.get_by_role("button", name="1M").click()
+    for key in ("point-in-time", "smoothed", "probabilities", "leads"):
+        assert chart(page, key).evaluate("box => box.layout.xaxis.range") == ["2018-12-04", "2019-01-03"]
+
+    with page.expect_download() as download:
+        page.get_by_role("button", name="CSV").click()
+    assert pd.read_csv(download.value.path())["regime"].tolist() == sample_backtest.table["regime"].tolist()
+
+
+def test_markup_in_a_models_name_stays_text(visit, small_comparison):
+    name = variants.MARKUP[0]
+    page = visit(comparison_page(variants.with_choice_named(small_comparison, name)), width=390)
+    assert_drawn_and_fitting(page, charts=2)
+    assert page.locator("main img").count() == 0
+    expect(page.locator(".headline")).to_have_text(name)

@@ -9,6 +9,7 @@ from regimecast.analysis.decoding import Band, Decoding
 from regimecast.analysis.problem import pose
 from regimecast.analysis.results import Results
 from regimecast.analysis.run import Modes
+from regimecast.analysis.surprises import surprises
 from regimecast.data import Reading
 from regimecast.models.params import mean_of, stack
 from regimecast.models.spec import Spec
@@ -33,10 +34,28 @@ def with_markup(fit):
     return changed(named, spec=fit.spec.replace(names=MARKUP))
 
 
+def with_choice_named(comparison, name):
+    names = {comparison.choice: name}
+    return replace(
+        comparison,
+        choice=name,
+        table=comparison.table.rename(index=names),
+        scores=comparison.scores.rename(columns=names),
+        problems={names.get(old, old): problem for old, problem in comparison.problems.items()},
+    )
+
+
 def failed(fit):
     chains = fit.run.chains
     stats = chains.stats | {"diverging": np.ones_like(chains.stats["diverging"])}
     return Results(replace(fit.run, chains=replace(chains, stats=stats)))
+
+
+def with_parts(fit, **parts):
+    """The fit with some of its derived results replaced."""
+    results = Results(fit.run)
+    vars(results).update({"decoding": fit.decoding, "diagnostics": fit.diagnostics, "em": fit.em} | parts)
+    return results
 
 
 def invented(fit, series, regimes, transform, size=400):
@@ -54,6 +73,7 @@ def invented(fit, series, regimes, transform, size=400):
         fit.run,
         problem=problem,
         draws=draws,
+        sampled_steps=len(problem.hmm),
         chains=replace(fit.run.chains, draws=draws, stats=stats),
         modes=Modes(stack([mean_of(draws)]), np.zeros(1)),
         em=replace(fit.run.em, params=mean_of(draws)),
@@ -72,4 +92,5 @@ def tiled(fit, size, spikes):
     probabilities, paths = (decoding.filtered, decoding.smoothed), (decoding.viterbi, decoding.agreement)
     long = Decoding(*(x[rows] for x in probabilities), *bands, *(x[rows] for x in paths))
     vars(results).update(decoding=long, diagnostics=fit.diagnostics, em=fit.em)
+    vars(results)["surprises"] = surprises(results.run.problem, fit.diagnostics.checks.residuals[rows], "it")
     return results

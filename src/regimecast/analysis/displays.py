@@ -44,6 +44,12 @@ def mixture(run: Run, smoothed: ndarray) -> Mixture:
     return Mixture(to_units(edges), counts / len(values), to_units(grid), densities * (edges[1] - edges[0]))
 
 
+def symbol_chances(run: Run) -> pd.DataFrame:
+    """P(the column's symbol | the row's regime), at the posterior mean."""
+    problem = run.problem
+    return pd.DataFrame(run.draws["B"].mean(axis=0), list(problem.names), list(problem.spec.coords["symbol"]))
+
+
 def successors(run: Run) -> pd.DataFrame:
     """P(the next different regime is the column's | the row's regime ends). Needs two regimes or more."""
     names = list(run.problem.names)

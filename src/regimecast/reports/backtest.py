@@ -55,11 +55,11 @@ def backtest_page(backtest: Backtest) -> str:
 
 def _probabilities(timeline: Timeline, known: pd.DataFrame, smoothed: pd.DataFrame) -> Chart:
     """A lane for each regime, the highest on top."""
-    traces, colours = [], regime_colours(list(known))
+    traces, colours = [], regime_colours(list(known.columns))
     for n, (name, colour) in enumerate(reversed(colours.items())):
         then, later = timeline.chances(known[name]), timeline.chances(smoothed[name])
         hover = f"{literal(name)}: <b>%{{y:.0%}}</b> then, %{{customdata:.0%}} with hindsight"
-        area = {"fill": "tozeroy", "fillcolor": tint(colour, 0.3), "customdata": later}
+        area: dict[str, Any] = {"fill": "tozeroy", "fillcolor": tint(colour, 0.3), "customdata": later}
         traces += [
             line(timeline.x, then, colour, 1, hover=hover, yaxis=lane(n), **area),
             line(timeline.x, later, INK, 0.8, yaxis=lane(n)),

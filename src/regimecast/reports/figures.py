@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from regimecast.analysis.results import Results
 from regimecast.errors import InputError
-from regimecast.reports import diagnostic_charts, parameter_charts
+from regimecast.reports import diagnostic_charts, outlook_charts, parameter_charts
 from regimecast.reports.charts import Chart, side_by_side
 from regimecast.reports.history import History
 
@@ -15,6 +15,15 @@ if TYPE_CHECKING:
 
 def _residuals(results: Results) -> Chart:
     return side_by_side(diagnostic_charts.quantiles(results), diagnostic_charts.autocorrelation(results))
+
+
+def _forecast(results: Results) -> Chart:
+    problem, outlook = results.run.problem, results.outlook
+    if outlook is None:
+        raise InputError('this fit keeps no forecast: use fit.with_forecast().figure("forecast")')
+    if problem.spec.is_categorical:  # symbols have no quantiles
+        return outlook_charts.regime_chances(problem, outlook.probabilities)
+    return outlook_charts.fan(problem, outlook)
 
 
 # name: (title, chart)
@@ -29,6 +38,7 @@ FIGURES: dict[str, tuple[str, Callable[[Results], Chart]]] = {
     "trace": ("Draws by chain", diagnostic_charts.traces),
     "ranks": ("Ranks by chain", diagnostic_charts.ranks),
     "residuals": ("One-step pseudo-residuals", _residuals),
+    "forecast": ("Forecast", _forecast),
 }
 
 
@@ -42,7 +52,10 @@ def figure(results: Results, name: str) -> "Figure":
     traces = [each for each in chart["data"] if each.get("meta", {}).get("view", "smoothed") == "smoothed"]
     # With no page around it, a figure needs its own title and legend, and its own word of warning.
     title += " (sample data)" if results.run.problem.reading.is_sample else ""
-    title += "" if results.diagnostics.ok else " <b>(the fit FAILED its diagnostics)</b>"
+    if not results.diagnostics.ok:
+        title += " <b>(the fit FAILED its diagnostics)</b>"
+    elif name == "forecast" and results.outlook and results.outlook.failures:
+        title += " <b>(the forecaster FAILED its diagnostics)</b>"
     heading = {"text": title, "x": 0.01, "y": 1, "yanchor": "top", "pad": {"t": 12}}
     return Figure(traces, chart["layout"]).update_layout(
         title=heading, height=chart["layout"]["height"] + 70, margin_t=78, showlegend=True

@@ -6,7 +6,8 @@ import pandas as pd
 
 from regimecast.analysis import convergence, displays
 from regimecast.analysis.results import Results
-from regimecast.reports import diagnostic_charts, pages, parameter_charts
+from regimecast.analysis.surprises import DRIFT_THRESHOLD
+from regimecast.reports import diagnostic_charts, outlook_charts, pages, parameter_charts
 from regimecast.reports.charts import Chart
 from regimecast.reports.history import History
 from regimecast.reports.provenance import provenance
@@ -27,6 +28,7 @@ def fit_page(
         origin=origin,
         episodes=results.episodes,
         em=results.em,
+        drift_threshold=DRIFT_THRESHOLD,
         limits=convergence,
         most_traces=diagnostic_charts.MOST_PARAMETERS,
         most_estimates=parameter_charts.MOST_ESTIMATES,
@@ -47,6 +49,9 @@ def _answer(results: Results) -> dict[str, Any]:
         "now": results.now,
         "regimes": results.regimes,
         "successors": displays.successors(run) if len(problem.names) > 1 else None,
+        "symbols": displays.symbol_chances(run) if problem.spec.is_categorical else None,
+        "outlook": results.outlook,
+        "surprises": results.surprises,
         "diagnostics": results.diagnostics,
     }
 
@@ -60,7 +65,15 @@ def _charts(results: Results, history: History) -> dict[str, Chart]:
         charts["probabilities"] = history.probabilities()
         charts["agreement"] = history.agreement()
         charts["transitions"] = parameter_charts.transitions(results)
+    if outlook := results.outlook:
+        if not problem.spec.is_categorical:
+            charts["forecast"] = outlook_charts.fan(problem, outlook)
+        if len(problem.names) > 1:
+            charts["odds"] = outlook_charts.regime_chances(problem, outlook.probabilities)
+            others = outlook.entering.drop(columns=outlook.regime)
+            charts["entering"] = outlook_charts.regime_chances(problem, others)
     return charts | {
+        "drift": outlook_charts.drift(history.timeline, results.surprises.drift),
         "parameters": parameter_charts.distributions(results),
         "em": parameter_charts.em_against_posterior(results),
         "trace": diagnostic_charts.traces(results),

@@ -62,6 +62,10 @@ def fine_percent(share: float) -> str:
     return percent(share, 0 if gap <= 0 else min(4, max(1, -1 - math.floor(math.log10(gap)))))
 
 
+def one_in(chance: float) -> str:
+    return "under 1 in a billion" if chance < 1e-9 else f"1 in {whole(float(f'{1 / chance:.2g}'))}"
+
+
 def in_units(transform: Transform) -> Callable[[float], str]:
     """The format of a regime's typical value."""
     if transform.name == "log-return":

@@ -9,7 +9,6 @@ from numpy import ndarray
 
 from regimecast.analysis.displays import switches
 from regimecast.analysis.results import Results
-from regimecast.reports import formats
 from regimecast.reports.charts import Chart, Trace, band, chart, lane, lanes, line, literal
 from regimecast.reports.series import regime_shading, shaded_series
 from regimecast.reports.theme import MUTED, regime_colours, tint
@@ -67,6 +66,7 @@ class History:
         problem, decoding = self.results.run.problem, self.results.decoding
         values, modelled = problem.values.to_numpy(), problem.modelled.to_numpy()
         curves = [values, -values, -decoding.agreement, *decoding.smoothed.T]
+        curves.append(self.results.surprises.drift.reindex(problem.modelled.index).to_numpy())
         if problem.transform.takes_difference:
             curves += [modelled, -modelled]
         return Timeline.keeping_peaks(problem.modelled.index, problem.cadence, curves)

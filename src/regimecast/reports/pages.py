@@ -39,6 +39,7 @@ _templates.filters |= {
         formats.moment,
         formats.number,
         formats.observation,
+        formats.one_in,
         formats.p_value,
         formats.percent,
         formats.signed,

@@ -1,6 +1,7 @@
 """Charts of what the model learnt."""
 
 import numpy as np
+import pandas as pd
 
 from regimecast.analysis import displays
 from regimecast.analysis.estimates import describe
@@ -22,6 +23,8 @@ MOST_ESTIMATES = 24
 
 def distributions(results: Results) -> Chart:
     """Each regime's distribution over a histogram of the data."""
+    if results.spec.is_categorical:
+        return _symbols(displays.symbol_chances(results.run))
     problem, mixture = results.run.problem, displays.mixture(results.run, results.decoding.smoothed)
     transform, heights = problem.transform, np.r_[mixture.observed, mixture.observed[-1]]
     traces = [
@@ -46,6 +49,21 @@ def distributions(results: Results) -> Chart:
         xaxis=x_axis | {"title": {"text": title}},
         yaxis={"tickformat": "~%", "rangemode": "tozero", "title": {"text": "share of observations"}},
     )
+
+
+def _symbols(chances: pd.DataFrame) -> Chart:
+    bars = [
+        trace(
+            "bar",
+            f"{literal(name)}: %{{y:.1%}}",
+            name,
+            y=chances.loc[name].to_numpy(),
+            marker={"color": colour},
+        )
+        for name, colour in regime_colours(list(chances.index)).items()
+    ]
+    y_axis = {"tickformat": "~%", "title": {"text": "chance in the regime"}}
+    return chart(bars, height=290, xaxis=named_ticks(list(chances.columns), 12), yaxis=y_axis)
 
 
 def transitions(results: Results) -> Chart:

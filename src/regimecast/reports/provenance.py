@@ -50,7 +50,9 @@ def backtest_provenance(backtest: Backtest) -> Provenance:
 def comparison_provenance(comparison: Comparison) -> Provenance:
     problems = {name: problem for name, problem in comparison.problems.items() if name != YARDSTICK}
     problem, first = problems[comparison.choice], comparison.scores.index[0]
-    specs = {f"{n}-{slug(name)}.toml": _as_toml(problems[name].spec) for n, name in enumerate(problems, 1)}
+    stems = list(map(slug, problems))
+    files = [f"{stem}{f'-{n}' * (stems.count(stem) > 1)}.toml" for n, stem in enumerate(stems, 1)]
+    specs = {file: _as_toml(each.spec) for file, each in zip(files, problems.values(), strict=True)}
     model: dict[str, Any] = {"spec": list(specs)}
     counts, transform = [each.spec.regimes for each in problems.values()], problem.spec.transform
     plain = [{"regimes": count, "transform": transform} for count in counts]

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from regimecast import markov
     from regimecast.api.fit import Fit, build_model, fit, load
     from regimecast.api.studies import backtest, compare
+    from regimecast.api.watchlist.watching import watch
     from regimecast.data import read
     from regimecast.models.likelihood import marginal_logp
     from regimecast.models.simulation import simulate
@@ -27,6 +28,7 @@ __all__ = [
     "markov",
     "read",
     "simulate",
+    "watch",
 ]
 
 # Imported on first use: the numerical stack takes seconds to load, and most commands need only part of it.
@@ -41,6 +43,7 @@ _HOMES = {
     "marginal_logp": "models.likelihood",
     "read": "data",
     "simulate": "models.simulation",
+    "watch": "api.watchlist.watching",
 }
 
 

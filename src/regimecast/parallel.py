@@ -3,18 +3,33 @@
 import os
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager
+from contextvars import ContextVar
 
 from threadpoolctl import threadpool_limits
 
 from regimecast.progress import Progress, silent
 
-_MOST_THREADS = 4  # each holds its own arrays the length of the series
+_most_threads = ContextVar("most_threads", default=4)  # each holds its own arrays the length of the series
+
+
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def thread_count() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return min(cores, _MOST_THREADS)
+    return min(core_count(), _most_threads.get())
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """For a worker whose siblings use the other cores."""
+    token = _most_threads.set(1)
+    try:
+        with single_threaded_blas():
+            yield
+    finally:
+        _most_threads.reset(token)
 
 
 def single_threaded_blas() -> AbstractContextManager[object]:

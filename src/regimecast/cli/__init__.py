@@ -10,6 +10,7 @@ from regimecast.cli.forecast import forecast
 from regimecast.cli.output import BAD_INPUT
 from regimecast.cli.studies import backtest, compare
 from regimecast.cli.update import now, update
+from regimecast.cli.watch import watch
 from regimecast.errors import InputError
 from regimecast.wording import printable
 
@@ -19,7 +20,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (fit, data, now, update, forecast, backtest, compare, report):
+for command in (fit, data, now, update, forecast, backtest, compare, report, watch):
     app.command()(command)
 
 

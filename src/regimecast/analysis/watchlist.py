@@ -1,0 +1,99 @@
+"""Where each series of a watchlist stands: the contents of `watch.json` and `watch.csv`."""
+
+import re
+from dataclasses import asdict, dataclass, field
+from datetime import date
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from regimecast.analysis.folder import Folder, Layout
+from regimecast.analysis.tables import as_text
+from regimecast.errors import InputError
+from regimecast.wording import printable
+
+WATCHLIST = Layout("watchlist", "watch.json", "watch.csv", ("report.html",))
+_DIRECTORIES = re.compile(r"""(?<![^\s'"(])(?:[A-Za-z]:|~|\.\.?)?(?:[/\\]+[^/\\\s'"]+)+[/\\]+""")
+
+type Action = Literal["fitted", "updated", "refitted", "unchanged", "failed"]
+
+
+@dataclass(frozen=True)
+class Row:
+    """After an error, the answer is that of the last good run, if there was one."""
+
+    source: str
+    verdict: Literal["sound", "unreliable", "error"]
+    action: Action
+    error: str | None
+    name: str | None = None
+    regime: str | None = None
+    probability: float | None = None  # filtered
+    steps: int | None = None
+    step: str | None = None
+    switched: bool | None = None
+    date: str | None = None
+    age_days: int | None = None
+    sample: bool | None = None
+    run: str | None = None  # a folder beside the overview
+    regimes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Watchlist:
+    rows: tuple[Row, ...]
+    written: str = field(default_factory=lambda: date.today().isoformat())
+
+    def count(self, verdict: str) -> int:
+        return sum(row.verdict == verdict for row in self.rows)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        series = [asdict(row) for row in self.rows]
+        return {"regimecast": version("regimecast"), "written": self.written, "series": series}
+
+    @property
+    def table(self) -> pd.DataFrame:
+        table = pd.DataFrame(map(asdict, self.rows)).drop(columns="regimes")
+        return table.astype({"probability": float, "steps": "Int64", "age_days": "Int64"})
+
+    def to_csv(self) -> str:
+        table = self.table
+        for name in table.select_dtypes(exclude="number"):
+            table[name] = table[name].map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
+        return table.to_csv(index=False, lineterminator="\n")
+
+
+def row_of(source: str, folder: Folder, action: Action, error: str | None) -> Row:
+    summary = folder.summary()
+    if summary is None or "now" not in summary:
+        return Row(source, "error", action, error or "its run has no readable summary")
+    now = summary["now"]
+    is_dated = not now["date"].lstrip("-").isdecimal()
+    return Row(
+        source,
+        "error" if error else "sound" if summary["diagnostics"]["ok"] else "unreliable",
+        action,
+        error,
+        name=summary["name"],
+        regime=now["regime"],
+        probability=now["probabilities"][now["regime"]],
+        steps=now["steps"],
+        step=summary["step"],
+        switched=now["steps"] == 1,
+        date=now["date"],
+        age_days=(date.today() - date.fromisoformat(now["date"][:10])).days if is_dated else None,
+        sample=bool(summary["sample"]),
+        run=folder.path.name,
+        regimes=tuple(summary["regimes"]),
+    )
+
+
+def explain(error: Exception, *paths: str) -> str:
+    """One line with no directory names. Those of `paths` are found even if they hold spaces."""
+    text = str(error) if isinstance(error, InputError) else f"unexpected {type(error).__name__}: {error}"
+    for path in sorted(map(Path, paths), key=lambda path: -len(str(path))):
+        text = text.replace(str(path), path.name)
+    return " ".join(printable(_DIRECTORIES.sub("", text)).split())

@@ -1,0 +1,1 @@
+"""Many series, each kept current in a run folder of its own."""

@@ -1,0 +1,55 @@
+"""Reading many sources from one process, at a pace that the services accept."""
+
+import time
+from collections.abc import Callable
+from functools import cache
+
+from regimecast import data
+from regimecast.analysis.covariates import Covariates
+from regimecast.api.inputs import read_for
+from regimecast.data import Reading, ReadOptions, failures
+from regimecast.data.sources import SERVICES
+from regimecast.errors import InputError
+from regimecast.models.spec import Spec
+
+PAUSE_SECONDS = 0.5  # between one download's end and the next from the same service
+
+
+class Reader:
+    def __init__(self) -> None:
+        self._ready_at: dict[str, float] = {}
+        self._refusals: dict[str, str] = {}
+        self._covariate = cache(lambda source, options: self._paced(data.load, source, options))
+
+    def series(self, spec: Spec, source: str, options: ReadOptions) -> Reading:
+        return self._paced(lambda *request: read_for(spec, *request), source, options)
+
+    def covariates(self, spec: Spec, earlier: Covariates) -> dict[str, Reading]:
+        """By source, as `fit` and `update` take them. Each is read once for the whole list."""
+        readings: dict[str, Reading] = {}
+        for label, covariate in spec.covariates.items():
+            if old := earlier.get(label):
+                reading = self._covariate(old.source, old.options) if old.source else old
+            else:
+                reading = self._covariate(covariate.source, ReadOptions(covariate.column))
+            if readings.setdefault(covariate.source, reading) is not reading:
+                raise InputError("a watchlist cannot take two covariates from one source")
+        return readings
+
+    def _paced(
+        self, read: Callable[[str, ReadOptions], Reading], source: str, options: ReadOptions
+    ) -> Reading:
+        service = source.partition(":")[0].lower()
+        if service not in SERVICES:
+            return read(source, options)
+        if service in self._refusals:  # more requests only prolong the ban
+            raise InputError(self._refusals[service])
+        time.sleep(max(0, self._ready_at.get(service, 0) - time.monotonic()))
+        try:
+            return read(source, options)
+        except InputError as error:
+            if str(error).endswith(str(failures.rate_limited(service=""))):
+                self._refusals[service] = str(error)
+            raise
+        finally:
+            self._ready_at[service] = time.monotonic() + PAUSE_SECONDS

@@ -1,0 +1,65 @@
+"""Which series a watchlist holds, and the folder of each."""
+
+import hashlib
+import os
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from regimecast.data.sources import SERVICES
+from regimecast.errors import InputError
+from regimecast.wording import printable, slug
+
+_NAMED = re.compile(rf"({'|'.join(SERVICES)}|sample):(.*)", re.IGNORECASE)
+_COMMENT = re.compile(r"(^|\s)#.*")
+_MOST_LIST_BYTES, _TELLING_LINES = 2**20, 20
+
+
+@dataclass(frozen=True)
+class Source:
+    address: str  # spelt one way, however the user wrote it
+
+    @property
+    def label(self) -> str:
+        """What pages show. They are forwarded, so it names no directory."""
+        return printable(self.address if _NAMED.match(self.address) else Path(self.address).name)
+
+    @property
+    def folder(self) -> str:
+        """Depends on this source alone, so it stays the same as the list changes."""
+        return f"{slug(self.label)}-{hashlib.sha256(os.fsencode(self.address)).hexdigest()[:10]}"
+
+
+def gather(given: Iterable[str | os.PathLike[str]]) -> list[Source]:
+    """Each source once, in order, with files that list sources opened up."""
+    addresses = (_address(os.fspath(each)) for each in given)
+    unique = dict.fromkeys(entry for address in addresses for entry in _listed(address) or [address])
+    if not unique:
+        raise InputError("there is nothing to watch: name a source, or a file that lists some")
+    return list(map(Source, unique))
+
+
+def _address(source: str, base: Path = Path()) -> str:
+    if not (named := _NAMED.match(source)):
+        # Links are not resolved: "latest.csv" stays one series as it is pointed at newer files.
+        return os.path.abspath(base / os.path.expanduser(source))  # noqa: PTH100, PTH111
+    service, symbol = named[1].lower(), named[2].strip().upper()
+    if service == "sample":
+        return f"sample:{symbol.lower()}"
+    return f"{service}:{symbol if service == 'yahoo' else symbol.removeprefix('^')}"
+
+
+def _listed(address: str) -> list[str]:
+    """Empty unless this is a list. Data files are text too, but none of their lines is a source."""
+    path = Path(address)
+    try:
+        if _NAMED.match(address) or not path.is_file() or path.stat().st_size > _MOST_LIST_BYTES:
+            return []
+        text = path.read_text(encoding="utf-8-sig")
+    except (OSError, ValueError):
+        return []  # reading it as a series will say what is wrong
+    lines = [line for raw in text.splitlines() if (line := _COMMENT.sub("", raw).strip())]
+    first = (_address(line, path.parent) for line in lines[:_TELLING_LINES] if line.isprintable())
+    is_list = any(_NAMED.match(entry) or os.path.isfile(entry) for entry in first)  # noqa: PTH113 (never raises)
+    return [_address(line, path.parent) for line in lines] if is_list else []

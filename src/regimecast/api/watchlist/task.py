@@ -1,0 +1,51 @@
+"""The work on one series. It needs neither the network nor the caller's disk."""
+
+import tempfile
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+from regimecast import parallel
+from regimecast.analysis.folder import RUN
+from regimecast.analysis.run import Run
+from regimecast.analysis.watchlist import Action
+from regimecast.api.fit import Fit, fit
+from regimecast.data import Reading
+from regimecast.models.spec import Spec
+
+_turn = threading.Lock()  # a cluster's worker may have several threads, and compiling is not thread-safe
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    reading: Reading
+    covariates: dict[str, Reading]
+    spec: Spec
+    seed: int
+    known: Run | None
+    has_all_files: bool
+
+
+@dataclass(frozen=True)
+class Done:
+    action: Action
+    files: dict[str, bytes]  # the whole run folder, or nothing if it stands as it is
+
+
+def perform(task: Task) -> Done:
+    with _turn, parallel.one_thread():
+        fitted, action = _current(task)
+        if action == "unchanged" and task.has_all_files:
+            return Done(action, {})
+        with tempfile.TemporaryDirectory() as scratch:
+            fitted.save(scratch)
+            return Done(action, {name: Path(scratch, name).read_bytes() for name in RUN.names})
+
+
+def _current(task: Task) -> tuple[Fit, Action]:
+    if task.known is None:
+        return fit(task.reading, task.spec, task.seed, covariates=task.covariates), "fitted"
+    fitted = Fit(task.known).update(task.reading, covariates=task.covariates)
+    if fitted.changes is None:
+        return fitted, "unchanged"
+    return fitted, "refitted" if fitted.changes.refit_reason else "updated"

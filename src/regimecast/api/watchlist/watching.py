@@ -1,0 +1,127 @@
+"""`watch`: this process reads and writes, and workers compute."""
+
+import json
+import os
+from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor, as_completed
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path
+from threading import Lock, Semaphore
+
+from regimecast.analysis.folder import RUN, Folder
+from regimecast.analysis.watchlist import WATCHLIST, Action, Row, Watchlist, explain, row_of
+from regimecast.api.fit import load
+from regimecast.api.inputs import Place, as_spec
+from regimecast.api.watchlist.reader import Reader
+from regimecast.api.watchlist.sources import Source, gather
+from regimecast.api.watchlist.task import Task, perform
+from regimecast.api.watchlist.workers import Cluster, Processes, Workers
+from regimecast.data import ReadOptions
+from regimecast.errors import InputError
+from regimecast.models.spec import Spec
+from regimecast.progress import Progress, silent
+
+
+def watch(
+    sources: Place | Iterable[Place],
+    out: Place,
+    spec: Spec | Place | None = None,
+    seed: int = 1,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> Watchlist:
+    """Fit new series and update known ones under `out`, and write their overview.
+
+    A series that fails has the error in its row. `spec` and `seed` apply to new series only.
+    Local workers are spawned, so a script must call this under `if __name__ == "__main__":`.
+    """
+    from regimecast.reports.watchlist import watchlist_page
+
+    if workers is not None and workers < 1:
+        raise InputError(f"workers must be at least 1, not {workers}")
+    listed = gather([sources] if isinstance(sources, str | os.PathLike) else sources)
+    model, folder = as_spec(spec), Folder(Path(out), WATCHLIST)
+    folder.require_ours()
+    pool = Cluster(scheduler, workers) if scheduler else Processes(workers)
+    watchlist = Watchlist(_Round(folder.path, model, seed, pool).rows(listed, progress))
+    folder.write(
+        {
+            "watch.json": json.dumps(watchlist.summary, indent=1).encode(),
+            "watch.csv": watchlist.to_csv().encode(),
+            "report.html": watchlist_page(watchlist).encode(),
+        }
+    )
+    return watchlist
+
+
+@dataclass
+class _Round:
+    """One pass over the list. Each series is saved as it finishes, so an interrupted pass loses little."""
+
+    out: Path
+    spec: Spec
+    seed: int
+    workers: Workers
+    reader: Reader = field(default_factory=Reader)
+    reading: Lock = field(default_factory=Lock)
+
+    def __post_init__(self) -> None:
+        self._free_workers = Semaphore(self.workers.size)
+
+    def rows(self, sources: list[Source], progress: Progress) -> tuple[Row, ...]:
+        stage = f"Watching {len(sources):,} series"
+        # Two spare threads read and write while every worker is busy.
+        with ThreadPoolExecutor(self.workers.size + 2) as threads, closing(self.workers):
+            try:
+                progress(stage, 0, len(sources))
+                futures = [threads.submit(self._row, source) for source in sources]
+                for done, _ in enumerate(as_completed(futures), start=1):
+                    progress(stage, done, len(sources))
+            finally:
+                threads.shutdown(wait=False, cancel_futures=True)
+        return tuple(future.result() for future in futures)
+
+    def _row(self, source: Source) -> Row:
+        folder = Folder(self.out / source.folder)
+        try:
+            action, problem = self._bring_up(source, folder), None
+        except Exception as error:  # whatever is wrong with one series, the others go on
+            covariates = (covariate.source for covariate in self.spec.covariates.values())
+            paths = source.address, str(folder.path), str(folder.path / RUN.store), *covariates
+            action, problem = "failed", explain(error, *paths)
+        return row_of(source.label, folder, action, problem)
+
+    def _bring_up(self, source: Source, folder: Folder) -> Action:
+        with self.reading:
+            before = _version(folder)
+            task = self._task(source, folder, is_known=before is not None)
+        with self._free_workers:
+            done = self.workers.call(perform, task)
+        if done.files:
+            with folder.locked():
+                if _version(folder) != before:
+                    raise InputError("another process changed this run meanwhile: watch it again")
+                folder.write(done.files)
+        return done.action
+
+    def _task(self, source: Source, folder: Folder, is_known: bool) -> Task:
+        folder.require_ours()
+        known = load(folder.path).run if is_known else None
+        spec = known.problem.spec if known else self.spec
+        options = known.problem.reading.options if known else ReadOptions()
+        return Task(
+            reading=self.reader.series(spec, source.address, options),
+            covariates=self.reader.covariates(spec, known.problem.covariates if known else {}),
+            spec=spec,
+            seed=self.seed,
+            known=known,
+            has_all_files=bool(folder.summary()) and all(folder.file(name).exists() for name in RUN.names),
+        )
+
+
+def _version(folder: Folder) -> tuple[int, int] | None:
+    """Every save makes a new file."""
+    store = folder.file(RUN.store)
+    return ((status := store.stat()).st_ino, status.st_mtime_ns) if store.exists() else None

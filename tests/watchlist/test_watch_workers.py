@@ -1,0 +1,103 @@
+"""Real workers, some of which die."""
+
+import operator
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+import pytest
+from distributed import Client, LocalCluster
+
+import regimecast as rc
+from regimecast.api.watchlist import workers
+from regimecast.api.watchlist.sources import gather
+
+SPEC = rc.Spec(transform="log", sampler={"draws": 300})
+
+
+@pytest.fixture
+def files(tmp_path):
+    vix, files = rc.read("sample:vix"), [tmp_path / f"{n}.csv" for n in range(2)]
+    for n, file in enumerate(files):
+        vix[-500 - n :].to_csv(file)
+    return files
+
+
+def test_a_local_worker_is_kept_until_it_dies_and_then_replaced(tmp_path):
+    dies_once = f"import os\nif not os.path.exists(p := {str(tmp_path / 'died')!r}): os.mkdir(p); os._exit(1)"
+    with closing(workers.Processes(2)) as pool:
+        first = pool.call(operator.call, os.getpid)
+        with pytest.raises(rc.InputError, match="unexpected ValueError"):
+            pool.call(int, "x")
+        assert pool.call(operator.call, os.getpid) == first
+        assert pool.call(exec, dies_once) is None
+        assert (tmp_path / "died").exists()
+        with pytest.raises(rc.InputError, match="died more than once"):
+            pool.call(os._exit, 1)
+
+
+def test_a_local_worker_returns_a_run_s_files(sample_run, tmp_path):
+    run = shutil.copytree(sample_run, tmp_path / gather(["sample:vix"])[0].folder)
+    (run / "regimes.csv").unlink()
+    (row,) = rc.watch("sample:vix", tmp_path).rows
+    assert (row.action, row.error, row.sample) == ("unchanged", None, True)
+    assert (run / "regimes.csv").read_text() == (sample_run / "regimes.csv").read_text()
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    """A client, and two worker processes by name, each in a folder of its own."""
+    quiet = {"dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
+    with ExitStack() as stack:
+        scheduler = stack.enter_context(LocalCluster(n_workers=0, host="127.0.0.1", **quiet))
+        processes = {}
+        for name in ("one", "two"):
+            command = [sys.executable, "-m", "distributed.cli.dask_worker", scheduler.scheduler_address]
+            command += ["--name", name, "--nthreads", "1", "--no-nanny", "--host", "127.0.0.1"]
+            command += ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+            processes[name] = stack.enter_context(
+                subprocess.Popen(command, cwd=tmp_path_factory.mktemp(name))
+            )
+            stack.callback(processes[name].kill)
+        client = stack.enter_context(Client(scheduler, set_as_default=False))
+        client.wait_for_workers(2, timeout=120)
+        yield client, processes
+
+
+def test_a_cluster_finishes_though_a_worker_is_killed(cluster, files, tmp_path, monkeypatch):
+    client, processes = cluster
+    monkeypatch.chdir(tmp_path)  # so that "out" means nothing to a worker
+    with ThreadPoolExecutor() as thread:
+        watching = thread.submit(rc.watch, files, "out", SPEC, 5, scheduler=client.scheduler.address)
+        while not (busy := [address for address, tasks in client.processing().items() if tasks]):
+            assert not watching.done(), watching.result()
+            time.sleep(0.05)
+        processes[client.scheduler_info(n_workers=2)["workers"][busy[0]]["name"]].kill()
+        rows = watching.result(timeout=300).rows
+    assert len(client.nthreads()) == 1
+    assert [(row.action, row.error) for row in rows] == [("fitted", None)] * 2
+    there, here = rc.load(Path("out", rows[1].run)), rc.fit(files[1], SPEC, seed=5)
+    assert there.run.draws["mu"] == pytest.approx(here.run.draws["mu"])
+
+    files[0].write_text(files[0].read_text() + "2019-01-04,21.38\n")
+    rows = rc.watch(files, "out", scheduler=client.scheduler.address).rows
+    assert [(row.action, row.date) for row in rows] == [
+        ("updated", "2019-01-04"),
+        ("unchanged", "2019-01-03"),
+    ]
+
+
+def test_an_absent_scheduler_or_extra_is_named(monkeypatch, tmp_path):
+    monkeypatch.setattr(workers, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as unused, pytest.raises(rc.InputError, match="cannot reach a Dask scheduler"):
+        unused.bind(("127.0.0.1", 0))
+        rc.watch("sample:vix", tmp_path, scheduler=f"tcp://127.0.0.1:{unused.getsockname()[1]}")
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    with pytest.raises(rc.InputError, match=r"regimecast\[cluster\]"):
+        rc.watch("sample:vix", tmp_path, scheduler="unused")

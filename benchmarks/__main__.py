@@ -11,7 +11,7 @@ from benchmarks import machine
 from benchmarks.bench import Bench, tell
 from benchmarks.table import markdown
 
-SUITES = ("recursions", "gradient", "sampling", "em", "reading", "process", "scaling")
+SUITES = ("recursions", "gradient", "sampling", "em", "reading", "process", "scaling", "watchlist")
 HERE = Path(__file__).parent
 
 

@@ -50,6 +50,7 @@ def test_a_level_is_forecast_from_where_it_stands(sample_forecast):
     # The high regime's own median is 20 and its range 15 to 27, which a plain HMM would forecast.
     assert 23 < forecast.quantiles[0.5].iloc[0] < 26
     assert forecast.quantiles[0.05].iloc[0] > 20
+    assert forecast.quantiles[0.99].max() < 90, "VIX has never closed so high"
     assert forecast.passing["by"].is_monotonic_increasing
     assert forecast.passing["by"].iloc[-1] > forecast.passing["at"].max() > 0.05
     assert_allclose(forecast.probabilities.sum(axis=1), 1)

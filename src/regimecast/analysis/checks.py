@@ -112,10 +112,12 @@ def _predictive(hmm: Hmm, draws: Params, seed: int, progress: Progress) -> pd.Da
     if hmm.spec.parts:
         progress("Checking the model", 0, None)
         hmm, some, rng = hmm[-_LONGEST_DYNAMIC_REPLICA:], take(draws, chosen), np.random.default_rng(seed)
-        regimes, past = paths.choose(some["initial"], rng), np.tile(hmm.past[0], (len(chosen), 1))
+        regimes, past = paths.choose(some["initial"], rng), hmm.past[..., 0]
         # A draw with an explosive root can overflow. Its replica is then left out.
         with np.errstate(all="ignore"):
-            replicas = paths.continue_paths(hmm.spec, some, regimes, past, hmm.outside, len(hmm), rng).values
+            replicas = paths.continue_paths(
+                hmm.spec, some, regimes, past, hmm.outside, len(hmm), rng, hmm.data.get("scale")
+            ).values
             replicates = pd.DataFrame(map(_statistics, replicas)).replace([np.inf, -np.inf], np.nan).dropna()
         replicates = replicates if len(replicates) > 1 else replicates.reindex([0, 1])
     else:

@@ -20,7 +20,7 @@ from regimecast.models.params import Chains, Params, stack
 from regimecast.models.spec import Sampler
 from regimecast.progress import Progress, silent
 
-_LIBRARIES = ("regimecast", "pymc", "pytensor", "nutpie", "numba", "arviz", "numpy", "pandas")
+_LIBRARIES = ("regimecast", "pymc", "pytensor", "nutpie", "numba", "arviz", "arch", "numpy", "pandas")
 
 
 def fit(problem: Problem, seed: int, extra_starts: Sequence[Params] = (), progress: Progress = silent) -> Run:
@@ -35,6 +35,10 @@ def fit(problem: Problem, seed: int, extra_starts: Sequence[Params] = (), progre
 
         run = replace(_attempt(problem, harder, int(seed), extra_starts, again), retried=True)
     return replace(run, seconds=time.perf_counter() - began)
+
+
+def versions() -> dict[str, str]:
+    return {library: version(library) for library in _LIBRARIES}
 
 
 def require_seed(seed: int) -> None:
@@ -83,5 +87,5 @@ def _attempt(
         modes=modes,
         em=best,
         seconds=0.0,
-        versions={library: version(library) for library in _LIBRARIES},
+        versions=versions(),
     )

@@ -101,7 +101,12 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
         risk=None if problem.transform.is_level else table(_risk(problem, modelled)),
         value_model=_DYNAMIC if dynamic else "the fitted model",
         regime_model="the fitted model's filter, run along those paths" if dynamic else "the fitted model",
-        failures=tuple(failure for each in (run, forecaster) if each for failure in assess(each).failures),
+        failures=tuple(
+            f"{'The dynamic' if each is forecaster else 'The fitted'} model: {failure}"
+            for each in (run, forecaster)
+            if each
+            for failure in assess(each).failures
+        ),
     )
 
 

@@ -9,12 +9,13 @@ from regimecast.analysis.problem import Problem
 from regimecast.analysis.reweighting import Particles
 from regimecast.markov.batches import filtered_each
 from regimecast.models import parts, paths
-from regimecast.models.hmm import term_matrices
+from regimecast.models.hmm import term_builder
 from regimecast.models.params import Params, take
 from regimecast.models.spec import Spec
+from regimecast.models.terms import trail
 
-_HAR, _SCALE_HAR, _MOVES = (5, 10, 22, 66), (5, 22, 66), (1, 5, 22)
-_OBSERVATIONS_A_WINDOW = 8
+_HAR, _SCALE_HAR, _MOVES = (5, 10, 22, 66), (5, 22, 66), (5, 44, 250)
+_OBSERVATIONS_A_WINDOW = 4
 
 
 def needs_forecaster(spec: Spec) -> bool:
@@ -54,30 +55,36 @@ class Standpoint:
     step: int
     outside: dict[str, ndarray]
 
-    def draw(self, size: int, rng: np.random.Generator) -> tuple[Params, ndarray, ndarray]:
-        """For each of `size` paths: parameters, the regime probabilities now, and the latest values."""
-        chosen, hmm = rng.permutation(self.particles.resample(size, rng)), self.problem.hmm
-        latest = np.r_[hmm.past[self.step], hmm.values[self.step]][1:]
-        return take(self.particles.draws, chosen), self.particles.filtered[chosen], np.tile(latest, (size, 1))
+    @property
+    def past(self) -> ndarray:
+        return self.problem.hmm.past[..., self.step + 1]
+
+    def draw(self, size: int, rng: np.random.Generator) -> tuple[Params, ndarray]:
+        """For each of `size` paths: parameters, and the regime probabilities now."""
+        chosen = rng.permutation(self.particles.resample(size, rng))
+        return take(self.particles.draws, chosen), self.particles.filtered[chosen]
 
 
 def simulate(origin: Standpoint, size: int, steps: int, rng: np.random.Generator) -> paths.Paths:
-    draws, chances, past = origin.draw(size, rng)
+    (draws, chances), hmm = origin.draw(size, rng), origin.problem.hmm
+    scale_terms = hmm.data["scale"][:, : origin.step + 1] if "scale" in hmm.data else None
     regimes = paths.choose(chances, rng)
-    return paths.continue_paths(origin.problem.spec, draws, regimes, past, origin.outside, steps, rng)
+    return paths.continue_paths(
+        hmm.spec, draws, regimes, origin.past, origin.outside, steps, rng, scale_terms
+    )
 
 
 def label(origin: Standpoint, values: ndarray, rng: np.random.Generator) -> ndarray:
     """The regime that `origin`'s filter would name at each (path, step) of another model's `values`."""
-    spec, (draws, chances, past) = origin.problem.spec, origin.draw(len(values), rng)
-    history, memory = np.hstack([past, values]), past.shape[1]
-    terms = [
-        term_matrices(spec, history[:, t : t + memory], {name: x[t] for name, x in origin.outside.items()})
-        for t in range(values.shape[1] if spec.parts else 0)
-    ]
-    data = {part: np.transpose([each[part] for each in terms]) for part in spec.parts} | {
-        "y": values[:, None]
-    }
+    spec, (draws, chances), data = origin.problem.spec, origin.draw(len(values), rng), {"y": values[:, None]}
+    if spec.parts:
+        past, build_terms = origin.past[..., None].repeat(len(values), axis=-1), term_builder(spec)
+        history = np.concatenate([past, trail(past[-1], values.T, spec.is_level)])
+        terms = [
+            build_terms(history[t : t + len(past)], {name: x[t] for name, x in origin.outside.items()})
+            for t in range(values.shape[1])
+        ]
+        data |= {part: np.transpose([each[part] for each in terms]) for part in spec.parts}
     A = parts.transitions(np, draws, data)
     initial = np.einsum("di,dij->dj", chances, A if A.ndim == 3 else A[:, 0])
     return filtered_each(initial, A, parts.log_density(np, spec, draws, data).swapaxes(1, 2)).argmax(axis=2)

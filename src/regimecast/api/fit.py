@@ -109,7 +109,7 @@ class Fit(Results):
         return replace(self, run=replace(self.run, events=labels))
 
     def figure(self, name: str = "series") -> "plotly.graph_objects.Figure":
-        """One of: series, probabilities, parameters, transitions, trace, ranks, residuals."""
+        """One of: series, probabilities, parameters, transitions, trace, ranks, residuals, forecast."""
         from regimecast.reports import figure
 
         return figure(self, name)

@@ -33,7 +33,7 @@ def _scaling(spec: Spec, values: ndarray, outside: Mapping[str, ndarray]) -> Sca
     typical_move = float(np.abs(np.diff(values) if spec.is_level else values).mean())
     found = {}
     for part, terms in spec.parts.items():
-        matrix = terms.evaluate(past, known, spec.is_level, typical_move)
+        matrix = terms.evaluate(past[..., :-1], known, typical_move)
         centred = matrix - matrix.mean(axis=1, keepdims=True)
         standardised = centred / np.maximum(np.abs(matrix).max(axis=1, keepdims=True), 1e-300)
         for n, label in enumerate(terms.labels):

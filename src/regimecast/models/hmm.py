@@ -1,8 +1,8 @@
 """A settled spec joined to its data: from parameter values to the inputs of the recursions."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy import ndarray
@@ -12,38 +12,50 @@ from regimecast import markov
 from regimecast.models import parts
 from regimecast.models.params import Params, relabel
 from regimecast.models.spec import Spec
+from regimecast.models.terms import trail
 
 _FURTHEST_SCALE_TERM = 8.0  # in sds: beyond it, exp would turn one wild day into an absurd scale
 
 
 def windows(spec: Spec, values: ndarray, outside: Mapping[str, ndarray]) -> tuple[int, ndarray]:
-    """The first step at which every term is known, and each step's earlier values from there on."""
+    """The first step at which every term is known, and the `past` before each step from there on.
+
+    That has one case more than there are steps: the last is the past of the step to come.
+    """
     memory = max((terms.memory(spec.is_level) for terms in spec.parts.values()), default=0)
     first = min(max(memory, *(int(np.isnan(column).sum()) for column in outside.values()), 0), len(values))
-    padded = np.r_[np.zeros(memory), values]
-    return first, sliding_window_view(padded, memory)[first : len(values)]
+    rows = np.vstack([np.zeros((memory + 1, 3)), trail(np.zeros(3), values, spec.is_level)])
+    return first, sliding_window_view(rows, memory + 1, axis=0)[first:].T
 
 
-def term_matrices(spec: Spec, past: ndarray, outside: Mapping[str, ndarray | float]) -> dict[str, ndarray]:
-    """Each part's (term, case). The mean's stay in their own units, so that `mu` is a plain intercept."""
-    matrices = {}
-    for part, terms in spec.parts.items():
-        assert spec.scaling, "the spec must be settled"
-        matrix = terms.evaluate(past, outside, spec.is_level, spec.scaling.typical_move)
-        if part != "mean":
-            centres, spreads = spec.scaling.of(terms)
-            matrix = (matrix - centres[:, None]) / spreads[:, None]
-        matrices[part] = (
-            matrix.clip(-_FURTHEST_SCALE_TERM, _FURTHEST_SCALE_TERM) if part == "scale" else matrix
-        )
-    return matrices
+def term_builder(spec: Spec) -> Callable[[ndarray, Mapping[str, Any]], dict[str, ndarray]]:
+    """From `past` and `outside` to each part's (term, case). The mean's keep their own units."""
+    scaling = spec.scaling
+    plan = [
+        (part, terms, *scaling.of(terms), scaling.typical_move)
+        for part, terms in spec.parts.items()
+        if scaling
+    ]
+
+    def build(past: ndarray, outside: Mapping[str, Any]) -> dict[str, ndarray]:
+        matrices = {}
+        for part, terms, centres, spreads, typical_move in plan:
+            matrices[part] = matrix = terms.evaluate(past, outside, typical_move)
+            if part != "mean":
+                matrix -= centres[:, None]
+                matrix /= spreads[:, None]
+            if part == "scale":
+                matrix.clip(-_FURTHEST_SCALE_TERM, _FURTHEST_SCALE_TERM, out=matrix)
+        return matrices
+
+    return build
 
 
 @dataclass(frozen=True, eq=False)
 class Hmm:
     spec: Spec
     data: dict[str, ndarray]  # as `parts` takes it
-    past: ndarray  # (time, memory)
+    past: ndarray  # as `windows` gives it
     outside: dict[str, ndarray]  # weekday and covariate terms, by label
 
     @classmethod
@@ -52,7 +64,7 @@ class Hmm:
         first, past = windows(spec, values, outside or {})
         known = {label: column[first:] for label, column in (outside or {}).items()}
         y = np.array(values[first:], dtype=np.int32 if spec.is_categorical else float)
-        return cls(spec, {"y": y} | term_matrices(spec, past, known), past, known)
+        return cls(spec, {"y": y} | term_builder(spec)(past[..., :-1], known), past, known)
 
     @property
     def values(self) -> ndarray:
@@ -62,10 +74,11 @@ class Hmm:
         return len(self.values)
 
     def __getitem__(self, steps: slice) -> Self:
+        first, stop, _ = steps.indices(len(self))
         return replace(
             self,
             data={name: np.ascontiguousarray(array[..., steps]) for name, array in self.data.items()},
-            past=self.past[steps],
+            past=self.past[..., first : stop + 1],
             outside={label: column[steps] for label, column in self.outside.items()},
         )
 

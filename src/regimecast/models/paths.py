@@ -8,10 +8,11 @@ from numpy import ndarray
 
 from regimecast import markov
 from regimecast.models import parts
-from regimecast.models.hmm import Hmm, term_matrices
+from regimecast.models.hmm import Hmm, term_builder
 from regimecast.models.noise import NOISES
 from regimecast.models.params import Params
 from regimecast.models.spec import Spec
+from regimecast.models.terms import trail
 
 _OF_THE_CHAIN = ("initial", "A", "delta")
 
@@ -54,22 +55,31 @@ def continue_paths(
     outside: Mapping[str, ndarray],
     steps: int,
     rng: np.random.Generator,
+    scale_terms: ndarray | None = None,
 ) -> Paths:
-    """A path for each draw, on from its regime and its row of `past`."""
-    size, memory = past.shape
-    history, visited = np.empty((size, memory + steps), order="F"), np.empty((size, steps), int)
-    history[:, :memory], laws = past, []
+    """A path for each draw, on from its regime and the one `past` that they share.
+
+    A regressed scale can feed on its own shocks without bound. Given the `scale_terms` seen so far, it is
+    held to their 99th percentile, or to where it starts if that is higher.
+    """
+    size, width, build_terms = len(regimes), len(past), term_builder(spec)
+    history, visited, laws = np.empty((width + steps, 3, size)), np.empty((size, steps), int), []
+    history[:width] = past[..., None]
     rows = {name: x.reshape(-1, 1, *x.shape[2:]) for name, x in draws.items() if name not in _OF_THE_CHAIN}
-    first_row = np.arange(size) * spec.regimes
+    first_row, ceiling = np.arange(size) * spec.regimes, np.full((size, spec.regimes), np.inf)
     for t in range(steps):
-        terms = term_matrices(spec, history[:, t : t + memory], {label: x[t] for label, x in outside.items()})
+        terms = build_terms(history[t : t + width], {label: x[t] for label, x in outside.items()})
         data = {part: matrix.T[:, :, None] for part, matrix in terms.items()}
+        if t == 0 and scale_terms is not None:
+            usual = np.quantile(draws["gamma"].mean(axis=0) @ scale_terms, 0.99, axis=1)
+            ceiling = np.log(draws["sigma"]) + np.maximum(usual, (draws["gamma"] @ data["scale"])[..., 0])
         A = parts.transitions(np, draws, data).reshape(-1, spec.regimes)
         visited[:, t] = regimes = choose(A.take(first_row + regimes, axis=0), rng)
         chosen = {name: x.take(first_row + regimes, axis=0) for name, x in rows.items()}
-        history[:, memory + t], law = _emit(spec, chosen, data, rng)
+        values, law = _emit(spec, chosen, data, rng, ceiling.take(first_row + regimes))
+        history[width + t] = trail(history[width + t - 1], values[None], spec.is_level)[0]
         laws.append(law)
-    return Paths(spec, history[:, memory:], visited, laws)
+    return Paths(spec, history[width:, 0].T.copy(), visited, laws)
 
 
 def replicate(hmm: Hmm, params: Params, rng: np.random.Generator) -> ndarray:
@@ -80,11 +90,18 @@ def replicate(hmm: Hmm, params: Params, rng: np.random.Generator) -> ndarray:
     )[0]
 
 
-def _emit(spec: Spec, chosen: Params, data: parts.Arrays, rng: np.random.Generator) -> tuple[ndarray, Params]:
+def _emit(
+    spec: Spec,
+    chosen: Params,
+    data: parts.Arrays,
+    rng: np.random.Generator,
+    ceiling: ndarray | float = np.inf,
+) -> tuple[ndarray, Params]:
     """One value for each case. `chosen` holds its regime's parameters, with a regime axis of length one."""
     if spec.is_categorical:
         return choose(chosen["B"][:, 0], rng), {}
     location, log_scale = (x.ravel() for x in parts.location_and_log_scale(np, chosen, data))
+    log_scale = np.minimum(log_scale, ceiling)
     shape = {name: x.ravel() for name, x in parts.noise_parameters(spec, chosen).items()}
     values = location + np.exp(log_scale) * NOISES[spec.noise].draw(rng, len(location), **shape)
     return values, {"location": location, "log_scale": log_scale, **shape}

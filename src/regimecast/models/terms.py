@@ -13,7 +13,6 @@ from regimecast.models.section import Positive, Section
 type TransformName = Literal["auto", "log", "level", "log-return", "difference", "already-returns"]
 type Window = Annotated[int, Field(ge=1, le=1000)]
 
-_MOST_CELLS = 4_000_000
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
 
 
@@ -67,26 +66,33 @@ class Terms(Section):
         """How many earlier values the terms need."""
         return max(self.lags, *self.har, *(n + is_level for n in self.moves), 0)
 
-    def evaluate(
-        self, past: ndarray, outside: Mapping[str, Any], is_level: bool, typical_move: float
-    ) -> ndarray:
-        """(term, case), from each case's earlier values: `past` is (case, memory), the latest last."""
-        if past.size > _MOST_CELLS and self.moves:  # the windows overlap in memory, but their moves would not
-            halves = (slice(len(past) // 2), slice(len(past) // 2, None))
-            return np.hstack(
-                [
-                    self.evaluate(
-                        past[half], {k: x[half] for k, x in outside.items()}, is_level, typical_move
-                    )
-                    for half in halves
-                ]
-            )
-        rows = [past[:, -1 - n] for n in range(self.lags)] + [past[:, -n:].sum(axis=1) / n for n in self.har]
-        recent = past[:, past.shape[1] - max(self.moves, default=0) - is_level :]
-        sizes = np.abs(recent[:, 1:] - recent[:, :-1] if is_level else recent)
+    def evaluate(self, past: ndarray, outside: Mapping[str, Any], typical_move: float) -> ndarray:
+        """(term, case). `past` is the end of each case's `trail`, as (step, 3, case)."""
+        values, totals, move_totals = past[:, 0], past[:, 1], past[:, 2]
+        rows = [values[-1 - n] for n in range(self.lags)] + [
+            (totals[-1] - totals[-1 - n]) / n for n in self.har
+        ]
         # Logs keep a simulated scale from feeding on itself; the half keeps a still day finite.
-        rows += [np.log(sizes[:, -n:].sum(axis=1) / (n * typical_move) + 0.5) for n in self.moves]
-        return np.array(rows + [np.broadcast_to(outside[label], len(past)) for label in self.outside_labels])
+        rows += [
+            np.log((move_totals[-1] - move_totals[-1 - n]) / (n * typical_move) + 0.5) for n in self.moves
+        ]
+        matrix = np.empty((len(rows) + len(self.weekdays) + len(self.covariates), past.shape[-1]))
+        for n, row in enumerate(rows + [outside[label] for label in self.outside_labels]):
+            matrix[n] = row
+        return matrix
+
+
+def trail(start: ndarray, values: ndarray, is_level: bool) -> ndarray:
+    """A row for each of `values`, on from the row `start`: the value, its running total, and that of its moves.
+
+    With these, a mean over any window is one subtraction. Further axes of both arguments are cases.
+    """
+    moves = np.abs(values - np.concatenate([start[:1], values[:-1]]) if is_level else values)
+    rows = np.stack([values, values, moves], axis=1, dtype=float)
+    if len(rows) > 1:  # cumsum is slow over a single step of many cases
+        rows[:, 1:] = rows[:, 1:].cumsum(axis=0)
+    rows[:, 1:] += start[1:]
+    return rows
 
 
 class Scaling(Section):

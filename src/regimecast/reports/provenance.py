@@ -4,10 +4,10 @@ import json
 import shlex
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
-from importlib.metadata import version
 from pathlib import PureWindowsPath
 from typing import Any
 
+from regimecast.analysis import fitting
 from regimecast.analysis.backtest.running import Backtest
 from regimecast.analysis.comparison import YARDSTICK, Comparison
 from regimecast.analysis.problem import Problem
@@ -18,7 +18,6 @@ from regimecast.models.spec import Spec
 from regimecast.wording import slug
 
 _SPEC_FILE = "spec.toml"
-_STUDY_LIBRARIES = ("regimecast", "pymc", "pytensor", "nutpie", "numba", "arch", "numpy", "pandas")
 _TO_SECONDS = slice(19)  # of a date's label: options go no finer
 
 
@@ -73,7 +72,7 @@ def _describe(
 ) -> Provenance:
     """Data in memory get a Python call with `arguments`, and others a command with `options`."""
     reading, source = problem.reading, public_source(problem.reading.source)
-    versions = versions or {library: version(library) for library in _STUDY_LIBRARIES}
+    versions = versions or fitting.versions()
     if source is None:
         return Provenance(None, specs, f"regimecast.{verb}(series, {arguments})", True, versions)
     # Bounds keep the command true after the source has grown.

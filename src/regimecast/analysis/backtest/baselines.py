@@ -13,7 +13,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.stats import norm
 
 from regimecast.analysis.backtest.scores import HORIZONS, MEASURES, PATHS, Targets
-from regimecast.models.terms import Terms
 from regimecast.progress import Progress
 
 RANDOM_WALK, HAR, GARCH = "random walk", "HAR", "HAR with GJR-GARCH"
@@ -67,18 +66,17 @@ def _windows(values: ndarray) -> list[int]:
     return [n for n in _WINDOWS if n == 1 or 8 * n <= len(values)]
 
 
-def _lag_weights(windows: list[int], slopes: ndarray) -> ndarray:
-    return slopes @ Terms(har=tuple(windows)).evaluate(np.eye(windows[-1]), {}, True, 1.0)
+def _averaging(windows: list[int]) -> ndarray:
+    """(window, lag), oldest lag first: the weights that give each window's mean."""
+    return np.array([(np.arange(windows[-1], 0, -1) <= n) / n for n in windows])
 
 
 def _har(values: ndarray) -> Autoregression:
     windows = _windows(values)
     past, y = sliding_window_view(values[:-1], windows[-1]), values[windows[-1] :]
-    design = np.c_[np.ones(len(y)), Terms(har=tuple(windows)).evaluate(past, {}, True, 1.0).T]
+    design = np.c_[np.ones(len(y)), past @ _averaging(windows).T]
     fitted = np.linalg.lstsq(design, y)[0]
-    return Autoregression(
-        fitted[0], _lag_weights(windows, fitted[1:]), (np.var(y - design @ fitted), 0, 0, 0)
-    )
+    return Autoregression(fitted[0], fitted[1:] @ _averaging(windows), (np.var(y - design @ fitted), 0, 0, 0))
 
 
 def _garch(values: ndarray) -> Autoregression:
@@ -98,7 +96,7 @@ def _garch(values: ndarray) -> Autoregression:
         if converged := bool(result.convergence_flag == 0 and result.loglikelihood >= floor - 1):
             break
     fitted = np.asarray(result.params)
-    weights, (omega, alpha, gamma, beta) = _lag_weights(windows, fitted[1:-6]), fitted[-6:-2]
+    weights, (omega, alpha, gamma, beta) = fitted[1:-6] @ _averaging(windows), fitted[-6:-2]
     intercept = fitted[0] * unit + centre * (1 - weights.sum())
     noise = _SkewedT(model.distribution, fitted[-2:])
     return Autoregression(intercept, weights, (omega * unit**2, alpha, gamma, beta), noise, converged)

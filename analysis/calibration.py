@@ -18,13 +18,19 @@ import regimecast as rc
 
 STEPS, THINNED, LEVEL = 400, 99, 0.01
 # Every prior is given, so none is scaled to the data.
-PRIORS = {"mu": {"mean": 0, "sd": 3}, "sigma": {"shape": 8, "scale": 3.5}, "A": {"stay": 30, "switch": 1}}
+PRIORS = {
+    "mu": {"mean": [-4, 0, 4], "sd": 1},
+    "sigma": {"shape": 10, "scale": 7},
+    "A": {"stay": 20, "switch": 1},
+}
 
 
 def trial(seed):
     rng = np.random.default_rng(seed)
     A = np.array([rng.dirichlet(row) for row in np.where(np.eye(3), *PRIORS["A"].values())])
-    mu = np.sort(rng.normal(*PRIORS["mu"].values(), 3))  # sorting exchangeable draws gives the ordered prior
+    mu = np.zeros(3)
+    while not (np.diff(mu) > 0).all():  # rejection gives exactly the ordered prior
+        mu = rng.normal(*PRIORS["mu"].values())
     sigma = PRIORS["sigma"]["scale"] / rng.gamma(PRIORS["sigma"]["shape"], size=3)
     series = rc.simulate(A, mu, sigma, STEPS, seed=rng.integers(2**32))["value"]
 
@@ -72,9 +78,7 @@ def main(count):
     table["inside_band"] = table["tail"] >= band
     failed = sum(not each["ok"].iloc[0] for each in trials)
     print(table.round(4))
-    print(
-        f"{count} series; {failed} fits failed their diagnostics and were kept."
-    )
+    print(f"{count} series; {failed} fits failed their diagnostics and were kept.")
     print(f"Inside the simultaneous band: {table['inside_band'].sum()} of {len(table)} parameters.")
     print(f"Pooled coverage of 90% intervals: {table['coverage'].mean():.1%}")
 

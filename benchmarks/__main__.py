@@ -11,7 +11,18 @@ from benchmarks import machine
 from benchmarks.bench import Bench, tell
 from benchmarks.table import markdown
 
-SUITES = ("recursions", "gradient", "sampling", "em", "reading", "process", "scaling", "watchlist")
+SUITES = (
+    "recursions",
+    "gradient",
+    "sampling",
+    "em",
+    "reading",
+    "process",
+    "scaling",
+    "specs",
+    "backtest",
+    "watchlist",
+)
 HERE = Path(__file__).parent
 
 

@@ -1,11 +1,17 @@
 """Numbers and names as people read them, in the terminal and on pages alike. Light to import."""
 
 import re
+from datetime import date
 
 
 def chance(probability: float) -> str:
     """A percentage that never claims certainty."""
     return "over 99%" if probability > 0.99 else "under 1%" if probability < 0.01 else f"{probability:.0%}"
+
+
+def age_in_days(label: str) -> int | None:
+    """None for a series with no dates."""
+    return None if label.lstrip("-").isdecimal() else (date.today() - date.fromisoformat(label[:10])).days
 
 
 def printable(text: str) -> str:

@@ -25,9 +25,9 @@ def assert_same_up_to(last, one, other):
 
 
 def test_later_data_change_no_row(sample_backtest):
-    changed = SAMPLE[:"2018-11-20"] * np.where(SAMPLE[:"2018-11-20"].index > "2018-11-09", 1.3, 1)
-    assert_same_up_to("2018-11-09", sample_backtest, rc.backtest(changed, "2018-09-01"))
-    assert sample_backtest.refits["date"].between("2018-09-01", "2018-11-09").any()
+    changed = SAMPLE[:"2018-12-28"] * np.where(SAMPLE[:"2018-12-28"].index > "2018-12-26", 1.3, 1)
+    assert_same_up_to("2018-12-26", sample_backtest, rc.backtest(changed, "2018-09-01"))
+    assert sample_backtest.refits["date"].between("2018-09-01", "2018-12-26").any()
     assert sample_backtest.table["log_score"].notna().all()
 
 
@@ -85,6 +85,8 @@ def test_a_fit_can_show_a_backtest(sample_fit, sample_backtest, returns_fit, tmp
     folder = sample_backtest.save(tmp_path / "backtest", report=False)
     loaded = rc.load(sample_fit.with_backtest(folder).save(tmp_path / "run"))
     assert_allclose(loaded.run.point_in_time, sample_backtest.probabilities, atol=1e-9)
+    with pytest.raises(rc.InputError, match="holds a backtest"):
+        sample_fit.save(folder)
     with pytest.raises(rc.InputError, match="another series"):
         returns_fit.with_backtest(folder)
 

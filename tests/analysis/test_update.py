@@ -119,6 +119,26 @@ def test_rows_that_a_download_lacks_are_kept():
     assert "lack 30" in result.notes[0]
 
 
+def test_a_week_in_progress_is_replaced_by_the_finished_one():
+    weekly = SAMPLE.resample("W-FRI").last()[:"2018-12-28"]
+    result = joined(pd.concat([weekly[:"2018-12-14"], SAMPLE["2018-12-18":"2018-12-18"]]), weekly)
+    assert result.reading.series.equals(weekly)
+    assert len(result.revised) == 1
+
+
+def test_one_corrected_price_rescales_nothing(returns_fit):
+    prices = 100 * np.exp(returns_fit.series.cumsum())
+    stretch = prices[-40:] * np.r_[1.05, np.ones(39)]
+    assert joined(prices[:-5], stretch).reading.series[:-40].equals(prices[:-40])
+
+
+def test_naming_the_same_file_keeps_its_column(early_fit, tmp_path):
+    source = tmp_path / "two.csv"
+    pd.DataFrame({"Close": SAMPLE * 2, "Mine": SAMPLE})[:"2018-09-05"].to_csv(source)
+    updated = early_fit.update(rc.read(source, "Mine")[:-1]).update(source)
+    assert updated.series.equals(SAMPLE[:"2018-09-05"])
+
+
 @pytest.mark.parametrize("stretch", [slice(None), slice(-40, None)])
 @pytest.mark.parametrize("places", [2, 12])
 def test_a_dividend_is_not_a_revision(stretch, places):
@@ -136,6 +156,10 @@ def test_a_dividend_is_not_a_revision(stretch, places):
         (SAMPLE[-5:], "a.csv", "must overlap"),
         (SAMPLE[::-5][::-1], "a.csv", "another spacing"),
         (SAMPLE * 0 + 1, "a.csv", "disagree"),
+        (SAMPLE * 100, "a.csv", "disagree"),
+        (SAMPLE.shift().bfill(), "a.csv", "disagree"),
+        (SAMPLE.mask(SAMPLE.index > "2017", 999.99), "a.csv", "disagree"),
+        (SAMPLE.drop(SAMPLE.index[500:560]), "b.csv", "look broken"),
         (SAMPLE[-30:] * 1.1, "a.csv", "disagree"),
         (SAMPLE[-30:] + (SAMPLE[-30:].index == "2018-12-03"), "b.csv", "disagree with the run on 1 of 20"),
         (SAMPLE[::-1].set_axis(SAMPLE.index), "b.csv", "disagree"),

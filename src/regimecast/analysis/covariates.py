@@ -31,7 +31,17 @@ def load(spec: Spec, given: Mapping[str, Any] | None = None, earlier: Covariates
         else:
             old = earlier[label]
             readings[label] = data.load(old.source, old.options) if old.source else old
+        if earlier:
+            _require_history(label, earlier[label].series.index, readings[label].series.index)
     return readings
+
+
+def _require_history(label: str, old: pd.Index, new: pd.Index) -> None:
+    lacking = old[~old.isin(new)]
+    if len(lacking) > 0.01 * len(old) or old[0] in lacking:
+        raise InputError(
+            f"the covariate {label} now lacks {len(lacking):,} of its dates, so the run is unchanged"
+        )
 
 
 def settle(spec: Spec, series: pd.Series, readings: Covariates) -> Spec:
@@ -46,7 +56,7 @@ def settle(spec: Spec, series: pd.Series, readings: Covariates) -> Spec:
         reading = data.between(reading, end=series.index[-1])
         own, main = (data.cadence(x.index).step_seconds or 0 for x in (reading.series, series))
         # A month's average is often dated the 1st, and a day's close midnight: wait out the whole period.
-        delay = np.ceil(own / _DAY * 1.03 if own > _DAY else own / _DAY) if own > 1.5 * main else 0
+        delay = (np.ceil(own / _DAY * 1.03) if own > _DAY else own / _DAY) if own > 1.5 * main else 0
         transform = (
             data.choose_transform(reading)[0] if covariate.transform == "auto" else covariate.transform
         )

@@ -11,6 +11,8 @@ from regimecast.analysis.decoding import Decoding
 from regimecast.analysis.notes import notes_on
 from regimecast.analysis.run import Run
 
+_REMEDY = "Fewer regimes, or a longer history, often help."
+
 
 @dataclass(frozen=True, eq=False)
 class Diagnostics(Convergence):
@@ -36,7 +38,9 @@ class Diagnostics(Convergence):
     @property
     def sampler_verdict(self) -> str:
         if not self.ok:
-            return " ".join(["The fit failed its diagnostics, so do not rely on it.", *self.failures])
+            return " ".join(
+                ["The fit failed its diagnostics, so do not rely on it.", *self.failures, _REMEDY]
+            )
         return (
             f"The sampler converged{' on a second, stronger try' if self.retried else ''}: R-hat "
             f"{self.max_rhat:.3f}, at least {self.min_ess_bulk:,.0f} effective draws, no divergence."

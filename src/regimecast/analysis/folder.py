@@ -35,6 +35,7 @@ class Layout:
 RUN = Layout("run", "summary.json", "fit.nc", ("regimes.csv", "report.html"))
 BACKTEST = Layout("backtest", "backtest.json", "backtest.csv", ("report.html",))
 COMPARISON = Layout("comparison", "comparison.json", "scores.csv", ("report.html",))
+WATCHLIST = Layout("watchlist", "watch.json", "watch.csv", ("report.html",))
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,11 @@ class Folder:
             raise InputError(f"cannot write to {self.path}: {nearest} is a file")
         if not os.access(nearest, os.W_OK):
             raise InputError(f"cannot write to {self.path}: permission denied")
+        for other in (RUN, BACKTEST, COMPARISON, WATCHLIST):
+            if other != self.layout and Folder(self.path, other).summary():
+                raise InputError(
+                    f"{self.path} holds a {other.noun}, whose report would be lost: choose another folder"
+                )
         in_the_way = [name for name in self.layout.names if self.file(name).exists()]
         if in_the_way and self.summary() is None and not self._has_store():
             raise InputError(

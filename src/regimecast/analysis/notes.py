@@ -95,4 +95,4 @@ def _em_troubles(run: Run) -> Iterator[str]:
     if not run.em.converged:
         yield f"{method} did not converge in {run.em.iterations:,} iterations, so its estimates are provisional."
     if run.em.collapsed_on:
-        yield f"{method} always collapsed a regime onto one value, so its fit means little."
+        yield f"{method} XX."

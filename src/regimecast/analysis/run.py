@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 from numpy import ndarray
 
@@ -28,12 +29,15 @@ class Question:
     above: float | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.horizon, int) or not 1 <= self.horizon <= MAX_HORIZON:
+        if not isinstance(self.horizon, int | np.integer) or not 1 <= self.horizon <= MAX_HORIZON:
             raise InputError(
                 f"the horizon must be a whole number from 1 to {MAX_HORIZON:,}, not {self.horizon!r}"
             )
         if self.above is not None and not math.isfinite(self.above):
             raise InputError(f"the level to pass must be a number, not {self.above}")
+        # NumPy's numbers cannot be stored as JSON.
+        object.__setattr__(self, "horizon", int(self.horizon))
+        object.__setattr__(self, "above", None if self.above is None else float(self.above))
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,8 @@ from regimecast.errors import InputError
 from regimecast.models.starts import centre_and_spread
 
 _TOLERANCE = 0.01  # of the transformed series' spread
-_MOST_UNMATCHED_DATES = 0.1
+_SHORTEST_PERIOD = 5 * 86_400  # seconds
+_MOST_UNMATCHED, _MOST_DROPPED = 0.1, 0.01  # shares of the overlap's dates
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,15 +23,21 @@ class Splice:
     notes: tuple[str, ...]
 
 
-def splice(old: Problem, new: Reading) -> Splice:
+def splice(old: Problem, new: Reading, insist: bool = False) -> Splice:
+    """`insist` accepts a whole history from the run's own source even if most of it has changed."""
     history, label = old.reading.series, old.cadence.label
     fresh = _comparable(old, new)
-    is_other_source = new.source is not None and new.source != old.reading.source
+    is_other_source = new.source is not None and (new.source, new.column) != (
+        old.reading.source,
+        old.reading.column,
+    )
     is_whole = new.series.index[0] <= history.index[0]
-    _require_same_series(old, fresh, is_whole, is_other_source)
+    _require_same_dates(old, fresh, _MOST_DROPPED if is_whole and is_other_source else _MOST_UNMATCHED)
+    _require_same_values(old, fresh, is_whole, is_other_source, insist)
 
     # A whole history from another source stands alone. Otherwise rows that the new data lack are kept.
-    kept = history.iloc[:0] if is_whole and is_other_source else history.drop(fresh.index, errors="ignore")
+    lacking = history.drop(fresh.index, errors="ignore").drop(_unfinished(old, fresh), errors="ignore")
+    kept = lacking.iloc[:0] if is_whole and is_other_source else lacking
     joined = pd.concat([_rescaled(old, kept, fresh), fresh]).sort_index().rename(history.name)
     check_observations(len(joined))
 
@@ -40,6 +47,7 @@ def splice(old: Problem, new: Reading) -> Splice:
     lasting = tuple(note for note in old.reading.notes if note.startswith("Spliced"))
     if is_other_source and is_whole:
         notes.append("The whole history now comes from the new source, which later updates will read.")
+        notes += [f"It lacks {len(lacking):,} of the run's dates, which are dropped."] * bool(len(lacking))
         lasting = ()
     elif is_other_source:
         notes.append(f"Spliced: from {label(fresh.index[0])} on, the values come from another source.")
@@ -67,25 +75,47 @@ def _comparable(old: Problem, new: Reading) -> pd.Series:
     return fresh.loc[history.index[0] :]
 
 
-def _require_same_series(old: Problem, fresh: pd.Series, is_whole: bool, is_other_source: bool) -> None:
+def _unfinished(old: Problem, fresh: pd.Series) -> pd.Index:
+    """Some vendors date a week or month in progress by its latest day, and move that date as it goes."""
+    index, step = old.reading.series.index, old.cadence.step_seconds or 0
+    if step < _SHORTEST_PERIOD:
+        return index[:0]
+    is_superseded = (fresh.index[fresh.index.searchsorted(index[-1])] - index[-1]).total_seconds() < step
+    return index[-1:] if is_superseded else index[:0]
+
+
+def _require_same_dates(old: Problem, fresh: pd.Series, most_lacking: float) -> None:
     ours, theirs = old.reading.series.loc[fresh.index[0] :], fresh.loc[: old.reading.series.index[-1]]
-    common = ours.index.intersection(theirs.index)
-    unmatched = len(ours) + len(theirs) - 2 * len(common)
-    if common.empty or unmatched > max(2, _MOST_UNMATCHED_DATES * len(ours)):
+    common = len(ours.index.intersection(theirs.index))
+    lacking, extra = len(ours) - common, len(theirs) - common
+    if (
+        not common
+        or lacking > max(2, most_lacking * len(ours))
+        or extra > max(2, _MOST_UNMATCHED * len(ours))
+    ):
         raise InputError(
-            f"the new data and the run differ in {unmatched:,} dates where they overlap: "
+            f"the new data and the run differ in {lacking + extra:,} dates where they overlap: "
             "the data look broken or have another spacing, so the run is unchanged"
         )
-    steps, differs = _compare(old, ours.loc[common], theirs.loc[common])
-    if len(steps) == 0:  # a single price has no return to compare
-        differs = ~np.isclose(ours.loc[common], theirs.loc[common], rtol=1e-6, atol=0)
-    mostly_equal = differs.mean() <= 0.5
-    if is_whole:
-        with np.errstate(all="ignore"):
-            if mostly_equal or steps["old"].corr(steps["new"]) > 0.9:
-                return
-    elif not differs.any() or (mostly_equal and not is_other_source):
+
+
+def _require_same_values(
+    old: Problem, fresh: pd.Series, is_whole: bool, is_other: bool, insist: bool
+) -> None:
+    """A revision is a few corrections, or modest ones to part of the history, or slight ones to all of it."""
+    ours, theirs = old.reading.series.align(fresh, join="inner")
+    steps, differs = _compare(old, ours, theirs)
+    if steps.empty:  # a single price has no return to compare
+        differs = ~np.isclose(ours, theirs, rtol=1e-6, atol=0)
+    if not differs.any():
         return
+    if len(steps) and (is_whole or not is_other):
+        gaps = (steps["old"] - steps["new"]).abs() / centre_and_spread(old.hmm.values)[1]
+        is_modest = differs.sum() <= max(4, 0.01 * len(steps)) or gaps[differs].median() < 2
+        if (differs.mean() <= 0.5 and is_modest) or (is_whole and gaps.pow(2).mean() < 0.1**2):
+            return
+        if insist and is_whole and not is_other:
+            return
     raise InputError(
         f"the new data disagree with the run on {differs.sum():,} of {len(differs):,} overlapping steps, "
         "so they are not joined to it: if they are right, fit them afresh"
@@ -97,6 +127,8 @@ def _rescaled(old: Problem, kept: pd.Series, fresh: pd.Series) -> pd.Series:
     if old.transform.name != "log-return":
         return kept
     ratios = (fresh / old.reading.series).where(fresh > 0).replace(np.inf, np.nan).dropna()
+    # A rescaling holds from one date to the next, and a corrected price does not.
+    ratios = ratios[::-1].rolling(3, min_periods=1).median()[::-1]
     return kept * ratios.reindex(kept.index, method="bfill").fillna(1.0)
 
 

@@ -21,6 +21,7 @@ from regimecast.progress import Progress, silent
 class Outcome:
     run: Run
     refit_reason: str | None  # None if the draws were reweighted
+    notes: tuple[str, ...] = ()
 
 
 def bring_up(run: Run, problem: Problem, refit_reason: str | None, progress: Progress = silent) -> Outcome:
@@ -33,18 +34,23 @@ def bring_up(run: Run, problem: Problem, refit_reason: str | None, progress: Pro
         progress(f"Refitting, since {refit_reason}", 0, None)
         starts = [problem.hmm.with_initial(mean_of(run.draws)), take(run.modes.params, 0)]
         updated = fitting.fit(problem, run.seed, starts, progress)
-    forecaster = run.forecaster
+    forecaster, notes = run.forecaster, []
     if forecaster:
-        forecaster = bring_up(
+        advanced = bring_up(
             forecaster, replace(forecaster.problem, reading=problem.reading), forced, progress
-        ).run
+        )
+        forecaster = advanced.run
+        if advanced.refit_reason:
+            notes.append(f"The forecast's dynamic model was refitted, since {advanced.refit_reason}.")
     kept: dict[str, Any] = {
         "events": run.events,
         "point_in_time": run.point_in_time,
         "question": run.question,
     }
     return Outcome(
-        replace(updated, forecaster=forecaster, seconds=time.perf_counter() - began, **kept), refit_reason
+        replace(updated, forecaster=forecaster, seconds=time.perf_counter() - began, **kept),
+        refit_reason,
+        tuple(notes),
     )
 
 

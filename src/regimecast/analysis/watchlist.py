@@ -9,12 +9,11 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from regimecast.analysis.folder import Folder, Layout
+from regimecast.analysis.folder import Folder
 from regimecast.analysis.tables import as_text
 from regimecast.errors import InputError
-from regimecast.wording import printable
+from regimecast.wording import age_in_days, printable
 
-WATCHLIST = Layout("watchlist", "watch.json", "watch.csv", ("report.html",))
 _DIRECTORIES = re.compile(r"""(?<![^\s'"(])(?:[A-Za-z]:|~|\.\.?)?(?:[/\\]+[^/\\\s'"]+)+[/\\]+""")
 
 type Action = Literal["fitted", "updated", "refitted", "unchanged", "failed"]
@@ -71,7 +70,6 @@ def row_of(source: str, folder: Folder, action: Action, error: str | None) -> Ro
     if summary is None or "now" not in summary:
         return Row(source, "error", action, error or "its run has no readable summary")
     now = summary["now"]
-    is_dated = not now["date"].lstrip("-").isdecimal()
     return Row(
         source,
         "error" if error else "sound" if summary["diagnostics"]["ok"] else "unreliable",
@@ -84,7 +82,7 @@ def row_of(source: str, folder: Folder, action: Action, error: str | None) -> Ro
         step=summary["step"],
         switched=now["steps"] == 1,
         date=now["date"],
-        age_days=(date.today() - date.fromisoformat(now["date"][:10])).days if is_dated else None,
+        age_days=age_in_days(now["date"]),
         sample=bool(summary["sample"]),
         run=folder.path.name,
         regimes=tuple(summary["regimes"]),

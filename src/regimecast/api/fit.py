@@ -26,7 +26,7 @@ from regimecast.analysis.summary import summarise
 from regimecast.analysis.surprises import surprises
 from regimecast.analysis.tables import to_csv
 from regimecast.analysis.updating import bring_up
-from regimecast.api.inputs import Place, pose_from, read_for
+from regimecast.api.inputs import Place, options_for, pose_from, read_for
 from regimecast.data import Reading
 from regimecast.data.events import read_events
 from regimecast.errors import InputError
@@ -50,7 +50,7 @@ class Fit(Results):
     ) -> "Fit":
         """A fit with the new days of `data`, or of the run's own source. `self` if there are none."""
         old = self.run.problem
-        joined = splice(old, self._reread(data, refit))
+        joined = splice(old, self._reread(data, refit), insist=refit)
         problem = replace(
             old, reading=joined.reading, covariates=outside_series.load(old.spec, covariates, old.covariates)
         )
@@ -61,7 +61,9 @@ class Fit(Results):
         outcome = bring_up(self.run, problem, reason, self.progress)
         moved = moves(self.run, outcome.run) if outcome.refit_reason else ()
         regime = old.names[(self.run.particles.weights @ self.run.particles.filtered).argmax()]
-        changes = Changes(added, old.date_of(-1), regime, outcome.refit_reason, moved, joined.notes)
+        changes = Changes(
+            added, old.date_of(-1), regime, outcome.refit_reason, moved, joined.notes + outcome.notes
+        )
         return Fit(outcome.run, self.progress, changes)
 
     def _reread(self, source: Any, refit: bool) -> Reading:
@@ -73,7 +75,7 @@ class Fit(Results):
                 "this run was fitted on data in memory, so there is no source to reread: name one"
             )
         source = reading.source if source is None else source
-        return read_for(self.spec, source, reading.options if source is reading.source else None)
+        return read_for(self.spec, source, options_for(reading, source))
 
     def forecast(self, horizon: int = 21, above: float | None = None) -> Forecast:
         """Regimes and values ahead. For a level series the first call fits a dynamic model."""
@@ -106,7 +108,8 @@ class Fit(Results):
         if events is None:
             return self
         labels = events if isinstance(events, pd.Series) else read_events(events)
-        return replace(self, run=replace(self.run, events=labels))
+        dated = labels.astype("str").set_axis(pd.DatetimeIndex(labels.index, name="date").tz_localize(None))
+        return replace(self, run=replace(self.run, events=dated))
 
     def figure(self, name: str = "series") -> "plotly.graph_objects.Figure":
         """One of: series, probabilities, parameters, transitions, trace, ranks, residuals, forecast."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 from regimecast import data
@@ -28,6 +29,15 @@ def read_for(spec: Spec, source: Any, options: data.ReadOptions | None = None) -
         if spec.is_categorical
         else data.load(source, options)
     )
+
+
+def options_for(earlier: data.Reading, source: Any) -> data.ReadOptions:
+    """How to read a run's next data: as before from the same source, and from a file that follows a file."""
+    if not isinstance(source, str | PathLike):
+        return data.ReadOptions()
+    is_same = str(source).casefold() == str(earlier.source).casefold()
+    are_files = Path(source).is_file() and Path(earlier.source or "").is_absolute()
+    return earlier.options if is_same or are_files else data.ReadOptions()
 
 
 def pose_from(series: Any, spec: Spec | Place | None, covariates: Mapping[str, Any] | None) -> Problem:

@@ -7,7 +7,7 @@ from typing import Any
 from regimecast.analysis.changes import Changes
 from regimecast.analysis.folder import Folder
 from regimecast.api.fit import load
-from regimecast.api.inputs import read_for
+from regimecast.api.inputs import options_for, read_for
 from regimecast.data import ReadOptions
 from regimecast.progress import Progress, silent
 
@@ -26,9 +26,7 @@ def update_folder(
         reading, fresh = old.run.problem.reading, None
         if source or (options not in (None, ReadOptions()) and reading.source):
             given = {key: value for key, value in vars(options or ReadOptions()).items() if value is not None}
-            # A service's columns are its own, but another file is likely to be laid out like the last.
-            is_file = source is None or Path(source).exists()
-            how = replace(reading.options if is_file else ReadOptions(), **given)
+            how = replace(options_for(reading, source or reading.source), **given)
             fresh = read_for(old.spec, source or reading.source, how)
         new = old.update(fresh, refit)
         if new is old:

@@ -102,7 +102,7 @@ def backtest(
 def compare(
     series: Any = "sample:vix",
     specs: Mapping[str, Spec | Place] | Iterable[Spec | Place] | None = None,
-    regimes: Iterable[int] | None = None,
+    regimes: int | Iterable[int] | None = None,
     start: Bound = None,
     seed: int = 1,
     *,
@@ -114,6 +114,7 @@ def compare(
     The default is two to four regimes, scored on the second half of the series.
     """
     require_seed(seed)
+    regimes = [regimes] if isinstance(regimes, int) else regimes
     named = _named(specs, range(2, 5) if specs is None and regimes is None else regimes)
     reading = read_for(next(iter(named.values())), series)
     index = reading.series.index

@@ -1,5 +1,7 @@
 """The command line: parse, call the API, print. Heavy imports wait until a command runs."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -25,6 +27,9 @@ for command in (fit, data, now, update, forecast, backtest, compare, report, wat
 
 
 def main(arguments: list[str] | None = None) -> None:
+    # The libraries leave millions of lasting objects. Sweeping them again and again costs a second a command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         app(arguments, prog_name="regimecast")
     except InputError as error:

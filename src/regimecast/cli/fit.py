@@ -111,5 +111,5 @@ def _identity(summary: dict[str, Any]) -> tuple[Any, Any]:
 
 
 def exit_by_diagnostics(summary: dict[str, Any]) -> None:
-    if not summary["diagnostics"]["ok"]:
+    if not summary["diagnostics"]["ok"] or (summary["forecast"] or {}).get("failures"):
         raise typer.Exit(FAILED_DIAGNOSTICS)

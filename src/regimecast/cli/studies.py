@@ -189,7 +189,7 @@ def _print_comparison(summary: dict[str, Any]) -> None:
     print_table(
         ["Model", "Log score", "Gap", "Its error", "Parameters", "AIC", "BIC", "Residual lag 1"], rows
     )
-    say(f"Choice: {summary['choice']}, the simplest within one standard error of the best.", "bold")
+    say(f"Choice: {summary['choice']}, the simplest within one standard error of the best candidate.", "bold")
     for note in summary["notes"]:
         say(f"Note: {note}", "yellow")
     if summary["sample"]:

@@ -46,6 +46,8 @@ def print_verdict(summary: dict[str, Any]) -> None:
     for note in diagnostics["notes"]:
         if note not in diagnostics["verdict"]:
             say(f"Note: {note}", "yellow")
+    for failure in summary["forecast"]["failures"] if summary["forecast"] and diagnostics["ok"] else ():
+        say(f"The forecast failed its diagnostics. {failure}", "bold red")
     if summary["sample"]:
         say(summary["sample"], "yellow")
 

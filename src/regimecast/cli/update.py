@@ -1,7 +1,6 @@
 """`regimecast update` and `regimecast now`: the daily commands."""
 
 from dataclasses import asdict
-from datetime import date
 from typing import Annotated, Any
 
 import typer
@@ -11,7 +10,7 @@ from regimecast.cli.fit import exit_by_diagnostics
 from regimecast.cli.output import print_json, print_table, progress_bars, say, tell
 from regimecast.cli.summary import print_answer, print_verdict
 from regimecast.errors import InputError
-from regimecast.wording import chance
+from regimecast.wording import age_in_days, chance
 
 _MOST_MOVES = 8
 
@@ -43,6 +42,8 @@ def update(
             tell(note)
     elif changes is None:
         say(f"No new data after {summary['last_date']}: nothing changed.")
+        if source:
+            say("The run records a new source only when that brings something new.")
         print_answer(summary)
     else:
         _print_changes(summary, asdict(changes))
@@ -90,8 +91,3 @@ def now(run: options.RunFolder, as_json: options.Json = False) -> None:
         if summary["sample"]:
             say(summary["sample"], "yellow")
     exit_by_diagnostics(summary)
-
-
-def age_in_days(label: str) -> int | None:
-    """None for a series with no dates."""
-    return None if label.lstrip("-").isdecimal() else (date.today() - date.fromisoformat(label[:10])).days

@@ -32,7 +32,7 @@ class Sampler(Section):
     target_accept: float = Field(default=0.85, gt=0, lt=1)
     starts: int = Field(default=32, ge=1, le=1000)  # of the search for optima
     # Of NUTS's tree. A whitened posterior needs 3 or 4; far more means a misfit that no depth will mend.
-    depth: int = Field(default=7, ge=3, le=12)
+    depth: int = Field(default=6, ge=3, le=12)
 
 
 class Spec(Section):

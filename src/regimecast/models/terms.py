@@ -83,7 +83,7 @@ class Terms(Section):
 
 
 def trail(start: ndarray, values: ndarray, is_level: bool) -> ndarray:
-    """A row for each of `values`, on from the row `start`: the value, its running total, and that of its moves.
+    """A row for each value, on from the row `start`: itself, its running total, and that of its moves.
 
     With these, a mean over any window is one subtraction. Further axes of both arguments are cases.
     """

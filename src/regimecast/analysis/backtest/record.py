@@ -124,6 +124,8 @@ class Recorder:
 
     def _one_step(self, name: str, day: Day) -> tuple[float, float]:
         """The log score and the PIT, exactly rather than from paths."""
+        if self.walkers[name].problem.spec.is_categorical:
+            return day.log_score, np.nan
         before = day.move.before
         below = self.walkers[name].problem.hmm[day.step : day.step + 1].cdf(before.draws)[:, 0]
         return day.log_score, float(before.weights @ (day.move.predicted * below).sum(axis=1))

@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock, Semaphore
 
-from regimecast.analysis.folder import RUN, Folder
-from regimecast.analysis.watchlist import WATCHLIST, Action, Row, Watchlist, explain, row_of
+from regimecast.analysis.folder import RUN, WATCHLIST, Folder
+from regimecast.analysis.watchlist import Action, Row, Watchlist, explain, row_of
 from regimecast.api.fit import load
 from regimecast.api.inputs import Place, as_spec
 from regimecast.api.watchlist.reader import Reader

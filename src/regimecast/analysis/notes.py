@@ -93,6 +93,6 @@ def _brief_regimes(run: Run) -> Iterator[str]:
 def _em_troubles(run: Run) -> Iterator[str]:
     method = "EM" if run.problem.spec.has_closed_form_em else "Maximum likelihood"
     if not run.em.converged:
-        yield f"{method} did not converge in {run.em.iterations:,} iterations, so its estimates are provisional."
+        yield f"{method} did not converge in {run.em.iterations:,} iterations, so its fit is provisional."
     if run.em.collapsed_on:
         yield f"{method} XX."

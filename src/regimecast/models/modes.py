@@ -11,6 +11,7 @@ from regimecast.models import em
 from regimecast.models.climbing import Summit, maximise, rescale
 from regimecast.models.density import Density
 from regimecast.models.em import Optimum
+from regimecast.models.em_steps import SIGMA_FLOOR
 from regimecast.models.hmm import Hmm
 from regimecast.models.params import Params, relabel, take
 from regimecast.models.starts import centre_and_spread, guess
@@ -107,7 +108,7 @@ def _close_calls(density: Density, best: Mode) -> list[Params]:
 
 def _maximum_likelihood(density: Density, modes: Sequence[Mode]) -> Optimum:
     """By gradient, for models whose EM step has no closed form. The start follows the spec."""
-    floor, optima = em.SIGMA_FLOOR * centre_and_spread(density.hmm.values)[1], []
+    floor, optima = SIGMA_FLOOR * centre_and_spread(density.hmm.values)[1], []
     for mode in modes[:_MOST_REFINED]:
         summit = maximise(density.likelihood, mode.free, mode.scales)
         params = take(density.to_draws(summit.free[None]), 0)

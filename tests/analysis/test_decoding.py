@@ -4,6 +4,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
+import regimecast as rc
 from regimecast import markov
 from regimecast.analysis import decoding
 from regimecast.models.params import take
@@ -54,6 +55,14 @@ def test_diagnostics_are_those_of_arviz(sample_fit):
     table["ess_tail"] = np.concatenate([tails[name] for name in sample_fit.trace.posterior], axis=None)
     ours = sample_fit.diagnostics.table
     assert_allclose(ours, table.loc[ours.index, ours.columns], rtol=1e-3)
+
+
+def test_a_prior_at_odds_with_the_data_is_named(sample_fit):
+    assert sample_fit.diagnostics.sensitivity["prior"]["mu[high]"] < 0.01
+    diagnostics = rc.fit(
+        spec=rc.Spec(priors={"mu": {"mean": [2.4, 2.6, 3.1], "sd": [1, 1, 0.02]}})
+    ).diagnostics
+    assert any("priors noticeably sway mu[high]" in note for note in diagnostics.notes)
 
 
 def test_changing_a_table_changes_no_fit(sample_fit):

@@ -1,12 +1,13 @@
 import numpy as np
 import pandas as pd
 import pytest
+from arviz_stats.base import array_stats
 from numpy.testing import assert_allclose
 from support import shared
 
 import regimecast as rc
 from regimecast import data, markov
-from regimecast.analysis import fitting, reweighting
+from regimecast.analysis import fitting, pareto, reweighting
 from regimecast.analysis.problem import pose
 from regimecast.analysis.splicing import splice
 from regimecast.models.params import take
@@ -40,6 +41,14 @@ def test_weights_are_the_likelihood_of_the_new_days(early_fit, no_sampling):
         assert particles.log_weights[n] == pytest.approx(gain, abs=1e-9)
         assert_allclose(particles.filtered[n], markov.filtered(*new.inputs(params))[-1])
     assert np.corrcoef(np.log(particles.weights), particles.log_weights)[0, 1] > 0.99
+
+
+@pytest.mark.parametrize(("size", "spread"), [(400, 0.01), (1000, 1), (4000, 0.3), (4000, 3), (4000, 12)])
+def test_pareto_smoothing_is_arvizs(size, spread):
+    log_weights = np.random.default_rng(size).normal(-500, spread, size)
+    theirs, k = array_stats.psislw(log_weights.max() - log_weights)
+    assert pareto.smooth(log_weights)[1] == pytest.approx(k, abs=1e-6)
+    assert_allclose(pareto.smooth(log_weights)[0], np.exp(theirs), rtol=1e-6)
 
 
 def test_every_output_reflects_an_update(early_fit, no_sampling, tmp_path):

@@ -7,10 +7,9 @@ import pandas as pd
 from scipy.special import softmax
 
 from regimecast import markov
-from regimecast.analysis.estimates import scalars
+from regimecast.analysis.measures import measure
 from regimecast.analysis.run import Run
-from regimecast.models.params import CHAINS, Chains, take
-from regimecast.models.spec import Spec
+from regimecast.models.params import take
 
 MAX_RHAT, MIN_ESS, MIN_BFMI, MAX_RIVAL_SHARE = 1.01, 400, 0.3, 0.05
 
@@ -27,6 +26,7 @@ class Rival:
 @dataclass(frozen=True, eq=False)
 class Convergence:
     table: pd.DataFrame  # r_hat, ess_bulk, ess_tail and mcse_mean, by parameter
+    sensitivity: pd.DataFrame  # how far each moves when the prior, or the likelihood, is a little stronger
     divergences: int
     min_bfmi: float
     rivals: tuple[Rival, ...]
@@ -68,29 +68,13 @@ class Convergence:
         return found
 
 
-def varying_draws(chains: Chains, spec: Spec) -> tuple[list[str], np.ndarray]:
-    """The labels of the parameters that are not fixed, and their draws as (parameter, chain, draw)."""
-    varying = {label: x for label, x in scalars(chains.draws, spec).items() if np.ptp(x) > 0}
-    return list(varying), np.stack(list(varying.values())).reshape(len(varying), CHAINS, -1)
-
-
 def assess(run: Run) -> Convergence:
-    from arviz_stats.base import array_stats  # slow to import
-
-    varying, draws = varying_draws(run.chains, run.problem.spec)
-    # ArviZ takes a range under 1e-15 for a constant, which must not depend on the units.
-    sds = draws.std(axis=(1, 2))
-    draws = draws / sds[:, None, None]
-    columns = {
-        "r_hat": array_stats.rhat(draws),
-        "ess_bulk": array_stats.ess(draws, method="bulk"),
-        "ess_tail": array_stats.ess(draws, method="tail", prob=(0.05, 0.95)),
-        "mcse_mean": array_stats.mcse(draws, method="mean") * sds,
-    }
+    table, min_bfmi = measure(run.chains, run.problem.spec)
     return Convergence(
-        table=pd.DataFrame(columns, index=pd.Index(varying, name="parameter")),
+        table=table.drop(columns=["prior", "likelihood"]),
+        sensitivity=table[["prior", "likelihood"]],
         divergences=int(run.chains.stats["diverging"].sum()),
-        min_bfmi=float(array_stats.bfmi(run.chains.stats["energy"]).min()),
+        min_bfmi=min_bfmi,
         rivals=rivals(run),
     )
 

@@ -2,13 +2,10 @@
 
 from dataclasses import dataclass
 
-import pandas as pd
-
-from regimecast.analysis import sensitivity
 from regimecast.analysis.checks import Checks
 from regimecast.analysis.convergence import Convergence, assess
 from regimecast.analysis.decoding import Decoding
-from regimecast.analysis.notes import notes_on
+from regimecast.analysis.notes import notes_on, swayed_by_priors
 from regimecast.analysis.run import Run
 
 _REMEDY = "Fewer regimes, or a longer history, often help."
@@ -19,7 +16,6 @@ class Diagnostics(Convergence):
     checks: Checks
     cautions: tuple[str, ...]  # worth knowing, though they fail nothing
     retried: bool
-    sensitivity: pd.DataFrame  # to the prior and to the likelihood, by parameter
     sampled_at: str  # ISO time in UTC
     sampled_through: str  # the last date that the chains saw
     reweighted_steps: int  # observations taken in since, without sampling
@@ -91,13 +87,12 @@ class Diagnostics(Convergence):
 
 
 def diagnose(run: Run, decoding: Decoding, checks: Checks) -> Diagnostics:
-    sway = sensitivity.sensitivity(run)
+    convergence = assess(run)
     return Diagnostics(
-        **vars(assess(run)),
+        **vars(convergence),
         checks=checks,
-        cautions=(*notes_on(run, decoding, checks), *sensitivity.caution(sway)),
+        cautions=(*notes_on(run, decoding, checks), *swayed_by_priors(convergence.sensitivity)),
         retried=run.retried,
-        sensitivity=sway,
         sampled_at=run.sampled_at,
         sampled_through=run.problem.date_of(run.sampled_steps - 1),
         reweighted_steps=len(run.problem.hmm) - run.sampled_steps,

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import combinations, pairwise
 
 import numpy as np
+import pandas as pd
 
 from regimecast import markov
 from regimecast.analysis.checks import Checks
@@ -11,6 +12,7 @@ from regimecast.analysis.decoding import Decoding
 from regimecast.analysis.regimes import spans
 from regimecast.analysis.run import Run
 
+_SENSITIVE = 0.05  # ArviZ's threshold for power-scaling
 _SHORTEST_REGIME, _FEWEST_MEMBERS, _STALE_RUN, _OUTLIER_SDS = 5, 5, 10, 7
 
 
@@ -22,6 +24,12 @@ def notes_on(run: Run, decoding: Decoding, checks: Checks) -> list[str]:
         *_brief_regimes(run),
         *_em_troubles(run),
     ]
+
+
+def swayed_by_priors(sensitivity: pd.DataFrame) -> list[str]:
+    leaning = sensitivity["prior"][lambda x: x > _SENSITIVE].sort_values(ascending=False).index.tolist()
+    more = f" and {len(leaning) - 3} more" if len(leaning) > 3 else ""
+    return [f"The priors noticeably sway {', '.join(leaning[:3])}{more}."] if leaning else []
 
 
 def _repeated_values(run: Run) -> Iterator[str]:

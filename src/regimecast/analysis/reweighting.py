@@ -11,6 +11,7 @@ import numpy as np
 from numpy import ndarray
 
 from regimecast import markov, parallel
+from regimecast.analysis import pareto
 from regimecast.markov.batches import filtered_each
 from regimecast.models.hmm import Hmm, predicted
 from regimecast.models.params import Params, take
@@ -29,14 +30,7 @@ class Particles:
 
     @cached_property
     def _smoothed(self) -> tuple[ndarray, float]:
-        from arviz_stats.base import array_stats  # slow to import
-
-        size, relative = len(self.log_weights), self.log_weights - self.log_weights.max()
-        if relative.min() > -1e-9:
-            return np.full(size, 1 / size), 0.0
-        with np.errstate(all="ignore"):
-            log_weights, k = array_stats.psislw(-relative)  # it negates its input
-        return np.exp(log_weights), float(k) if np.isfinite(k) else np.inf
+        return pareto.smooth(self.log_weights)
 
     @property
     def weights(self) -> ndarray:

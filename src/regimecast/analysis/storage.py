@@ -52,7 +52,7 @@ def _groups(run: Run) -> dict[str, xr.Dataset]:
     groups = {
         "": xr.Dataset(attrs=root),
         "posterior": _dataset(_by_chain(run.draws), by_draw, spec),
-        "chains": sampled.assign(carried | stats),
+        "chains": sampled.assign(carried | stats).assign_attrs(measures=json.dumps(run.chains.measures)),
         "observed_data": xr.Dataset({"y": problem.modelled}),
         "series": _reading_group(problem.reading),
         "modes": _dataset(run.modes.params, ("mode",), spec).assign(
@@ -61,7 +61,7 @@ def _groups(run: Run) -> dict[str, xr.Dataset]:
         "em": _dataset(run.em.params, (), spec).assign_attrs(facts=json.dumps(em_facts)),
     }
     if not run.is_reweighted:  # the sampler's statistics say nothing of resampled draws
-        groups["sample_stats"] = groups["chains"][list(stats)]
+        groups["sample_stats"] = groups["chains"][list(stats)].drop_attrs()
     for n, label in enumerate(spec.covariates):
         groups[f"covariate_{n}"] = _reading_group(problem.covariates[label])
     if run.events is not None:
@@ -88,11 +88,13 @@ def from_tree(tree: Any) -> Run:
     sampled = _draws(chains, problem)
     stats = {name: x.to_numpy() for name, x in chains.data_vars.items() if name not in (*DIMS, "filtered")}
     log_weights, filtered = stats.pop("log_weight").ravel(), chains["filtered"].to_numpy()
+    as_sampled = Chains(sampled, stats, float(root["sampling_seconds"]))
+    as_sampled.measures.update(json.loads(chains.attrs.get("measures", "{}")))
     return Run(
         problem=problem,
         seed=int(root["seed"]),
         draws=_draws(tree["posterior"], problem),
-        chains=Chains(sampled, stats, float(root["sampling_seconds"])),
+        chains=as_sampled,
         particles=Particles(sampled, filtered.reshape(-1, spec.regimes), log_weights),
         sampled_steps=int(root["sampled_steps"]),
         sampled_at=root["sampled_at"],

@@ -9,7 +9,7 @@ from numpy import ndarray
 
 from regimecast import markov
 from regimecast.analysis import fitting, reweighting
-from regimecast.analysis.convergence import varying_draws
+from regimecast.analysis.measures import varying_draws
 from regimecast.analysis.problem import Problem
 from regimecast.analysis.reweighting import Particles, Step
 from regimecast.analysis.run import Modes

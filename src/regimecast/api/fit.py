@@ -5,6 +5,7 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +15,6 @@ import xarray as xr
 from regimecast.analysis import covariates as outside_series
 from regimecast.analysis import fitting, storage
 from regimecast.analysis.backtest.joining import matched, read_table
-from regimecast.analysis.backtest.running import Backtest
 from regimecast.analysis.changes import Changes, moves, revision
 from regimecast.analysis.checks import pseudo_residuals
 from regimecast.analysis.folder import Folder, write_file
@@ -37,6 +37,8 @@ from regimecast.wording import chance
 if TYPE_CHECKING:
     import plotly.graph_objects
     import pymc
+
+    from regimecast.analysis.backtest.running import Backtest
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,7 +102,7 @@ class Fit(Results):
         """The same fit, with a backtest's point-in-time probabilities beside its own in the report."""
         if backtest is None:
             return self
-        table = backtest.table if isinstance(backtest, Backtest) else read_table(Path(backtest))
+        table = read_table(Path(backtest)) if isinstance(backtest, str | PathLike) else backtest.table
         return replace(self, run=replace(self.run, point_in_time=matched(table, self.run.problem)))
 
     def with_events(self, events: Place | pd.Series | None) -> "Fit":

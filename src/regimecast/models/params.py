@@ -1,6 +1,6 @@
 """Parameter values: a dict of arrays in the transformed series' own units, for one point or many draws."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy import ndarray
@@ -27,6 +27,8 @@ class Chains:
     draws: Params  # one chain after another along the first axis
     stats: dict[str, ndarray]  # (chain, draw), under ArviZ's names
     seconds: float
+    # ArviZ's statistics of these draws, once taken. They are stored, which spares an update its import.
+    measures: dict[str, list[float]] = field(default_factory=dict, init=False)
 
 
 def stack(points: list[Params]) -> Params:

@@ -10,14 +10,25 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.stats import norm
+from scipy.special import ndtr, ndtri
 
 from regimecast.analysis.backtest.scores import HORIZONS, MEASURES, PATHS, Targets
+from regimecast.models.noise import NOISES
 from regimecast.progress import Progress
 
 RANDOM_WALK, HAR, GARCH = "random walk", "HAR", "HAR with GJR-GARCH"
 _WINDOWS = (1, 5, 10, 22, 66)
 _ORIGINS_AT_ONCE = 64
+
+
+class _Normal:
+    """As `scipy.stats.norm`, which would add half a second to every command that writes a report."""
+
+    cdf, ppf = ndtr, ndtri
+
+    @staticmethod
+    def logpdf(z: Any) -> Any:
+        return sum(NOISES["normal"].log_density(np, z))
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +38,7 @@ class Autoregression:
     intercept: float
     weights: ndarray  # on the latest values, oldest first
     variance: tuple[float, float, float, float]  # omega, alpha, gamma, beta
-    noise: Any = norm  # with unit variance: logpdf, cdf and ppf
+    noise: Any = _Normal  # with unit variance: logpdf, cdf and ppf
     converged: bool = True
 
     def log_density(self, mean: ndarray, sd: ndarray, values: ndarray) -> ndarray:
@@ -92,7 +103,7 @@ def _garch(values: ndarray) -> Autoregression:
         with warnings.catch_warnings(action="ignore"):
             result = model.fit(disp="off", show_warning=False, options={"maxiter": 500})
         # The plain regression is a special case, so a true optimum is no worse.
-        floor = result.nobs * norm.logpdf(1) - result.nobs * np.log(size)
+        floor = result.nobs * _Normal.logpdf(1.0) - result.nobs * np.log(size)
         if converged := bool(result.convergence_flag == 0 and result.loglikelihood >= floor - 1):
             break
     fitted = np.asarray(result.params)

@@ -51,6 +51,11 @@ def test_works_without_numba_too():
     assert rc.marginal_logp(*problem).eval(mode="FAST_COMPILE") == pytest.approx(log_space(*problem)[0])
 
 
+def test_a_negative_probability_gives_nan_rather_than_a_hang(compiled):
+    A, log_emission = np.array([[1, 1e-30], [1e-30, 1]]), np.array([[0.0, 0.0], [-50.0, 0.0], [0.0, 0.0]])
+    assert np.isnan(compiled[2](np.array([1.001, -0.001]), A, log_emission)[0])
+
+
 def test_mismatched_shapes_are_refused(compiled):
     initial, A, log_emission = random_problem(0, 20, 3)
     with pytest.raises(ValueError, match="number of regimes"):

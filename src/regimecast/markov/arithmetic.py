@@ -73,7 +73,7 @@ def as_plain(a: float, logs: Logs) -> float:
 
 @inlined
 def needs_rescaling(total: float, logs: Logs) -> bool:
-    return total < SMALL if logs is None else abs(total) > 0.0
+    return (total < SMALL and total > 0.0) if logs is None else abs(total) > 0.0
 
 
 @inlined

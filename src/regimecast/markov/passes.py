@@ -40,7 +40,8 @@ def _scale_emissions(log_emission: ndarray, out: ndarray, regimes: Regimes) -> f
 def _plain_is_exact(initial: ndarray, transition: ndarray, emission: ndarray, log_scale: float) -> bool:
     first_step = 0.0
     for k in range(len(initial)):
-        first_step += initial[k] * emission[k, 0]
+        # Far out in the tails, rounding can hand a sampler a negative share.
+        first_step += initial[k] * emission[k, 0] if initial[k] >= 0 else np.nan
     return first_step >= SMALL and np.isfinite(log_scale) and _rows_are_tame(transition)
 
 

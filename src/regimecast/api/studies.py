@@ -6,6 +6,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from regimecast import data
 from regimecast.analysis import comparison
 from regimecast.analysis import covariates as outside_series
@@ -34,15 +36,9 @@ class Backtest(running.Backtest):
     def save(self, out: Place, report: bool = True) -> Path:
         from regimecast.reports import backtest_page
 
-        folder = Folder(Path(out), BACKTEST)
-        folder.require_ours()
-        files = {
-            "backtest.json": json.dumps(self.summary, indent=1).encode(),
-            "backtest.csv": to_csv(self.table),
-        }
-        folder.write(files | ({"report.html": backtest_page(self).encode()} if report else {}))
-        (folder.path / CHECKPOINT).unlink(missing_ok=True)
-        return folder.path
+        path = _save(self, Folder(Path(out), BACKTEST), self.table, backtest_page if report else None)
+        (path / CHECKPOINT).unlink(missing_ok=True)
+        return path
 
     def __repr__(self) -> str:
         return f"<Backtest of {self.problem.reading.series.name}: {len(self.table):,} point-in-time rows>"
@@ -57,17 +53,22 @@ class Comparison(comparison.Comparison):
     def save(self, out: Place, report: bool = True) -> Path:
         from regimecast.reports import comparison_page
 
-        folder = Folder(Path(out), COMPARISON)
-        folder.require_ours()
-        files = {
-            "comparison.json": json.dumps(self.summary, indent=1).encode(),
-            "scores.csv": to_csv(self.scores),
-        }
-        folder.write(files | ({"report.html": comparison_page(self).encode()} if report else {}))
-        return folder.path
+        return _save(self, Folder(Path(out), COMPARISON), self.scores, comparison_page if report else None)
 
     def __repr__(self) -> str:
         return f"<Comparison that chooses {self.choice}\n{self.table.iloc[:, :3]}>"
+
+
+def _save[Study: (Backtest, Comparison)](
+    study: Study, folder: Folder, table: pd.DataFrame, page: Callable[[Study], str] | None
+) -> Path:
+    folder.require_ours()
+    files = {
+        folder.layout.summary: json.dumps(study.summary, indent=1).encode(),
+        folder.layout.store: to_csv(table),
+    }
+    folder.write(files | ({"report.html": page(study).encode()} if page else {}))
+    return folder.path
 
 
 def backtest(

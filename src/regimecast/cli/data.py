@@ -9,6 +9,7 @@ import typer
 
 from regimecast.cli.read_options import Column, DateColumn, DateOrder, DecimalMark, Duplicates, Sheet, Source
 from regimecast.errors import InputError
+from regimecast.wording import printable
 
 if TYPE_CHECKING:
     from regimecast.data import Reading
@@ -100,7 +101,7 @@ def _as_text(account: dict[str, Any]) -> str:
         rows += [("", "{start} to {end}: {detail}".format_map(finding)) for finding in worst]
     rows += [("Note", note) for note in account["notes"]]
     lines = (f"{title:<16}{text}" for title, text in rows)
-    return "\n".join("".join(c if c.isprintable() else " " for c in line) for line in lines)
+    return "\n".join(map(printable, lines))
 
 
 def _counted(skipped: dict[str, int]) -> str:

@@ -7,8 +7,9 @@ from regimecast.errors import InputError
 
 if TYPE_CHECKING:
     from regimecast import markov
+    from regimecast.api.backtest import backtest
+    from regimecast.api.comparison import compare
     from regimecast.api.fit import Fit, build_model, fit, load
-    from regimecast.api.studies import backtest, compare
     from regimecast.api.watchlist.watching import watch
     from regimecast.data import read
     from regimecast.models.likelihood import marginal_logp
@@ -38,8 +39,8 @@ _HOMES = {
     "build_model": "api.fit",
     "fit": "api.fit",
     "load": "api.fit",
-    "backtest": "api.studies",
-    "compare": "api.studies",
+    "backtest": "api.backtest",
+    "compare": "api.comparison",
     "marginal_logp": "models.likelihood",
     "read": "data",
     "simulate": "models.simulation",

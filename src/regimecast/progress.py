@@ -8,3 +8,8 @@ type Progress = Callable[[str, int, int | None], None]
 
 def silent(stage: str, done: int, total: int | None) -> None:
     """The default: library calls print nothing."""
+
+
+def renamed(progress: Progress, template: str) -> Progress:
+    """The same, with each stage's name set into `template`."""
+    return lambda stage, done, total: progress(template.format(stage), done, total)

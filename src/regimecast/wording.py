@@ -9,6 +9,10 @@ def chance(probability: float) -> str:
     return "over 99%" if probability > 0.99 else "under 1%" if probability < 0.01 else f"{probability:.0%}"
 
 
+def counted(count: float, noun: str) -> str:
+    return f"{count:,.0f} {noun}{'s' * (count != 1)}"
+
+
 def age_in_days(label: str) -> int | None:
     """None for a series with no dates."""
     return None if label.lstrip("-").isdecimal() else (date.today() - date.fromisoformat(label[:10])).days

@@ -1,47 +1,13 @@
 """The page as a reader meets it, in a real browser."""
 
-import shutil
-
 import pandas as pd
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from regimecast.reports import backtest_page, comparison_page, fit_page
 from reports import variants
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 TIME_CHARTS = ("series", "probabilities", "agreement", "drift")
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-
-
-@pytest.fixture
-def visit(browser, tmp_path):
-    """Opens a page, and fails the test on any console error, dialog or request."""
-    troubles, file = [], tmp_path / "report.html"
-    context = browser.new_context(timezone_id="America/New_York", offline=True)
-
-    def open_page(html, width=1200):
-        file.write_text(html, encoding="utf-8")
-        page = context.new_page()
-        page.set_viewport_size({"width": width, "height": 900})
-        page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
-        page.on("pageerror", troubles.append)
-        page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: request.url != file.as_uri() and troubles.append(request.url))
-        page.goto(file.as_uri())
-        page.wait_for_selector("body[data-ready]", timeout=60_000)
-        return page
-
-    yield open_page
-    context.close()
-    assert troubles == []
 
 
 def chart(page, key):
@@ -111,7 +77,7 @@ def test_the_sample_is_drawn_and_its_charts_zoom_together(visit, sample_fit):
 
 def test_one_control_switches_the_kind_of_probability(visit, sample_fit):
     known = sample_fit.filtered.iloc[600:] * 0 + [0.2, 0.1, 0.7]
-    page = visit(fit_page(sample_fit, point_in_time=known))
+    page = visit(fit_page(variants.with_run(sample_fit, point_in_time=known)))
     kinds = {
         "Filtered": (sample_fit.filtered, "not for a backtest"),
         "Point-in-time": (known, "Safe in a backtest"),
@@ -133,7 +99,7 @@ def test_one_control_switches_the_kind_of_probability(visit, sample_fit):
 
 def test_markup_in_names_stays_text(visit, sample_fit):
     events = pd.Series(variants.MARKUP[:2], pd.to_datetime(["2015-01-01", "2016-07-05"]))
-    page = visit(fit_page(variants.with_markup(sample_fit), events=events), width=390)
+    page = visit(fit_page(variants.with_markup(sample_fit.with_events(events))), width=390)
     assert_drawn_and_fitting(page, charts=12)
     assert page.locator("main img").count() == 0
     expect(page.locator("h1")).to_have_text(variants.MARKUP[1])

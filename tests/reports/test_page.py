@@ -12,8 +12,8 @@ from support import python
 
 import regimecast as rc
 from regimecast.analysis import displays
-from regimecast.analysis.results import SAMPLE_NOTICE
 from regimecast.data import ReadOptions
+from regimecast.data.sources import SAMPLE_NOTICE
 from regimecast.reports import FIGURES, figure, fit_card, fit_page, formats
 from regimecast.reports.history import History
 from regimecast.reports.provenance import provenance
@@ -89,10 +89,10 @@ def test_a_spec_that_options_cannot_express_is_given_as_a_file(sample_fit):
 
 def test_events_move_to_the_next_step_and_those_outside_are_dropped(sample_fit):
     dates = pd.to_datetime(["2030-01-01", "2016-06-25", "1990-01-01"])
-    history = History(sample_fit, pd.Series(["late", "a Saturday", "early"], dates))
+    history = History(sample_fit.with_events(pd.Series(["late", "a Saturday", "early"], dates)))
     assert history.events["label"].tolist() == ["a Saturday"]
     assert history.series()["data"][-1]["x"].tolist() == ["2016-06-27"]
-    assert "None of the events" in words(fit_page(sample_fit, events=pd.Series(["late"], dates[:1])))
+    assert "None of the events" in words(fit_page(sample_fit.with_events(pd.Series(["late"], dates[:1]))))
 
 
 def test_a_history_as_long_as_vix_keeps_every_day_under_8_mb(sample_fit):

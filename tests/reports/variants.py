@@ -18,7 +18,11 @@ MARKUP = ("<img src=x onerror=alert(1)>", "</script><b>%{y}</b>", "=1+1 &amp; $x
 
 
 def changed(fit, **problem_fields):
-    return Results(replace(fit.run, problem=replace(fit.run.problem, **problem_fields)))
+    return with_run(fit, problem=replace(fit.run.problem, **problem_fields))
+
+
+def with_run(fit, **fields):
+    return Results(replace(fit.run, **fields))
 
 
 def with_reading(fit, **fields):

@@ -8,6 +8,7 @@ from regimecast.analysis.estimates import scalars
 from regimecast.analysis.problem import Problem
 from regimecast.analysis.run import Run
 from regimecast.analysis.splicing import Splice
+from regimecast.wording import counted
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ def revision(old: Problem, new: Problem, joined: Splice) -> str | None:
     """Why the old draws say nothing of the new data, if so."""
     if len(joined.revised):
         count, first = len(joined.revised), old.cadence.label(joined.revised[0])
-        return f"the history was revised at {count:,} step{'s' * (count > 1)}, from {first}"
+        return f"the history was revised at {counted(count, 'step')}, from {first}"
     for label, before in old.outside.items():
         after = new.outside[label][: len(before)]
         if not np.allclose(before, after, rtol=0, atol=0.01 * np.nanstd(before), equal_nan=True):

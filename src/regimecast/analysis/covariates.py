@@ -8,13 +8,13 @@ import pandas as pd
 
 from regimecast import data
 from regimecast.data import TRANSFORMS, Reading
+from regimecast.data.cadences import DAY
 from regimecast.errors import InputError
 from regimecast.models.spec import Spec
 from regimecast.models.terms import WEEKDAYS, Covariate
 
 type Covariates = Mapping[str, Reading]  # by label
 
-_DAY = 86_400
 _STALE_DAYS, _STALE_STEPS = 10, 3
 
 
@@ -56,7 +56,7 @@ def settle(spec: Spec, series: pd.Series, readings: Covariates) -> Spec:
         reading = data.between(reading, end=series.index[-1])
         own, main = (data.cadence(x.index).step_seconds or 0 for x in (reading.series, series))
         # A month's average is often dated the 1st, and a day's close midnight: wait out the whole period.
-        delay = (np.ceil(own / _DAY * 1.03) if own > _DAY else own / _DAY) if own > 1.5 * main else 0
+        delay = (np.ceil(own / DAY * 1.03) if own > DAY else own / DAY) if own > 1.5 * main else 0
         transform = (
             data.choose_transform(reading)[0] if covariate.transform == "auto" else covariate.transform
         )
@@ -94,7 +94,7 @@ def outside_terms(
 
 def _require_fresh(label: str, usable: pd.Index, needed: Any) -> None:
     cadence = data.cadence(usable)
-    patience = max(_STALE_DAYS * _DAY, _STALE_STEPS * (cadence.step_seconds or 0))
+    patience = max(_STALE_DAYS * DAY, _STALE_STEPS * (cadence.step_seconds or 0))
     if usable.empty or needed - usable[-1] > (pd.Timedelta(seconds=patience) if cadence.step_seconds else 0):
         raise InputError(
             f"the covariate {label} ends before the series does: bring it up to date, or use --end"

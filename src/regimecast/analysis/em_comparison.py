@@ -8,8 +8,8 @@ from numpy import ndarray
 
 from regimecast import markov
 from regimecast.analysis.estimates import describe, scalars
-from regimecast.analysis.regimes import spans
 from regimecast.analysis.run import Run
+from regimecast.data.spans import spans
 from regimecast.models.params import DIMS, Params, mean_of
 
 

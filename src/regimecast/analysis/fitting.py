@@ -18,7 +18,7 @@ from regimecast.models.em import Optimum
 from regimecast.models.hmm import Hmm
 from regimecast.models.params import Chains, Params, stack
 from regimecast.models.spec import Sampler
-from regimecast.progress import Progress, silent
+from regimecast.progress import Progress, renamed, silent
 
 _LIBRARIES = ("regimecast", "pymc", "pytensor", "nutpie", "numba", "arviz", "arch", "numpy", "pandas")
 
@@ -29,10 +29,7 @@ def fit(problem: Problem, seed: int, extra_starts: Sequence[Params] = (), progre
     run = _attempt(problem, problem.hmm, int(seed), extra_starts, progress)
     if assess(run).failures:
         harder = replace(problem.hmm, spec=problem.spec.replace(sampler=_stronger(problem.spec.sampler)))
-
-        def again(stage: str, done: int, total: int | None) -> None:
-            progress(f"{stage}, second try", done, total)
-
+        again = renamed(progress, "{}, second try")
         run = replace(_attempt(problem, harder, int(seed), extra_starts, again), retried=True)
     return replace(run, seconds=time.perf_counter() - began)
 

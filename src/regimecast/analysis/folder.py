@@ -17,6 +17,7 @@ from filelock import FileLock
 
 from regimecast.errors import InputError
 
+REPORT = "report.html"
 _LOCK, _STAGING, _COMMITTED = ".regimecast.lock", ".regimecast-staging", ".regimecast-committed"
 
 
@@ -32,10 +33,10 @@ class Layout:
         return (self.summary, self.store, *self.others)
 
 
-RUN = Layout("run", "summary.json", "fit.nc", ("regimes.csv", "report.html"))
-BACKTEST = Layout("backtest", "backtest.json", "backtest.csv", ("report.html",))
-COMPARISON = Layout("comparison", "comparison.json", "scores.csv", ("report.html",))
-WATCHLIST = Layout("watchlist", "watch.json", "watch.csv", ("report.html",))
+RUN = Layout("run", "summary.json", "fit.nc", ("regimes.csv", REPORT))
+BACKTEST = Layout("backtest", "backtest.json", "backtest.csv", (REPORT,))
+COMPARISON = Layout("comparison", "comparison.json", "scores.csv", (REPORT,))
+WATCHLIST = Layout("watchlist", "watch.json", "watch.csv", (REPORT,))
 
 
 @dataclass(frozen=True)
@@ -92,9 +93,10 @@ class Folder:
                 "which would be replaced: choose another folder"
             )
 
-    def write(self, files: Mapping[str, bytes]) -> None:
-        """Replace the layout's files. One that is left out of `files` is removed."""
-        staging = self.path / _STAGING
+    def write(self, files: Mapping[str, bytes], page: str | None = None) -> Path:
+        """Replace the layout's files. One that is left out is removed."""
+        self.require_ours()
+        files, staging = {**files, **({REPORT: page.encode()} if page else {})}, self.path / _STAGING
         with self.locked():
             shutil.rmtree(staging, ignore_errors=True)
             try:
@@ -105,6 +107,7 @@ class Folder:
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
                 self._finish_commit()
+        return self.path
 
     def _has_store(self) -> bool:
         store = self.file(self.layout.store)
@@ -120,6 +123,10 @@ class Folder:
                     (self.path / staged.name).unlink(missing_ok=True)
                     staged.unlink()
             committed.rmdir()
+
+
+def to_json(summary: dict[str, Any]) -> bytes:
+    return json.dumps(summary, indent=1).encode()
 
 
 def _write_durably(path: Path, content: bytes) -> None:

@@ -13,7 +13,7 @@ from regimecast.analysis.covariates import outside_terms
 from regimecast.analysis.futures import Standpoint
 from regimecast.analysis.problem import Problem, pose
 from regimecast.analysis.run import Question, Run
-from regimecast.progress import Progress, silent
+from regimecast.progress import Progress, renamed, silent
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 RISK_LEVELS = (0.95, 0.99)
@@ -50,13 +50,8 @@ def fit_forecaster(run: Run, progress: Progress = silent) -> Run | None:
     """None if the run's own model forecasts."""
     if run.forecaster or not futures.needs_forecaster(run.problem.spec):
         return run.forecaster
-
-    def named(stage: str, done: int, total: int | None) -> None:
-        progress(f"Forecaster: {stage}", done, total)
-
-    return fitting.fit(
-        pose(run.problem.reading, futures.forecaster_spec(run.problem)), run.seed, progress=named
-    )
+    problem = pose(run.problem.reading, futures.forecaster_spec(run.problem))
+    return fitting.fit(problem, run.seed, progress=renamed(progress, "Forecaster: {}"))
 
 
 def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
@@ -74,7 +69,7 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
         return future.values, futures.label(own, future.values, rng) if dynamic else future.regimes
 
     modelled, labels = map(np.concatenate, zip(*(batch(horizon) for _ in range(_BATCHES)), strict=True))
-    current = int((run.particles.weights @ run.particles.filtered).argmax())
+    current = int(run.particles.probabilities.argmax())
     stays = np.logical_and.accumulate(batch(steps)[1] == current, axis=1).sum(axis=1)
     visits, values = [labels == k for k in range(len(names))], _in_units(problem, modelled)
 

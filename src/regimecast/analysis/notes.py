@@ -9,8 +9,8 @@ import pandas as pd
 from regimecast import markov
 from regimecast.analysis.checks import Checks
 from regimecast.analysis.decoding import Decoding
-from regimecast.analysis.regimes import spans
 from regimecast.analysis.run import Run
+from regimecast.data.spans import spans
 
 _SENSITIVE = 0.05  # ArviZ's threshold for power-scaling
 _SHORTEST_REGIME, _FEWEST_MEMBERS, _STALE_RUN, _OUTLIER_SDS = 5, 5, 10, 7
@@ -99,8 +99,8 @@ def _brief_regimes(run: Run) -> Iterator[str]:
 
 
 def _em_troubles(run: Run) -> Iterator[str]:
-    method = "EM" if run.problem.spec.has_closed_form_em else "Maximum likelihood"
+    method = "EM" if run.problem.spec.has_closed_form_em else "The optimiser"
     if not run.em.converged:
         yield f"{method} did not converge in {run.em.iterations:,} iterations, so its fit is provisional."
     if run.em.collapsed_on:
-        yield f"{method} XX."
+        yield f"{method} shrank a regime onto one value from every start, so its likelihood means little."

@@ -11,6 +11,7 @@ from regimecast import markov
 from regimecast.analysis.decoding import Decoding
 from regimecast.analysis.estimates import TAILS, describe
 from regimecast.analysis.problem import Problem
+from regimecast.data.spans import spans
 from regimecast.models.noise import NOISES
 from regimecast.models.params import Params, spaced, take
 from regimecast.models.parts import log_density
@@ -28,12 +29,7 @@ class Now:
     band: tuple[float, float]  # the credible band of this regime's probability
     since: str
     steps: int  # observations from `since` to `date`, both included
-
-
-def spans(labels: ndarray) -> tuple[ndarray, ndarray]:
-    """The first and last position of each unbroken stretch of one label."""
-    firsts = np.flatnonzero(np.r_[True, labels[1:] != labels[:-1]])
-    return firsts, np.r_[firsts[1:], len(labels)] - 1
+    switched: bool  # it began on this step, or the step before had another likeliest regime at the time
 
 
 def now(problem: Problem, decoding: Decoding) -> Now:
@@ -51,6 +47,7 @@ def now(problem: Problem, decoding: Decoding) -> Now:
         band=(float(band.lower[-1, regime]), float(band.upper[-1, regime])),
         since=problem.date_of(first),
         steps=len(path) - first,
+        switched=bool(first == len(path) - 1 or decoding.filtered[-2].argmax() != regime),
     )
 
 

@@ -17,11 +17,6 @@ from regimecast.analysis.surprises import Surprises, surprises
 from regimecast.models.spec import Spec
 from regimecast.progress import Progress, silent
 
-SAMPLE_NOTICE = (
-    "This is a sample: VIX closes of 2014 to 2019, not today's market. "
-    "For today's data, run: regimecast fit cboe:VIX"
-)
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Results:

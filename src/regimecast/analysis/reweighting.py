@@ -42,6 +42,11 @@ class Particles:
         return self._smoothed[1]
 
     @property
+    def probabilities(self) -> ndarray:
+        """Of each regime at the latest step."""
+        return self.weights @ self.filtered
+
+    @property
     def effective_draws(self) -> float:
         return float(1 / np.sum(self.weights**2))
 

@@ -7,12 +7,13 @@ import pandas as pd
 
 from regimecast.analysis.problem import Problem
 from regimecast.data import Reading
+from regimecast.data.cadences import DAY
 from regimecast.data.sizes import check_observations
 from regimecast.errors import InputError
 from regimecast.models.starts import centre_and_spread
 
 _TOLERANCE = 0.01  # of the transformed series' spread
-_SHORTEST_PERIOD = 5 * 86_400  # seconds
+_SHORTEST_PERIOD = 5 * DAY
 _MOST_UNMATCHED, _MOST_DROPPED = 0.1, 0.01  # shares of the overlap's dates
 
 

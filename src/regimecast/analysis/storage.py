@@ -1,9 +1,10 @@
 """A run as an ArviZ DataTree, which is also the layout of `fit.nc`."""
 
 import json
+import threading
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,9 @@ from regimecast.models.params import CHAINS, DIMS, Chains, Params
 from regimecast.models.spec import Spec
 
 FORMAT = 1
+
+_ENGINE: Final = "netcdf4"  # six times as quick as h5netcdf on so many small variables
+_turn = threading.Lock()  # the netCDF library is not thread-safe
 
 
 def to_tree(run: Run) -> xr.DataTree:
@@ -129,17 +133,20 @@ def to_bytes(run: Run) -> bytes:
     tree = to_tree(run)
     # Checksums turn silent damage into an error.
     encoding = {node.path: {name: {"fletcher32": True} for name in _numeric(node)} for node in tree.subtree}
-    return bytes(tree.to_netcdf(engine="h5netcdf", encoding=encoding))
+    with _turn:
+        return bytes(tree.to_netcdf(engine=_ENGINE, encoding=encoding))
 
 
 def read(path: Path) -> Run:
     try:
-        with xr.open_datatree(path, engine="h5netcdf") as tree:
+        with _turn, xr.open_datatree(path.read_bytes(), engine=_ENGINE) as tree:
             written = int(tree.attrs["regimecast_format"])
             if written <= FORMAT:
                 return from_tree(tree.load())
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{path.parent} is not a run: it has no {path.name}") from None
+    except PermissionError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
     except Exception as error:  # HDF5 reports damage under many types
         cause = " ".join(str(error).split())
         raise InputError(

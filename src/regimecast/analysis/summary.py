@@ -11,7 +11,8 @@ import pandas as pd
 from regimecast.analysis.estimates import INTERVAL, describe
 from regimecast.analysis.forecasting import Forecast
 from regimecast.analysis.problem import Problem
-from regimecast.analysis.results import SAMPLE_NOTICE, Results
+from regimecast.analysis.results import Results
+from regimecast.data.sources import SAMPLE_NOTICE
 
 
 def heading(problem: Problem) -> dict[str, Any]:

@@ -7,15 +7,20 @@ from regimecast.data import cadence
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def as_text(cell: str) -> str:
+def _as_text(cell: object) -> object:
     """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
-    return f"'{cell}" if cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
+    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
+
+
+def safe_csv(table: pd.DataFrame, index: bool) -> bytes:
+    table = table.copy()
+    for name in table.select_dtypes(exclude=["number", "bool"]):
+        table[name] = table[name].map({cell: _as_text(cell) for cell in table[name].dropna().unique()})
+    return table.rename(columns=_as_text).to_csv(index=index, lineterminator="\n").encode()
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
     """A table by date. Only `value` is written in full; the other numbers are rounded to ten places."""
     table = table.round(dict.fromkeys(table.columns.drop("value", errors="ignore"), 10))
-    for name in table.select_dtypes(exclude=["number", "bool"]):
-        table[name] = table[name].map({cell: as_text(cell) for cell in table[name].dropna().unique()})
     table.index = pd.Index(cadence(table.index).labels(table.index), name=table.index.name)
-    return table.rename(columns=as_text).to_csv(lineterminator="\n").encode()
+    return safe_csv(table, index=True)

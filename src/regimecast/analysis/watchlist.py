@@ -10,7 +10,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from regimecast.analysis.folder import Folder
-from regimecast.analysis.tables import as_text
+from regimecast.analysis.tables import safe_csv
 from regimecast.errors import InputError
 from regimecast.wording import age_in_days, printable
 
@@ -59,10 +59,7 @@ class Watchlist:
         return table.astype({"probability": float, "steps": "Int64", "age_days": "Int64"})
 
     def to_csv(self) -> str:
-        table = self.table
-        for name in table.select_dtypes(exclude="number"):
-            table[name] = table[name].map(lambda cell: as_text(cell) if isinstance(cell, str) else cell)
-        return table.to_csv(index=False, lineterminator="\n")
+        return safe_csv(self.table, index=False).decode()
 
 
 def row_of(source: str, folder: Folder, action: Action, error: str | None) -> Row:
@@ -80,7 +77,7 @@ def row_of(source: str, folder: Folder, action: Action, error: str | None) -> Ro
         probability=now["probabilities"][now["regime"]],
         steps=now["steps"],
         step=summary["step"],
-        switched=now["steps"] == 1,
+        switched=now.get("switched", now["steps"] == 1),  # the summaries of 0.1 lack it
         date=now["date"],
         age_days=age_in_days(now["date"]),
         sample=bool(summary["sample"]),

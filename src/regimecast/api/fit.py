@@ -17,7 +17,7 @@ from regimecast.analysis import fitting, storage
 from regimecast.analysis.backtest.joining import matched, read_table
 from regimecast.analysis.changes import Changes, moves, revision
 from regimecast.analysis.checks import pseudo_residuals
-from regimecast.analysis.folder import Folder, write_file
+from regimecast.analysis.folder import REPORT, RUN, Folder, to_json, write_file
 from regimecast.analysis.forecasting import Forecast, fit_forecaster, forecast
 from regimecast.analysis.results import Results
 from regimecast.analysis.run import Question, Run
@@ -62,7 +62,7 @@ class Fit(Results):
             return self
         outcome = bring_up(self.run, problem, reason, self.progress)
         moved = moves(self.run, outcome.run) if outcome.refit_reason else ()
-        regime = old.names[(self.run.particles.weights @ self.run.particles.filtered).argmax()]
+        regime = old.names[self.run.particles.probabilities.argmax()]
         changes = Changes(
             added, old.date_of(-1), regime, outcome.refit_reason, moved, joined.notes + outcome.notes
         )
@@ -132,30 +132,35 @@ class Fit(Results):
     @property
     def summary(self) -> dict[str, Any]:
         """The contents of `summary.json`."""
-        return summarise(self)
+        return json.loads(self._summary)
+
+    @cached_property
+    def _summary(self) -> bytes:
+        return to_json(summarise(self))
 
     def report(self, path: Place) -> Path:
         """Write the HTML report."""
         write_file(Path(path), self._page())
         return Path(path)
 
+    def files(self, report: bool = True) -> dict[str, bytes]:
+        """What `save` writes, by file name."""
+        files = {
+            RUN.summary: self._summary,
+            RUN.store: storage.to_bytes(self.run),
+            "regimes.csv": to_csv(self.table),
+        }
+        return files | ({REPORT: self._page()} if report else {})
+
     def save(self, run: Place, report: bool = True) -> Path:
         """Write the run folder, replacing any run that is there."""
-        folder = Folder(Path(run))
-        folder.require_ours()
-        files = {
-            "summary.json": json.dumps(self.summary, indent=1).encode(),
-            "regimes.csv": to_csv(self.table),
-            "fit.nc": storage.to_bytes(self.run),
-        }
-        folder.write(files | ({"report.html": self._page()} if report else {}))
-        return folder.path
+        return Folder(Path(run)).write(self.files(report))
 
     def _page(self) -> bytes:
         from regimecast.reports import fit_page
 
         self.progress("Writing the report", 0, None)
-        return fit_page(self, events=self.run.events, point_in_time=self.run.point_in_time).encode()
+        return fit_page(self).encode()
 
     def __repr__(self) -> str:
         now, problem = self.now, self.run.problem
@@ -185,7 +190,7 @@ def fit(
 def load(run: Place, progress: Progress = silent) -> Fit:
     """Open a run folder, or a `fit.nc` by itself."""
     path = Path(run)
-    return Fit(storage.read(path if path.is_file() else Folder(path).file("fit.nc")), progress)
+    return Fit(storage.read(path if path.is_file() else Folder(path).file(RUN.store)), progress)
 
 
 def build_model(

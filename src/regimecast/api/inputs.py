@@ -1,6 +1,7 @@
 """The many forms in which callers give a series and a spec."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,6 @@ from typing import Any
 from regimecast import data
 from regimecast.analysis import covariates as outside_series
 from regimecast.analysis.problem import Problem, pose
-from regimecast.data.symbols import load_symbols
 from regimecast.errors import InputError
 from regimecast.models.spec import Spec
 
@@ -24,11 +24,11 @@ def as_spec(spec: Spec | Place | None) -> Spec:
 
 
 def read_for(spec: Spec, source: Any, options: data.ReadOptions | None = None) -> data.Reading:
-    return (
-        load_symbols(source, options, spec.symbols or ())
-        if spec.is_categorical
-        else data.load(source, options)
-    )
+    if not spec.is_categorical:
+        return data.load(source, options)
+    from regimecast.data.symbols import load_symbols  # imports every file reader
+
+    return load_symbols(source, options, spec.symbols or ())
 
 
 def options_for(earlier: data.Reading, source: Any) -> data.ReadOptions:
@@ -43,3 +43,18 @@ def options_for(earlier: data.Reading, source: Any) -> data.ReadOptions:
 def pose_from(series: Any, spec: Spec | Place | None, covariates: Mapping[str, Any] | None) -> Problem:
     checked = as_spec(spec)  # before a download or a long read
     return pose(read_for(checked, series), checked, outside_series.load(checked, covariates))
+
+
+def settler(reading: data.Reading, first: Any, given: Mapping[str, Any] | None) -> Callable[[Spec], Problem]:
+    """Gives problems that hold all of `reading`, but were settled on the data before `first` alone."""
+    earlier = replace(reading, series=reading.series[reading.series.index < first])
+
+    def settle(spec: Spec) -> Problem:
+        sources = {covariate.source for covariate in spec.covariates.values()}
+        covariates = outside_series.load(spec, {key: x for key, x in (given or {}).items() if key in sources})
+        try:
+            return replace(pose(earlier, spec, covariates), reading=reading)
+        except InputError as error:
+            raise InputError(f"before {data.cadence(reading.series.index).label(first)}, {error}") from None
+
+    return settle

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from regimecast.analysis.changes import Changes
-from regimecast.analysis.folder import Folder
+from regimecast.analysis.folder import REPORT, Folder
 from regimecast.api.fit import load
 from regimecast.api.inputs import options_for, read_for
 from regimecast.data import ReadOptions
@@ -31,7 +31,7 @@ def update_folder(
         new = old.update(fresh, refit)
         if new is old:
             return folder.summary() or old.summary, None
-        new.save(run, report=folder.file("report.html").exists())
+        new.save(run, report=folder.file(REPORT).exists())
         return new.summary, new.changes
 
 
@@ -42,5 +42,15 @@ def forecast_in_folder(
     folder = Folder(run)
     with folder.editing():
         fit = load(run, progress).with_forecast(horizon, above)
-        fit.save(run, report=folder.file("report.html").exists())
+        fit.save(run, report=folder.file(REPORT).exists())
+        return fit.summary
+
+
+def report_in_folder(
+    run: Path, events: Path | None, backtest: Path | None, progress: Progress = silent
+) -> dict[str, Any]:
+    """The run's summary, once its derived files are rebuilt."""
+    with Folder(run).editing():
+        fit = load(run, progress).with_events(events).with_backtest(backtest)
+        fit.save(run)
         return fit.summary

@@ -6,11 +6,13 @@ import sys
 
 import typer
 
+from regimecast.cli.backtest import backtest
+from regimecast.cli.compare import compare
 from regimecast.cli.data import data
 from regimecast.cli.fit import fit, report
 from regimecast.cli.forecast import forecast
+from regimecast.cli.groups import with_groups
 from regimecast.cli.output import BAD_INPUT
-from regimecast.cli.studies import backtest, compare
 from regimecast.cli.update import now, update
 from regimecast.cli.watch import watch
 from regimecast.errors import InputError
@@ -23,7 +25,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (fit, data, now, update, forecast, backtest, compare, report, watch):
-    app.command()(command)
+    app.command()(with_groups(command))
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -1,13 +1,14 @@
 """`regimecast data`: what was read, and what was skipped and why."""
 
-import json
 import sys
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from regimecast.cli.read_options import Column, DateColumn, DateOrder, DecimalMark, Duplicates, Sheet, Source
+from regimecast.cli import options
+from regimecast.cli.output import print_json, tell
+from regimecast.cli.reading import HowToRead
 from regimecast.errors import InputError
 from regimecast.wording import printable
 
@@ -18,36 +19,33 @@ FINDING_TITLES = {"gaps": "Long gaps", "stale_runs": "Stale runs", "jumps": "Sus
 
 
 def data(
-    source: Source = "sample:vix",
-    column: Column = None,
-    date_column: DateColumn = None,
-    date_order: DateOrder = None,
-    decimal: DecimalMark = None,
-    duplicates: Duplicates = None,
-    sheet: Sheet = None,
+    source: options.Source = "sample:vix",
+    *,
+    how: HowToRead,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the clean date,value rows.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print the account as JSON.")] = False,
+    as_json: options.Json = False,
 ) -> None:
     """Show what is read from a source, what is skipped and why, and what looks suspect."""
     if as_csv and as_json:
         raise InputError("use either --csv or --json, not both")
-    from regimecast.data import ReadOptions, load
+    from regimecast.data import load
 
-    reading = load(source, ReadOptions(column, date_column, date_order, decimal, duplicates, sheet))
+    reading = load(source, how.options)
     if as_csv:
         _print_rows(reading)
+    elif as_json:
+        print_json(_account(reading))
     else:
-        account = _account(reading)
-        typer.echo(json.dumps(account, indent=2) if as_json else _as_text(account))
+        print(_as_text(_account(reading)))
 
 
 def _print_rows(reading: "Reading") -> None:
     from regimecast.data import cadence
 
     if reading.skipped:
-        typer.echo(f"Skipped rows: {_counted(reading.skipped)}", err=True)
+        tell(f"Skipped rows: {_counted(reading.skipped)}")
     for note in reading.notes:
-        typer.echo(note, err=True)
+        tell(note)
     index = reading.series.index
     rows = zip(cadence(index).labels(index), reading.series.tolist(), strict=True)
     sys.stdout.write(f"{index.name},value\n")

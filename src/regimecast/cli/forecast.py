@@ -6,8 +6,8 @@ import typer
 
 from regimecast.cli import options
 from regimecast.cli.output import FAILED_DIAGNOSTICS, print_json, print_table, progress_bars, say
-from regimecast.cli.summary import print_answer
-from regimecast.wording import chance
+from regimecast.cli.summary import print_answer, print_sample_notice
+from regimecast.wording import chance, counted
 
 _LANDMARKS = (1, 5, 10, 21, 63, 126, 252)
 
@@ -49,7 +49,7 @@ def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
     rows = enumerate(zip(*cells, strict=True), start=1)
     print_table(headings, (row for step, row in rows if step in _LANDMARKS or step == horizon))
 
-    within = f"Within {horizon:,} {unit}{'s' * (horizon != 1)}"
+    within = f"Within {counted(horizon, unit)}"
     others = [f"{name} {chance(p[-1])}" for name, p in ahead["entering"].items() if name != ahead["regime"]]
     if others:
         say(f"{within}, the chance of entering: {', '.join(others)}.")
@@ -64,5 +64,4 @@ def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
     say(f"Values come from {ahead['value_model']}. Regime odds come from {ahead['regime_model']}.")
     for failure in ahead["failures"]:
         say(f"Diagnostics failed: {failure}", "bold red")
-    if summary["sample"]:
-        say(summary["sample"], "yellow")
+    print_sample_notice(summary)

@@ -6,10 +6,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import typer
+
 from regimecast.progress import Progress
 from regimecast.wording import printable
 
 BAD_INPUT, FAILED_DIAGNOSTICS = 2, 3
+
+
+def exit_by_diagnostics(summary: dict[str, Any]) -> None:
+    if not summary["diagnostics"]["ok"] or (summary["forecast"] or {}).get("failures"):
+        raise typer.Exit(FAILED_DIAGNOSTICS)
 
 
 def say(text: str = "", style: str = "") -> None:
@@ -25,6 +32,10 @@ def tell(message: str) -> None:
 
 def print_json(result: Any) -> None:
     print(json.dumps(result, indent=1))
+
+
+def cells(row: dict[str, Any], forms: dict[str, str]) -> list[str]:
+    return ["" if row[key] is None else format(row[key], form) for key, form in forms.items()]
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:

@@ -48,6 +48,10 @@ def print_verdict(summary: dict[str, Any]) -> None:
             say(f"Note: {note}", "yellow")
     for failure in summary["forecast"]["failures"] if summary["forecast"] and diagnostics["ok"] else ():
         say(f"The forecast failed its diagnostics. {failure}", "bold red")
+    print_sample_notice(summary)
+
+
+def print_sample_notice(summary: dict[str, Any]) -> None:
     if summary["sample"]:
         say(summary["sample"], "yellow")
 

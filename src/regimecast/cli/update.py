@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
-from regimecast.cli import options, read_options
-from regimecast.cli.fit import exit_by_diagnostics
-from regimecast.cli.output import print_json, print_table, progress_bars, say, tell
-from regimecast.cli.summary import print_answer, print_verdict
+from regimecast.cli import options
+from regimecast.cli.output import exit_by_diagnostics, print_json, print_table, progress_bars, say, tell
+from regimecast.cli.reading import HowToRead
+from regimecast.cli.summary import print_answer, print_sample_notice, print_verdict
 from regimecast.errors import InputError
-from regimecast.wording import age_in_days, chance
+from regimecast.wording import age_in_days, chance, counted
 
 _MOST_MOVES = 8
 
@@ -22,20 +22,14 @@ def update(
         bool, typer.Option("--refit", help="Sample afresh even if reweighting would do.")
     ] = False,
     as_json: options.Json = False,
-    column: read_options.Column = None,
-    date_column: read_options.DateColumn = None,
-    date_order: read_options.DateOrder = None,
-    decimal: read_options.DecimalMark = None,
-    duplicates: read_options.Duplicates = None,
-    sheet: read_options.Sheet = None,
+    *,
+    how: HowToRead,
 ) -> None:
     """Take in new days, without sampling unless that is needed."""
     from regimecast.api.runs import update_folder
-    from regimecast.data import ReadOptions
 
-    how = ReadOptions(column, date_column, date_order, decimal, duplicates, sheet)
     with progress_bars() as progress:
-        summary, changes = update_folder(run, source, how, refit, progress)
+        summary, changes = update_folder(run, source, how.options, refit, progress)
     if as_json:
         print_json(summary | {"update": changes and asdict(changes)})
         for note in changes.notes if changes else ():
@@ -52,7 +46,7 @@ def update(
 
 def _print_changes(summary: dict[str, Any], changes: dict[str, Any]) -> None:
     count, reason = changes["new_observations"], changes["refit_reason"]
-    say(f"{count:,} new {summary['step']}{'s' * (count != 1)} after {changes['previous_date']}.")
+    say(f"{counted(count, 'new ' + summary['step'])} after {changes['previous_date']}.")
     for note in changes["notes"]:
         say(note, "yellow")
     say(f"Refitted, since {reason}." if reason else "Reweighted the draws, without sampling.")
@@ -85,9 +79,8 @@ def now(run: options.RunFolder, as_json: options.Json = False) -> None:
         chances = (f"{name} {chance(p)}" for name, p in summary["now"]["probabilities"].items())
         say(f"Filtered probabilities: {', '.join(chances)}.")
         if age is not None:
-            say(f"The data are {age:,} day{'s' * (age != 1)} old.")
+            say(f"The data are {counted(age, 'day')} old.")
         if not summary["diagnostics"]["ok"]:
             say(summary["diagnostics"]["verdict"], "bold red")
-        if summary["sample"]:
-            say(summary["sample"], "yellow")
+        print_sample_notice(summary)
     exit_by_diagnostics(summary)

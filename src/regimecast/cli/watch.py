@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from regimecast.cli import options
+from regimecast.cli.model import Model
 from regimecast.cli.output import BAD_INPUT, FAILED_DIAGNOSTICS, print_json, print_table, progress_bars, tell
+from regimecast.cli.reading import HowToRead
 from regimecast.wording import chance
 
 if TYPE_CHECKING:
@@ -20,9 +22,6 @@ def watch(
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="The folder for the overview and the runs.")
     ] = Path("reports/watchlist"),
-    spec: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A model in TOML, for new series.")
-    ] = None,
     seed: options.Seed = 1,
     as_json: options.Json = False,
     workers: Annotated[
@@ -32,12 +31,17 @@ def watch(
     scheduler: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Compute on this Dask cluster.")
     ] = None,
+    *,
+    model: Model,
+    how: HowToRead,
 ) -> None:
-    """Fit or update many series, and write one overview page."""
+    """Fit or update many series, and write one overview. Model and reading options are for new series."""
     from regimecast.api.watchlist import watching
 
     with progress_bars() as progress:
-        watchlist = watching.watch(sources, out, spec, seed, workers, scheduler, progress)
+        watchlist = watching.watch(
+            sources, out, model.spec(), seed, workers, scheduler, progress, **vars(how)
+        )
     if as_json:
         print_json(watchlist.summary)
     else:
@@ -55,8 +59,10 @@ def watch(
     for row in watchlist.rows:
         if row.error:
             tell(f"error: {row.source}: {row.error}")
-    if spec and any(row.action not in ("fitted", "failed") for row in watchlist.rows):
-        tell("Known series keep the spec of their first fit.")
+    if (model, how) != (Model(), HowToRead()) and any(
+        row.action not in ("fitted", "failed") for row in watchlist.rows
+    ):
+        tell("Known series keep the model and reading options of their first fit.")
     tell(f"Wrote {out / 'report.html'}")
     for verdict, status in (("error", BAD_INPUT), ("unreliable", FAILED_DIAGNOSTICS)):
         if watchlist.count(verdict):

@@ -32,6 +32,8 @@ class Cadence:
         return f"{number} {self.unit}{'' if number == '1' else 's'}"
 
     def label(self, value: Any) -> str:
+        if isinstance(value, pd.Timestamp):  # pages label hundreds of dates, and an index for each is slow
+            return str(value.to_datetime64().astype(f"datetime64[{self.resolution}]"))
         return self.labels(pd.Index([value]))[0]
 
     def labels(self, index: pd.Index) -> list[str]:

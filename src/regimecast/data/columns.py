@@ -14,9 +14,9 @@ from regimecast.errors import InputError
 
 def choose_columns(table: Table, options: ReadOptions, notes: list[str]) -> tuple[pd.Series | None, Column]:
     """The cells that date each row (None if there are none), and the column of values."""
-    asked = _called(table, options.column) if options.column is not None else []
+    asked = columns_called(table, options.column) if options.column is not None else []
     if options.date_column is not None:
-        dates = _called(table, options.date_column)[:1]
+        dates = columns_called(table, options.date_column)[:1]
     else:
         dates = _date_columns(table, [column for column in table.columns if [column] != asked])
     clocks = [column for column in table.columns if dates and column not in dates and _is_clock(column)]
@@ -29,7 +29,7 @@ def choose_columns(table: Table, options: ReadOptions, notes: list[str]) -> tupl
     return _with_clock(date, clock), values
 
 
-def _called(table: Table, wanted: str) -> list[Column]:
+def columns_called(table: Table, wanted: str) -> list[Column]:
     """The columns of that name, or else under that ticker or group, or else at that position."""
     text, words = str(wanted), names.plain(str(wanted))
     for matches in (

@@ -9,13 +9,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from regimecast.data import days
+from regimecast.data.cadences import DAY
 from regimecast.data.names import quoted
 from regimecast.errors import InputError
 
 ISO = r"[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?"
 ISO_WITH_OFFSET = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:Z|[+-]\d\d:\d\d)"
 NUMERAL = r"-?\d+(?:\.\d+)?(?:[eE]\+?\d+)?"
-DAY = 86_400
 SPREADSHEET_SERIALS = (10_000, 80_000)  # 1927 to 2119
 SPREADSHEET_EPOCH = -25_569 * DAY
 FRIDAY, SUNDAY = 4, 6

@@ -13,13 +13,16 @@ class PassingFailure(InputError):
     """A failure that another attempt may not meet."""
 
 
+class RateLimited(InputError):
+    """Never tried again: more requests only prolong the ban."""
+
+
 def unknown_symbol(service: str, symbol: str) -> InputError:
     return InputError(f"{service} has no history for the symbol {symbol}: check its spelling")
 
 
-def rate_limited(service: str) -> InputError:
-    # Not retried: more requests only prolong the ban.
-    return InputError(f"{service} is limiting the rate of requests: wait a few minutes and try again")
+def rate_limited(service: str) -> RateLimited:
+    return RateLimited(f"{service} is limiting the rate of requests: wait a few minutes and try again")
 
 
 def error_page(service: str, detail: str = "an error page") -> PassingFailure:

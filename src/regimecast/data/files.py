@@ -1,6 +1,7 @@
 """Reading a file, whose format is told by its first bytes and not by its name."""
 
 import os
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -20,13 +21,15 @@ WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 COMPRESSED_SIGNATURES = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
 
 
-def read_file(path: Path, options: ReadOptions) -> Reading:
+def read_file(
+    path: Path, options: ReadOptions, series_in: Callable[[Table, ReadOptions, str], Reading] = extract
+) -> Reading:
     try:
         check_bytes(size := path.stat().st_size)
         with path.open("rb") as file:
             content = file.read(size or limits.MAX_FILE_BYTES + 1)  # a pipe has no size to check beforehand
         check_bytes(len(content))
-        reading = extract(table_from_bytes(content, options.sheet), options, path.stem)
+        reading = series_in(table_from_bytes(content, options.sheet), options, path.stem)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except InputError as error:

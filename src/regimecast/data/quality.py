@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from regimecast.data.cadences import DAY, cadence
+from regimecast.data.spans import spans
 
 LONGEST_HOLIDAY_DAYS = 5
 SHORTEST_STALE_RUN = 5
@@ -62,8 +63,8 @@ def inspect(series: pd.Series, most: int = 5) -> dict[str, Findings]:
 
 
 def _stale_runs(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    starts = np.flatnonzero(np.r_[True, values[1:] != values[:-1]])
-    lengths = np.diff(np.r_[starts, len(values)])
+    starts, ends = spans(values)
+    lengths = ends - starts + 1
     return starts[lengths >= SHORTEST_STALE_RUN], lengths[lengths >= SHORTEST_STALE_RUN]
 
 

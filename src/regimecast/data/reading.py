@@ -1,6 +1,7 @@
 """What goes into a read, and what comes out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from typing import Self
 
 import pandas as pd
 
@@ -26,6 +27,14 @@ class ReadOptions:
             if value is not None and value not in allowed:
                 choices = " or ".join(map(repr, allowed))
                 raise InputError(f"--{name.replace('_', '-')} must be {choices}, not {value!r}")
+
+    @classmethod
+    def of(cls, **options: str | None) -> Self:
+        """From a caller's keywords."""
+        known = [each.name for each in fields(cls)]
+        if unknown := [name for name in options if name not in known]:
+            raise InputError(f"there is no option {unknown[0]!r}: the options are {', '.join(known)}")
+        return cls(**options)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import fields, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +14,9 @@ from regimecast.data.reading import Reading, ReadOptions
 from regimecast.errors import InputError
 
 SAMPLE = "sample:vix"
-SAMPLE_NOTE = (
-    "This is a sample: Cboe's VIX closes of January 2014 to January 2019, as shipped in the arch package. "
-    "For today's data use yahoo:^VIX or cboe:VIX."
+SAMPLE_NOTICE = (
+    "This is a sample, not today's market: Cboe's VIX closes of 2014 to 2019, as shipped in the arch "
+    "package. For today's data, run: regimecast fit cboe:VIX"
 )
 SERVICES = ("yahoo", "cboe", "fred")
 TICKER = re.compile(r"\^?[A-Za-z0-9]{1,10}([-=][A-Za-z]{1,4}|\.[A-Z]{1,2})?")
@@ -45,17 +45,14 @@ def read(source: Any = SAMPLE, column: str | None = None, **options: str | None)
     Where a file is ambiguous, the error names the option that settles it: `column`, `date_column`,
     `date_order` ("dmy", "mdy", "ymd"), `decimal` ("." or ","), `duplicates` ("first", "last") or `sheet`.
     """
-    known = [field.name for field in fields(ReadOptions)]
-    if unknown := [name for name in options if name not in known]:
-        raise InputError(f"there is no option {unknown[0]!r}: the options are {', '.join(known)}")
-    return with_origin(load(source, ReadOptions(column, **options)))
+    return with_origin(load(source, ReadOptions.of(column=column, **options)))
 
 
 def _sample(name: str, options: ReadOptions) -> Reading:
     if name.lower() != "vix":
         raise InputError(f"there is no sample {quoted(name)}: the only one is {SAMPLE}")
     frame = pd.read_csv(Path(__file__).with_name("sample_vix.csv"), comment="#", parse_dates=["date"])
-    return replace(read_memory(frame, options), source=SAMPLE, notes=(SAMPLE_NOTE,), is_sample=True)
+    return replace(read_memory(frame, options), source=SAMPLE, notes=(SAMPLE_NOTICE,), is_sample=True)
 
 
 def _file(name: str, options: ReadOptions) -> Reading:

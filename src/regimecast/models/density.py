@@ -30,6 +30,8 @@ class _GilFreeLinker(NumbaLinker):
 
 _FAST = Mode(_GilFreeLinker(), NUMBA.provided_optimizer).including("local_remove_check_parameter")
 _INTERPRETED = Mode("py", "minimum_compile")  # for the conversions, which run too seldom to repay compiling
+# Unless it has a place for them, PyTensor leaves dozens of files in the temporary folder at every fit.
+_SOURCES = pytensor.config.generated_src_dir or str(pytensor.config.base_compiledir / "generated")
 _WITH_PRIOR, _WITHOUT_PRIOR = np.array(1.0), np.array(0.0)
 
 
@@ -80,7 +82,8 @@ class Density:
         self.hmm, spec = hmm, hmm.spec
         structure = (spec.order_by, spec.initial, *((name, spec.shape_of(name)) for name in spec.parameters))
         if structure not in _by_structure:
-            _by_structure[structure] = _Compiled(hmm)
+            with pytensor.config.change_flags(generated_src_dir=_SOURCES):
+                _by_structure[structure] = _Compiled(hmm)
         self._compiled = _by_structure[structure]
         data = bayes.model_data(hmm)
         self._data = [data[name] for name in self._compiled.data_names]

@@ -2,28 +2,26 @@
 
 from typing import Any
 
-import pandas as pd
-
 from regimecast.analysis import convergence, displays
 from regimecast.analysis.results import Results
 from regimecast.analysis.surprises import DRIFT_THRESHOLD
+from regimecast.analysis.tables import safe_csv
 from regimecast.reports import diagnostic_charts, outlook_charts, pages, parameter_charts
 from regimecast.reports.charts import Chart
 from regimecast.reports.history import History
-from regimecast.reports.provenance import provenance
+from regimecast.reports.provenance import EVENTS_FILE, provenance
 
 
-def fit_page(
-    results: Results, *, events: pd.Series | None = None, point_in_time: pd.DataFrame | None = None
-) -> str:
-    """`events` holds labels by date; `point_in_time` holds probabilities by date and regime name."""
-    history, origin, table = History(results, events, point_in_time), provenance(results.run), results.table
-    if point_in_time is not None:
-        table = table.join(point_in_time[list(history.colours)].add_prefix("point_in_time_"))
+def fit_page(results: Results) -> str:
+    history, table = History(results), results.table
+    origin = provenance(results.run, has_events=not history.events.empty)
+    if results.run.point_in_time is not None:
+        table = table.join(results.run.point_in_time.add_prefix("point_in_time_"))
+    events = safe_csv(history.events[["date", "label"]], index=False)
     return pages.page(
         "fit/page.html",
         _charts(results, history),
-        pages.csv_download("regimes.csv", table) | origin.specs,
+        pages.csv_download("regimes.csv", table) | origin.specs | {EVENTS_FILE: events.decode()},
         history=history,
         origin=origin,
         episodes=results.episodes,

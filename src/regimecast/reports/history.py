@@ -42,8 +42,6 @@ class View:
 @dataclass(frozen=True, eq=False)
 class History:
     results: Results
-    given_events: pd.Series | None = None
-    point_in_time: pd.DataFrame | None = None
 
     @cached_property
     def views(self) -> dict[str, View]:
@@ -55,8 +53,8 @@ class History:
                 decoding.filtered, decoding.filtered.argmax(axis=1), (filtered.lower, filtered.upper)
             ),
         }
-        if self.point_in_time is not None:
-            known = self.point_in_time[list(problem.names)].reindex(problem.modelled.index).to_numpy(float)
+        if (point_in_time := self.results.run.point_in_time) is not None:
+            known = point_in_time.reindex(problem.modelled.index).to_numpy(float)
             if (is_covered := np.isfinite(known).all(axis=1)).any():
                 views["point-in-time"] = View(known, np.where(is_covered, known.argmax(axis=1), -1))
         return views
@@ -73,7 +71,7 @@ class History:
 
     @cached_property
     def events(self) -> pd.DataFrame:
-        return self.timeline.place(self.given_events)
+        return self.timeline.place(self.results.run.events)
 
     @cached_property
     def boundaries(self) -> pd.DataFrame:

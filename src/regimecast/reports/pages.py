@@ -15,11 +15,11 @@ from markupsafe import Markup
 
 from regimecast.analysis.estimates import INTERVAL
 from regimecast.analysis.problem import Problem
-from regimecast.analysis.results import SAMPLE_NOTICE
 from regimecast.analysis.tables import to_csv
+from regimecast.data.sources import SAMPLE_NOTICE
 from regimecast.reports import formats, theme
 from regimecast.reports.charts import Chart
-from regimecast.wording import chance
+from regimecast.wording import chance, counted
 
 _FOLDER = Path(__file__).with_name("templates")
 _MOST_CELLS = 300_000  # of a table to download
@@ -47,7 +47,7 @@ _templates.filters |= {
         formats.whole,
     )
 }
-_templates.globals |= {"theme": theme, "interval": formats.percent(INTERVAL)}
+_templates.globals |= {"theme": theme, "counted": counted, "interval": formats.percent(INTERVAL)}
 
 
 def fragment(template: str, **context: Any) -> str:

@@ -2,9 +2,8 @@
 
 import json
 import shlex
-from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass
-from pathlib import PureWindowsPath
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from regimecast.analysis import fitting
@@ -12,12 +11,12 @@ from regimecast.analysis.backtest.running import Backtest
 from regimecast.analysis.comparison import YARDSTICK, Comparison
 from regimecast.analysis.problem import Problem
 from regimecast.analysis.run import Run
-from regimecast.data.sources import SERVICES
 from regimecast.models.defaults import settle
 from regimecast.models.spec import Spec
+from regimecast.reports.spec_files import as_toml, public_source
 from regimecast.wording import slug
 
-_SPEC_FILE = "spec.toml"
+_SPEC_FILE, EVENTS_FILE = "spec.toml", "events.csv"
 _TO_SECONDS = slice(19)  # of a date's label: options go no finer
 
 
@@ -26,15 +25,23 @@ class Provenance:
     source: str | None  # None for data in memory
     specs: dict[str, str]  # in TOML, by the name of a file
     command: str
-    needs_spec_files: bool
+    needed: list[str]  # the files on offer that the command reads
     versions: dict[str, str]
 
 
-def provenance(run: Run) -> Provenance:
-    problem, specs = run.problem, {_SPEC_FILE: _as_toml(run.problem.spec)}
+def provenance(run: Run, has_events: bool = False) -> Provenance:
+    problem, specs = run.problem, {_SPEC_FILE: as_toml(run.problem.spec)}
     options = (_model_options(problem) or {"spec": _SPEC_FILE}) | {"seed": run.seed}
     call = f'"{_SPEC_FILE}", seed={run.seed}'
-    return _describe("fit", problem, specs, options, call, run.versions)
+    options |= {"events": EVENTS_FILE if has_events else None, "out": "run" if run.question else None}
+    origin = _describe("fit", problem, specs, options, call, run.versions)
+    command, question = origin.command, run.question
+    if _needs_python(problem):
+        command += f'.with_events("{EVENTS_FILE}")' * has_events
+        command += f".with_forecast({question.horizon}, above={question.above})" if question else ""
+    elif question:
+        command += f"\n{shlex.join(['regimecast', 'forecast', 'run', *_flags(asdict(question))])}"
+    return replace(origin, command=command, needed=origin.needed + [EVENTS_FILE] * has_events)
 
 
 def backtest_provenance(backtest: Backtest) -> Provenance:
@@ -43,7 +50,7 @@ def backtest_provenance(backtest: Backtest) -> Provenance:
     options = {"from": start} | (_model_options(_before(problem, first)) or {"spec": _SPEC_FILE}) | settings
     options["no_forecast"] = not options.pop("forecast")
     call = ", ".join([f'"{start}", "{_SPEC_FILE}"', *(f"{key}={value}" for key, value in settings.items())])
-    return _describe("backtest", problem, {_SPEC_FILE: _as_toml(problem.spec)}, options, call)
+    return _describe("backtest", problem, {_SPEC_FILE: as_toml(problem.spec)}, options, call)
 
 
 def comparison_provenance(comparison: Comparison) -> Provenance:
@@ -51,7 +58,7 @@ def comparison_provenance(comparison: Comparison) -> Provenance:
     problem, first = problems[comparison.choice], comparison.scores.index[0]
     stems = list(map(slug, problems))
     files = [f"{stem}{f'-{n}' * (stems.count(stem) > 1)}.toml" for n, stem in enumerate(stems, 1)]
-    specs = {file: _as_toml(each.spec) for file, each in zip(files, problems.values(), strict=True)}
+    specs = {file: as_toml(each.spec) for file, each in zip(files, problems.values(), strict=True)}
     model: dict[str, Any] = {"spec": list(specs)}
     counts, transform = [each.spec.regimes for each in problems.values()], problem.spec.transform
     plain = [{"regimes": count, "transform": transform} for count in counts]
@@ -73,14 +80,33 @@ def _describe(
     """Data in memory get a Python call with `arguments`, and others a command with `options`."""
     reading, source = problem.reading, public_source(problem.reading.source)
     versions = versions or fitting.versions()
-    if source is None:
-        return Provenance(None, specs, f"regimecast.{verb}(series, {arguments})", True, versions)
+    if source is None or _needs_python(problem):
+        given = (f"{json.dumps(name)}: covariate_{n}" for n, name in enumerate(_given_covariates(problem), 1))
+        arguments += f", covariates={{{entries}}}" if (entries := ", ".join(given)) else ""
+        return Provenance(source, specs, f"regimecast.{verb}(series, {arguments})", list(specs), versions)
     # Bounds keep the command true after the source has grown.
     start, end = (label[_TO_SECONDS] for label in problem.cadence.labels(reading.series.index[[0, -1]]))
     is_mistakable = source != reading.source and (source.startswith("-") or ":" in source)
     words = ["regimecast", verb, f"./{source}" if is_mistakable else source]
     words += _flags(asdict(reading.options) | {"start": start, "end": end} | options)
-    return Provenance(source, specs, shlex.join(words), "spec" in options, versions)
+    return Provenance(source, specs, shlex.join(words), list(specs) * ("spec" in options), versions)
+
+
+def _needs_python(problem: Problem) -> bool:
+    return problem.reading.source is None or bool(_given_covariates(problem))
+
+
+def _given_covariates(problem: Problem) -> list[str]:
+    """The sources in the spec for which the caller handed over other data."""
+
+    def spelling(source: str | None) -> str:
+        return (public_source(source) or "").replace("^", "").casefold()
+
+    return [
+        public_source(covariate.source) or ""
+        for label, covariate in problem.spec.covariates.items()
+        if spelling(covariate.source) != spelling(problem.covariates[label].source)
+    ]
 
 
 def _flags(options: dict[str, Any]) -> Iterable[str]:
@@ -97,12 +123,6 @@ def _before(problem: Problem, first: Any) -> Problem:
     return problem.on(series[series.index < first])
 
 
-def public_source(source: str | None) -> str | None:
-    if source is None or source.partition(":")[0] in (*SERVICES, "sample"):
-        return source
-    return PureWindowsPath(source).name  # splits at either slash, wherever the run was made
-
-
 def _model_options(problem: Problem) -> dict[str, Any] | None:
     """The fewest options that settle into this spec, if any do."""
     for keys in (("regimes", "transform"), ("regimes", "transform", "order_by")):
@@ -110,26 +130,3 @@ def _model_options(problem: Problem) -> dict[str, Any] | None:
         if settle(Spec(**options), problem.hmm.values, {}) == problem.spec:
             return options
     return None
-
-
-def _as_toml(spec: Spec) -> str:
-    return "\n".join(_assignments(spec.model_dump(exclude_none=True, exclude_defaults=True))) + "\n"
-
-
-def _assignments(fields: dict[str, Any], prefix: str = "") -> Iterator[str]:
-    for key, value in fields.items():
-        if isinstance(value, dict):
-            yield from _assignments(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key} = {_toml(value)}"
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, dict):  # a covariate
-        value = value | {"source": public_source(value["source"])}
-        return "{ " + ", ".join(_assignments(value)) + " }"
-    return (
-        f"[{', '.join(map(_toml, value))}]"
-        if isinstance(value, tuple)
-        else json.dumps(value, ensure_ascii=False)
-    )

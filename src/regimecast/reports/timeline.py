@@ -11,8 +11,8 @@ from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from regimecast.analysis.displays import peaks
-from regimecast.analysis.regimes import spans
 from regimecast.data import Cadence
+from regimecast.data.spans import spans
 from regimecast.reports.charts import Chart, Trace, chart, lanes, line, literal, trace
 from regimecast.reports.theme import INK, MUTED, tint
 
@@ -116,8 +116,7 @@ class Timeline:
         """The events within the series, each with the position of the first step on or after it."""
         if events is None or events.empty or not self.is_dated:
             return pd.DataFrame(columns=["date", "label", "position"])
-        dates = pd.DatetimeIndex(events.index).tz_localize(None)
-        table = pd.DataFrame({"date": dates, "label": events.astype(str).to_numpy()})
+        table = pd.DataFrame({"date": events.index, "label": events.to_numpy()})
         table = table[table["date"].between(self.index[0].normalize(), self.index[-1])]
         table = table.sort_values("date", kind="stable", ignore_index=True)
         return table.assign(position=np.searchsorted(self.index.to_numpy(), table["date"].to_numpy()))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from regimecast.analysis.regimes import spans
+from regimecast.data.spans import spans
 
 
 @dataclass(frozen=True, eq=False)

@@ -91,8 +91,7 @@ class Recorder:
             return dict(saved) if saved["fingerprint"] == self._fingerprint() else None
 
     def _write(self, record: Record, step: int, days: dict[str, Day]) -> None:
-        particles = days[REGIMES].particles
-        record["probabilities"][step] = particles.weights @ particles.filtered
+        record["probabilities"][step] = days[REGIMES].particles.probabilities
         forecaster = FORECASTER if FORECASTER in days else REGIMES
         if not futures.needs_forecaster(self.walkers[forecaster].problem.spec):
             record["one step"][step] = self._one_step(forecaster, days[forecaster])
@@ -113,9 +112,7 @@ class Recorder:
     def _write_odds(self, record: Record, step: int, origin: Standpoint, labels: ndarray) -> None:
         spec, weights = origin.problem.spec, origin.particles.weights
         mean = {name: np.tensordot(weights, draws, 1) for name, draws in origin.particles.draws.items()}
-        powers = np.array(
-            [weights @ origin.particles.filtered @ markov.n_step(mean["A"], n) for n in HORIZONS]
-        )
+        powers = np.array([origin.particles.probabilities @ markov.n_step(mean["A"], n) for n in HORIZONS])
         odds = np.eye(spec.regimes)[labels].mean(axis=0), powers, markov.stationary(mean["A"]) + 0 * powers
         record["labels"][step] = odds
         if self.targets and self.targets.is_level and spec.has_fixed_distributions:

@@ -42,14 +42,13 @@ class Reader:
         service = source.partition(":")[0].lower()
         if service not in SERVICES:
             return read(source, options)
-        if service in self._refusals:  # more requests only prolong the ban
+        if service in self._refusals:
             raise InputError(self._refusals[service])
         time.sleep(max(0, self._ready_at.get(service, 0) - time.monotonic()))
         try:
             return read(source, options)
-        except InputError as error:
-            if str(error).endswith(str(failures.rate_limited(service=""))):
-                self._refusals[service] = str(error)
+        except failures.RateLimited as error:
+            self._refusals[service] = str(error)
             raise
         finally:
             self._ready_at[service] = time.monotonic() + PAUSE_SECONDS

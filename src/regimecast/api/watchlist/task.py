@@ -1,12 +1,9 @@
 """The work on one series. It needs neither the network nor the caller's disk."""
 
-import tempfile
 import threading
 from dataclasses import dataclass
-from pathlib import Path
 
 from regimecast import parallel
-from regimecast.analysis.folder import RUN
 from regimecast.analysis.run import Run
 from regimecast.analysis.watchlist import Action
 from regimecast.api.fit import Fit, fit
@@ -35,11 +32,7 @@ class Done:
 def perform(task: Task) -> Done:
     with _turn, parallel.one_thread():
         fitted, action = _current(task)
-        if action == "unchanged" and task.has_all_files:
-            return Done(action, {})
-        with tempfile.TemporaryDirectory() as scratch:
-            fitted.save(scratch)
-            return Done(action, {name: Path(scratch, name).read_bytes() for name in RUN.names})
+        return Done(action, {} if action == "unchanged" and task.has_all_files else fitted.files())
 
 
 def _current(task: Task) -> tuple[Fit, Action]:

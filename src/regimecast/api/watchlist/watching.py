@@ -1,6 +1,5 @@
 """`watch`: this process reads and writes, and workers compute."""
 
-import json
 import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
@@ -9,7 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock, Semaphore
 
-from regimecast.analysis.folder import RUN, WATCHLIST, Folder
+from regimecast.analysis.fitting import require_seed
+from regimecast.analysis.folder import RUN, WATCHLIST, Folder, to_json
 from regimecast.analysis.watchlist import Action, Row, Watchlist, explain, row_of
 from regimecast.api.fit import load
 from regimecast.api.inputs import Place, as_spec
@@ -31,28 +31,26 @@ def watch(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
+    **options: str | None,
 ) -> Watchlist:
     """Fit new series and update known ones under `out`, and write their overview.
 
-    A series that fails has the error in its row. `spec` and `seed` apply to new series only.
-    Local workers are spawned, so a script must call this under `if __name__ == "__main__":`.
+    A series that fails has the error in its row. `spec`, `seed` and the `options`, which are those of `read`,
+    apply to new series only. Local workers are spawned, so a script must call this under
+    `if __name__ == "__main__":`.
     """
     from regimecast.reports.watchlist import watchlist_page
 
+    require_seed(seed)
     if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}")
     listed = gather([sources] if isinstance(sources, str | os.PathLike) else sources)
-    model, folder = as_spec(spec), Folder(Path(out), WATCHLIST)
+    model, how, folder = as_spec(spec), ReadOptions.of(**options), Folder(Path(out), WATCHLIST)
     folder.require_ours()
     pool = Cluster(scheduler, workers) if scheduler else Processes(workers)
-    watchlist = Watchlist(_Round(folder.path, model, seed, pool).rows(listed, progress))
-    folder.write(
-        {
-            "watch.json": json.dumps(watchlist.summary, indent=1).encode(),
-            "watch.csv": watchlist.to_csv().encode(),
-            "report.html": watchlist_page(watchlist).encode(),
-        }
-    )
+    watchlist = Watchlist(_Round(folder.path, model, how, seed, pool).rows(listed, progress))
+    files = {WATCHLIST.summary: to_json(watchlist.summary), WATCHLIST.store: watchlist.to_csv().encode()}
+    folder.write(files, watchlist_page(watchlist))
     return watchlist
 
 
@@ -62,6 +60,7 @@ class _Round:
 
     out: Path
     spec: Spec
+    options: ReadOptions
     seed: int
     workers: Workers
     reader: Reader = field(default_factory=Reader)
@@ -110,7 +109,7 @@ class _Round:
         folder.require_ours()
         known = load(folder.path).run if is_known else None
         spec = known.problem.spec if known else self.spec
-        options = known.problem.reading.options if known else ReadOptions()
+        options = known.problem.reading.options if known else self.options
         return Task(
             reading=self.reader.series(spec, source.address, options),
             covariates=self.reader.covariates(spec, known.problem.covariates if known else {}),

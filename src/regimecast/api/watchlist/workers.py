@@ -110,17 +110,9 @@ class Cluster:
         from distributed import KilledWorker
 
         try:
-            return self._client.submit(_by_itself, function, argument, pure=False).result()
+            return self._client.submit(function, argument, pure=False).result()
         except KilledWorker:
             raise InputError(_DIED) from None
 
     def close(self) -> None:
         self._client.close()
-
-
-def _by_itself[In, Out](function: Callable[[In], Out], argument: In) -> Out:
-    """Otherwise xarray notices the cluster and asks it for a lock, which fails for a file in memory."""
-    import dask
-
-    with dask.config.set(scheduler="synchronous"):
-        return function(argument)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from reports.test_browser import CHROMIUM, browser, visit  # noqa: F401
 
 from regimecast.analysis.watchlist import Row, Watchlist
 from regimecast.reports.watchlist import watchlist_page
@@ -36,9 +35,8 @@ def test_names_cannot_become_formulas():
     assert [row["steps"] for row in rows] == ["9", "", "100", "1"]
 
 
-@pytest.mark.skipif(not CHROMIUM, reason="needs Chromium on PATH")
 @pytest.mark.parametrize("width", [1200, 390])
-def test_the_page_sorts_links_and_shows_names_as_text(visit, width):  # noqa: F811
+def test_the_page_sorts_links_and_shows_names_as_text(visit, width):
     html = watchlist_page(WATCHLIST)
     page = visit(html, width)
 

@@ -1,0 +1,89 @@
+"""`compare`, and its result."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from regimecast import data
+from regimecast.analysis import comparison
+from regimecast.analysis.fitting import require_seed
+from regimecast.analysis.folder import COMPARISON, Folder, to_json
+from regimecast.analysis.study_summaries import summarise_comparison
+from regimecast.analysis.tables import to_csv
+from regimecast.api.inputs import Place, as_spec, read_for, settler
+from regimecast.data.window import Bound
+from regimecast.errors import InputError
+from regimecast.models.spec import Spec
+from regimecast.progress import Progress, silent
+from regimecast.wording import counted
+
+type Specs = Mapping[str, Spec | Place] | Iterable[Spec | Place] | Spec | Place | None
+
+USUAL_COUNTS = (2, 3, 4)
+
+
+class Comparison(comparison.Comparison):
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The contents of `comparison.json`."""
+        return summarise_comparison(self)
+
+    def save(self, out: Place, report: bool = True) -> Path:
+        from regimecast.reports import comparison_page
+
+        files = {COMPARISON.summary: to_json(self.summary), COMPARISON.store: to_csv(self.scores)}
+        return Folder(Path(out), COMPARISON).write(files, comparison_page(self) if report else None)
+
+    def __repr__(self) -> str:
+        return f"<Comparison that chooses {self.choice}\n{self.table.iloc[:, :3]}>"
+
+
+def compare(
+    series: Any = "sample:vix",
+    specs: Specs = None,
+    regimes: int | Iterable[int] | None = None,
+    start: Bound = None,
+    seed: int = 1,
+    *,
+    covariates: Mapping[str, Any] | None = None,
+    progress: Progress = silent,
+) -> Comparison:
+    """Rank `specs`, each with every count in `regimes`, by their forecasts from `start` on.
+
+    The default is two to four regimes, scored on the second half of the series.
+    """
+    require_seed(seed)
+    named = by_name(specs)
+    if regimes is not None:
+        named = _with_counts(named, [regimes] if isinstance(regimes, int) else list(regimes))
+    elif specs is None:
+        named = _with_counts(named, USUAL_COUNTS)
+    if not named:
+        raise InputError("there are no models to compare")
+    reading = read_for(next(iter(named.values())), series)
+    index = reading.series.index
+    first = index[len(index) // 2] if start is None else data.between(reading, start).series.index[0]
+    return Comparison(
+        **vars(comparison.compare(named, settler(reading, first, covariates), first, int(seed), progress))
+    )
+
+
+def by_name(specs: Specs) -> dict[str, Spec]:
+    """A file goes by its own name, and a `Spec` by its place in the list."""
+    if isinstance(specs, Mapping):
+        return {name: as_spec(spec) for name, spec in specs.items()}
+    named: dict[str, Spec] = {}
+    given = [specs] if specs is None or isinstance(specs, Spec | str | PathLike) else specs
+    for n, spec in enumerate(given, start=1):
+        name = Path(spec).stem if isinstance(spec, str | PathLike) else f"model {n}"
+        named[f"{name} ({n})" if name in named else name] = as_spec(spec)
+    return named
+
+
+def _with_counts(named: dict[str, Spec], counts: Sequence[int]) -> dict[str, Spec]:
+    return {
+        f"{name}, " * (len(named) > 1) + counted(count, "regime"): spec.with_regimes(count)
+        for name, spec in named.items()
+        for count in counts
+    }

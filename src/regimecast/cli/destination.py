@@ -1,0 +1,54 @@
+"""The options that say where a result goes."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from regimecast.cli.options import Json
+from regimecast.cli.output import print_json, tell
+from regimecast.wording import slug
+
+if TYPE_CHECKING:
+    from regimecast.analysis.folder import Layout
+    from regimecast.data import Reading
+
+
+@dataclass(frozen=True)
+class Destination:
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="The folder to write. Default: one under reports/, named after the series."
+        ),
+    ] = None
+    no_report: Annotated[bool, typer.Option("--no-report", help="Write no HTML.")] = False
+    as_json: Json = False
+
+    def folder(self, reading: "Reading", layout: "Layout") -> Path:
+        """The folder to write, checked before any slow work."""
+        from regimecast.analysis.folder import Folder
+
+        path = self.out or _default_folder(reading, layout)
+        Folder(path, layout).require_ours()
+        return path
+
+    def announce(self, folder: Path, summary: dict[str, Any], show: Callable[[dict[str, Any]], None]) -> None:
+        (print_json if self.as_json else show)(summary)
+        tell(f"Wrote {folder if self.no_report else folder / 'report.html'}")
+
+
+def _default_folder(reading: "Reading", layout: "Layout") -> Path:
+    """Never that of another series."""
+    from regimecast.analysis.folder import RUN, Folder
+
+    name = (
+        slug(str(reading.series.name)) + "-sample" * reading.is_sample + f"-{layout.noun}" * (layout != RUN)
+    )
+    path, attempt, ours = Path("reports", name), 1, (reading.source, reading.column)
+    while (held := Folder(path, layout).summary()) and (held.get("source"), held.get("column")) != ours:
+        attempt += 1
+        path = Path("reports", f"{name}-{attempt}")
+    return path

@@ -1,0 +1,38 @@
+"""A spec as a TOML file that can be handed to someone else."""
+
+import json
+from collections.abc import Iterator
+from pathlib import PureWindowsPath
+from typing import Any
+
+from regimecast.data.sources import SERVICES
+from regimecast.models.spec import Spec
+
+
+def public_source(source: str | None) -> str | None:
+    if source is None or source.partition(":")[0] in (*SERVICES, "sample"):
+        return source
+    return PureWindowsPath(source).name  # splits at either slash, wherever the run was made
+
+
+def as_toml(spec: Spec) -> str:
+    return "\n".join(_assignments(spec.model_dump(exclude_none=True, exclude_defaults=True))) + "\n"
+
+
+def _assignments(fields: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    for key, value in fields.items():
+        if isinstance(value, dict):
+            yield from _assignments(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key} = {_toml(value)}"
+
+
+def _toml(value: Any) -> str:
+    if isinstance(value, dict):  # a covariate
+        value = value | {"source": public_source(value["source"])}
+        return "{ " + ", ".join(_assignments(value)) + " }"
+    return (
+        f"[{', '.join(map(_toml, value))}]"
+        if isinstance(value, tuple)
+        else json.dumps(value, ensure_ascii=False)
+    )

@@ -42,7 +42,7 @@ def forecaster_spec(problem: Problem) -> Spec:
         shared=["mu", "beta", "gamma", "nu", "skew"],
         # Spells of about 50 steps. Left free, the regimes would copy the terms' quicker work in many ways.
         priors={"A": {"stay": 980, "switch": 20}},
-        sampler={"starts": 6, "tune": 300, "target_accept": 0.95},
+        sampler={"starts": 6},
     )
 
 

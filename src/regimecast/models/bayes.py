@@ -62,7 +62,8 @@ def _parameter(spec: Spec, name: str, data: dict[str, Any], start: Params | None
     match name:
         case "A" | "B":
             rows = data[f"{name}_concentration"]
-            return pm.Dirichlet(name, rows, default_transform=free.Simplex(shape[1]), **options)
+            anchors = tuple(range(shape[0])) if name == "A" else (shape[1] // 2,) * shape[0]
+            return pm.Dirichlet(name, rows, default_transform=free.Simplex(shape[1], anchors), **options)
         case "sigma":
             prior = data["sigma_shape"], data["sigma_scale"]
             return pm.InverseGamma(name, *prior, default_transform=free.Positive(ascending), **options)

@@ -55,20 +55,30 @@ class Positive(Transform):
 
 @dataclass(frozen=True)
 class Simplex(Transform):
-    """Rows of `size` probabilities, as log-odds against the last."""
+    """Rows of `size` probabilities, each as log-odds against its entry at `anchors`.
+
+    An anchor should be well known, or its error would tie the row's coordinates together.
+    """
 
     size: int
+    anchors: tuple[int, ...]
     name, ndim_supp = "free", 1
 
     def forward(self, value: Any, *inputs: Any) -> Any:
-        return pt.log(value[..., :-1] / value[..., -1:]) / _STEP
+        against = self._others - np.eye(self.size)[list(self.anchors), None]
+        return _times(pt.log(value), against.swapaxes(1, 2)) / _STEP
 
     def backward(self, value: Any, *inputs: Any) -> Any:
-        odds = pt.exp(_times(value, _STEP * np.eye(self.size - 1, self.size)))
+        odds = pt.exp(_times(value, _STEP * self._others))
         return odds * (1 / odds.sum(axis=-1, keepdims=True))
 
     def log_jac_det(self, value: Any, *inputs: Any) -> Any:
         return pt.log(self.backward(value)).sum(axis=-1) + (self.size - 1) * math.log(_STEP)
+
+    @property
+    def _others(self) -> np.ndarray:
+        """(row, coordinate, entry): which entry each coordinate stands for."""
+        return np.array([np.delete(np.eye(self.size), anchor, axis=0) for anchor in self.anchors])
 
 
 def _is_gap(size: int | None) -> np.ndarray:

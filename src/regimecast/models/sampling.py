@@ -1,4 +1,4 @@
-"""NUTS, by nutpie, in coordinates that the curvature at the best mode makes nearly standard normal."""
+"""NUTS, by nutpie, in coordinates that make the posterior around the best mode nearly standard normal."""
 
 import ctypes
 import time
@@ -8,11 +8,12 @@ import numpy as np
 import nutpie
 from nutpie.compiled_pyfunc import from_pyfunc
 
-from regimecast.models.climbing import Objective, whitened
+from regimecast.models.climbing import Objective
 from regimecast.models.density import Density
 from regimecast.models.hmm import Hmm
 from regimecast.models.modes import Mode
 from regimecast.models.params import CHAINS, Chains
+from regimecast.models.rounding import Rounding
 from regimecast.parallel import thread_count
 from regimecast.progress import Progress, silent
 
@@ -30,12 +31,14 @@ _STATS = {
 
 def sample(hmm: Hmm, mode: Mode, seed: int, progress: Progress = silent) -> Chains:
     density, settings, size = Density(hmm), hmm.spec.sampler, len(mode.free)
+    rounding = Rounding.around(mode, density)
+    rounding.of(density)(np.zeros(size))  # compiles, before the clock starts
 
     def make_logp() -> Objective:
         # Runs on the chain's thread. Unless that thread holds on to a Python thread state, one is built and
         # torn down around every gradient, which costs 30 microseconds.
         ctypes.pythonapi.PyGILState_Ensure()
-        return whitened(density, mode.free, mode.scales)
+        return rounding.of(density)
 
     target = from_pyfunc(
         size,
@@ -75,8 +78,10 @@ def sample(hmm: Hmm, mode: Mode, seed: int, progress: Progress = silent) -> Chai
         raise
     seconds = time.perf_counter() - began
 
-    free = mode.free + trace["posterior"]["z"].to_numpy().reshape(-1, size) @ mode.scales.T
+    points = np.array(trace["posterior"]["z"]).reshape(-1, size)
+    free, stretch = map(np.array, zip(*map(rounding.to_free, points), strict=True))
     stats = {name: trace["sample_stats"][own].to_numpy() for own, name in _STATS.items()}
+    stats["lp"] = stats["lp"] - stretch.reshape(CHAINS, -1)
     log_prior, log_jacobian = (values.reshape(CHAINS, -1) for values in density.log_prior(free))
     stats |= {"log_prior": log_prior, "log_likelihood_total": stats["lp"] - log_prior - log_jacobian}
     return Chains(density.to_draws(free), stats, seconds)

@@ -1,12 +1,18 @@
 """Numbers and names as people read them, in the terminal and on pages alike. Light to import."""
 
 import re
+from collections.abc import Iterable
 from datetime import date
 
 
 def chance(probability: float) -> str:
     """A percentage that never claims certainty."""
     return "over 99%" if probability > 0.99 else "under 1%" if probability < 0.01 else f"{probability:.0%}"
+
+
+def likeliest(symbols: Iterable[str], chances: Iterable[float], most: int = 4) -> str:
+    ranked = sorted(zip(chances, symbols, strict=True), reverse=True)[:most]
+    return ", ".join(f"{symbol} ({share:.0%})" for share, symbol in ranked)
 
 
 def counted(count: float, noun: str) -> str:

@@ -46,12 +46,15 @@ class Convergence:
     @property
     def failures(self) -> list[str]:
         """Each failed check, in plain words. The tests are phrased so that a NaN fails."""
-        found = [
-            f"A rival optimum holds about {rival.share:.0%} of the posterior mass and calls the latest "
-            f"regime {rival.latest_regime}. The chains explore one optimum, so the results leave it out."
-            for rival in self.rivals
-            if rival.share >= MAX_RIVAL_SHARE
-        ]
+        found = []
+        if heavy := [rival for rival in self.rivals if rival.share >= MAX_RIVAL_SHARE]:
+            share = sum(rival.share for rival in heavy)
+            labels = " or ".join(dict.fromkeys(rival.latest_regime for rival in heavy))
+            who = "A rival optimum holds" if len(heavy) == 1 else f"{len(heavy)} rival optima hold"
+            found.append(
+                f"{who} about {share:.0%} of the posterior mass, with the latest regime as {labels}. "
+                "The chains explore one optimum, so the results leave the rest out."
+            )
         if not (self.table["r_hat"] <= MAX_RHAT).all():
             found.append(
                 f"The chains disagree: R-hat reaches {self.max_rhat:.3f}, against a limit of {MAX_RHAT}."

@@ -8,7 +8,7 @@ from regimecast.analysis.decoding import Decoding
 from regimecast.analysis.notes import notes_on, swayed_by_priors
 from regimecast.analysis.run import Run
 
-_REMEDY = "Fewer regimes, or a longer history, often help."
+REMEDY = "Fewer regimes, or a longer history, often help."
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +34,7 @@ class Diagnostics(Convergence):
     @property
     def sampler_verdict(self) -> str:
         if not self.ok:
-            return " ".join(
-                ["The fit failed its diagnostics, so do not rely on it.", *self.failures, _REMEDY]
-            )
+            return " ".join(["The fit failed its diagnostics, so do not rely on it.", *self.failures, REMEDY])
         return (
             f"The sampler converged{' on a second, stronger try' if self.retried else ''}: R-hat "
             f"{self.max_rhat:.3f}, at least {self.min_ess_bulk:,.0f} effective draws, no divergence."
@@ -75,6 +73,9 @@ class Diagnostics(Convergence):
 
     @property
     def verdict(self) -> str:
+        """A fit that failed gets no word of reassurance."""
+        if self.model_fits and not self.ok:
+            return self.sampler_verdict
         return f"{self.sampler_verdict} {self.model_verdict}"
 
     @property

@@ -56,9 +56,12 @@ class Folder:
 
     def editing(self) -> AbstractContextManager[None]:
         """The lock for a change that reads first. It leaves no trace in a folder that is not ours."""
+        self.require_store()
+        return self.locked()
+
+    def require_store(self) -> None:
         if not self.file(self.layout.store).is_file():
             raise InputError(f"{self.path} is not a {self.layout.noun} folder: it has no {self.layout.store}")
-        return self.locked()
 
     def file(self, name: str) -> Path:
         """Where to read the current version of a file."""

@@ -32,6 +32,7 @@ class Forecast:
     staying: pd.Series  # the chance of not having left `regime` by that step
     steps_left: dict[float, int | None]  # quantiles of the further steps in `regime`; None if over 500
     quantiles: pd.DataFrame  # of the value, in its own units
+    symbols: pd.DataFrame | None  # the chance of each, for a series of symbols
     above: float | None
     passing: pd.DataFrame | None  # the chance of a value over `above`: "at" that step, and "by" it
     risk: pd.DataFrame | None  # of the total change up to that step: var_95, es_95, var_99, es_99, as losses
@@ -40,7 +41,8 @@ class Forecast:
     failures: tuple[str, ...]  # of the diagnostics of the models behind it
 
     def __repr__(self) -> str:
-        last = pd.concat([self.probabilities, self.quantiles[[0.05, 0.5, 0.95]]], axis="columns", sort=False)
+        values = self.quantiles[[0.05, 0.5, 0.95]] if self.symbols is None else self.symbols
+        last = pd.concat([self.probabilities, values], axis="columns", sort=False)
         return (
             f"<Forecast from {self.date}. Values: {self.value_model}. Regimes: {self.regime_model}.\n{last}>"
         )
@@ -55,11 +57,8 @@ def fit_forecaster(run: Run, progress: Progress = silent) -> Run | None:
 
 
 def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
-    problem, horizon, rng = (
-        run.problem,
-        question.horizon,
-        np.random.default_rng([run.seed, len(run.problem.hmm)]),
-    )
+    problem, horizon = run.problem, question.horizon
+    rng = np.random.default_rng([run.seed, len(problem.hmm)])
     names, steps = list(problem.names), max(horizon, _LONG_RUN)
     dates = problem.cadence.following(problem.reading.series.index, steps)
     own, dynamic = _standpoint(run, dates), forecaster and _standpoint(forecaster, dates)
@@ -76,7 +75,9 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
     def table(columns: dict[Any, ndarray]) -> pd.DataFrame:
         return pd.DataFrame(columns, dates[:horizon])
 
-    passing = None
+    passing, symbols = None, None
+    if alphabet := problem.spec.coords.get("symbol"):
+        symbols = table({symbol: (modelled == n).mean(axis=0) for n, symbol in enumerate(alphabet)})
     if question.above is not None:
         passing = table({"at": (values > question.above).mean(axis=0), "by": _ever(values > question.above)})
     return Forecast(
@@ -91,6 +92,7 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
         quantiles=table(
             dict(zip(QUANTILES, np.quantile(values, QUANTILES, axis=0, method="nearest"), strict=True))
         ),
+        symbols=symbols,
         above=question.above,
         passing=passing,
         risk=None if problem.transform.is_level else table(_risk(problem, modelled)),

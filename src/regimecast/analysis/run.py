@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 
 import numpy as np
 import pandas as pd
@@ -33,8 +34,8 @@ class Question:
             raise InputError(
                 f"the horizon must be a whole number from 1 to {MAX_HORIZON:,}, not {self.horizon!r}"
             )
-        if self.above is not None and not math.isfinite(self.above):
-            raise InputError(f"the level to pass must be a number, not {self.above}")
+        if self.above is not None and not (isinstance(self.above, Real) and math.isfinite(self.above)):
+            raise InputError(f"the level to pass must be a number, not {self.above!r}")
         # NumPy's numbers cannot be stored as JSON.
         object.__setattr__(self, "horizon", int(self.horizon))
         object.__setattr__(self, "above", None if self.above is None else float(self.above))

@@ -22,6 +22,7 @@ from regimecast.models.spec import Spec
 FORMAT = 1
 
 _ENGINE: Final = "netcdf4"  # six times as quick as h5netcdf on so many small variables
+_DATES = xr.coders.CFDatetimeCoder(time_unit="us")  # as when read; nanoseconds span only 1677 to 2262
 _turn = threading.Lock()  # the netCDF library is not thread-safe
 
 
@@ -139,7 +140,7 @@ def to_bytes(run: Run) -> bytes:
 
 def read(path: Path) -> Run:
     try:
-        with _turn, xr.open_datatree(path.read_bytes(), engine=_ENGINE) as tree:
+        with _turn, xr.open_datatree(path.read_bytes(), engine=_ENGINE, decode_times=_DATES) as tree:
             written = int(tree.attrs["regimecast_format"])
             if written <= FORMAT:
                 return from_tree(tree.load())

@@ -21,8 +21,10 @@ def heading(problem: Problem) -> dict[str, Any]:
     return {
         "regimecast": version("regimecast"),
         "name": str(reading.series.name),
+        "title": reading.title,
         "source": reading.source,
         "column": reading.column,
+        "sheet": reading.options.sheet,
         "sample": SAMPLE_NOTICE if reading.is_sample else None,
         "step": problem.cadence.unit,
     }
@@ -47,6 +49,7 @@ def summarise(results: Results) -> dict[str, Any]:
         | {
             "lasted": problem.cadence.count(results.now.steps),
             "kind": "filtered",
+            "symbol": problem.reading.symbols[int(results.now.value)] if problem.reading.symbols else None,
             "surprising": surprises.latest_is_surprising,
             "surprise_chance": surprises.latest_chance,
             "drift_alarm": surprises.drift_alarm,

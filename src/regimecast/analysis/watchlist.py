@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from regimecast.analysis.diagnostics import REMEDY
 from regimecast.analysis.folder import Folder
 from regimecast.analysis.tables import safe_csv
 from regimecast.errors import InputError
@@ -38,6 +39,7 @@ class Row:
     sample: bool | None = None
     run: str | None = None  # a folder beside the overview
     regimes: tuple[str, ...] = ()
+    why_unreliable: str | None = None
 
 
 @dataclass(frozen=True)
@@ -66,23 +68,25 @@ def row_of(source: str, folder: Folder, action: Action, error: str | None) -> Ro
     summary = folder.summary()
     if summary is None or "now" not in summary:
         return Row(source, "error", action, error or "its run has no readable summary")
-    now = summary["now"]
+    # An unchanged series keeps its stored summary, which may be from before "title" and "switched".
+    now, diagnostics = summary["now"], summary["diagnostics"]
     return Row(
         source,
-        "error" if error else "sound" if summary["diagnostics"]["ok"] else "unreliable",
+        "error" if error else "sound" if diagnostics["ok"] else "unreliable",
         action,
         error,
-        name=summary["name"],
+        name=summary.get("title", summary["name"]),
         regime=now["regime"],
         probability=now["probabilities"][now["regime"]],
         steps=now["steps"],
         step=summary["step"],
-        switched=now.get("switched", now["steps"] == 1),  # the summaries of 0.1 lack it
+        switched=now.get("switched", now["steps"] == 1),
         date=now["date"],
         age_days=age_in_days(now["date"]),
         sample=bool(summary["sample"]),
         run=folder.path.name,
         regimes=tuple(summary["regimes"]),
+        why_unreliable=None if diagnostics["ok"] else f"{diagnostics['notes'][0]} {REMEDY}",
     )
 
 

@@ -33,7 +33,7 @@ class Backtest(running.Backtest):
         return path
 
     def __repr__(self) -> str:
-        return f"<Backtest of {self.problem.reading.series.name}: {len(self.table):,} point-in-time rows>"
+        return f"<Backtest of {self.problem.reading.title}: {len(self.table):,} point-in-time rows>"
 
 
 def backtest(

@@ -19,6 +19,7 @@ from regimecast.analysis.changes import Changes, moves, revision
 from regimecast.analysis.checks import pseudo_residuals
 from regimecast.analysis.folder import REPORT, RUN, Folder, to_json, write_file
 from regimecast.analysis.forecasting import Forecast, fit_forecaster, forecast
+from regimecast.analysis.replacing import set_aside
 from regimecast.analysis.results import Results
 from regimecast.analysis.run import Question, Run
 from regimecast.analysis.splicing import splice
@@ -28,7 +29,7 @@ from regimecast.analysis.tables import to_csv
 from regimecast.analysis.updating import bring_up
 from regimecast.api.inputs import Place, options_for, pose_from, read_for
 from regimecast.data import Reading
-from regimecast.data.events import read_events
+from regimecast.data.events import as_events, read_events
 from regimecast.errors import InputError
 from regimecast.models.spec import Spec
 from regimecast.progress import Progress, silent
@@ -105,13 +106,12 @@ class Fit(Results):
         table = read_table(Path(backtest)) if isinstance(backtest, str | PathLike) else backtest.table
         return replace(self, run=replace(self.run, point_in_time=matched(table, self.run.problem)))
 
-    def with_events(self, events: Place | pd.Series | None) -> "Fit":
-        """The same fit, with events marked on its charts: a file of `date,label` rows, or a Series."""
+    def with_events(self, events: Place | pd.Series | Mapping[Any, str] | None) -> "Fit":
+        """The same fit, with events marked on its charts: a file of `date,label` rows, or labels by date."""
         if events is None:
             return self
-        labels = events if isinstance(events, pd.Series) else read_events(events)
-        dated = labels.astype("str").set_axis(pd.DatetimeIndex(labels.index, name="date").tz_localize(None))
-        return replace(self, run=replace(self.run, events=dated))
+        labels = read_events(events) if isinstance(events, str | PathLike) else as_events(events)
+        return replace(self, run=replace(self.run, events=labels))
 
     def figure(self, name: str = "series") -> "plotly.graph_objects.Figure":
         """One of: series, probabilities, parameters, transitions, trace, ranks, residuals, forecast."""
@@ -153,8 +153,10 @@ class Fit(Results):
         return files | ({REPORT: self._page()} if report else {})
 
     def save(self, run: Place, report: bool = True) -> Path:
-        """Write the run folder, replacing any run that is there."""
-        return Folder(Path(run)).write(self.files(report))
+        """Write the run folder, replacing any run that is there. One of another series is set aside in it."""
+        folder, files = Folder(Path(run)), self.files(report)
+        set_aside(folder, self.run.problem.reading)
+        return folder.write(files)
 
     def _page(self) -> bytes:
         from regimecast.reports import fit_page
@@ -165,7 +167,7 @@ class Fit(Results):
     def __repr__(self) -> str:
         now, problem = self.now, self.run.problem
         return (
-            f"<Fit of {problem.reading.series.name}{' (a sample)' if problem.reading.is_sample else ''}: "
+            f"<Fit of {problem.reading.title}{' (a sample)' if problem.reading.is_sample else ''}: "
             f"{now.regime} ({chance(now.probabilities[now.regime])}) at {now.date}, "
             f"diagnostics {'passed' if self.diagnostics.ok else 'FAILED'}>"
         )

@@ -1,11 +1,11 @@
 """The command line: parse, call the API, print. Heavy imports wait until a command runs."""
 
-import atexit
-import gc
 import sys
+from typing import Annotated
 
 import typer
 
+import regimecast
 from regimecast.cli.backtest import backtest
 from regimecast.cli.compare import compare
 from regimecast.cli.data import data
@@ -16,6 +16,7 @@ from regimecast.cli.output import BAD_INPUT
 from regimecast.cli.update import now, update
 from regimecast.cli.watch import watch
 from regimecast.errors import InputError
+from regimecast.process import collect_rarely
 from regimecast.wording import printable
 
 app = typer.Typer(
@@ -28,10 +29,21 @@ for command in (fit, data, now, update, forecast, backtest, compare, report, wat
     app.command()(with_groups(command))
 
 
+def _show_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"regimecast {regimecast.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
 def main(arguments: list[str] | None = None) -> None:
-    # The libraries leave millions of lasting objects. Sweeping them again and again costs a second a command.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
+    collect_rarely()
     try:
         app(arguments, prog_name="regimecast")
     except InputError as error:

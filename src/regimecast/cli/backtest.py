@@ -7,7 +7,7 @@ import typer
 from regimecast.cli import options
 from regimecast.cli.destination import Destination
 from regimecast.cli.model import Model
-from regimecast.cli.output import cells, print_table, progress_bars, say
+from regimecast.cli.output import cells, print_table, progress_bars, resumable, say
 from regimecast.cli.reading import WhatToRead
 from regimecast.cli.summary import print_sample_notice
 
@@ -46,7 +46,7 @@ def backtest(
 
     reading = what.read(source, spec)
     folder = destination.folder(reading, BACKTEST)
-    with progress_bars() as progress:
+    with resumable(), progress_bars() as progress:
         result = api.backtest(
             reading,
             first,
@@ -63,17 +63,12 @@ def backtest(
 
 
 def _print(summary: dict[str, Any]) -> None:
-    hindsight, unit = summary["hindsight"], summary["step"]
     say(
-        f"{summary['name']}: {summary['observations']:,} point-in-time rows from {summary['first_date']}.",
+        f"{summary['title']}: {summary['observations']:,} point-in-time rows from {summary['first_date']}.",
         "bold",
     )
-    say(f"Hindsight changes the label on {hindsight['disagreement']:.1%} of {unit}s.")
-    delay = "" if hindsight["median_delay"] is None else f"; median delay {hindsight['median_delay']:g}"
-    say(
-        f"Episodes of {hindsight['regime']}: {len(hindsight['episodes'])}, of which {hindsight['missed']} "
-        f"missed{delay}. False alarms: {len(hindsight['false_alarms'])}."
-    )
+    if len(summary["regimes"]) > 1:
+        _print_hindsight(summary["hindsight"], summary["step"])
     for name, fits in summary["refits"].items():
         say(f"Fits of {name}: {len(fits['dates'])}, of which {len(fits['unconverged'])} did not converge.")
     if summary["scores"]:
@@ -81,3 +76,12 @@ def _print(summary: dict[str, Any]) -> None:
         print_table(headings, (cells(row, _FORMS) for row in summary["scores"]["values"]))
         say("A higher log score and a lower CRPS are better. A negative lead is a loss.")
     print_sample_notice(summary)
+
+
+def _print_hindsight(hindsight: dict[str, Any], unit: str) -> None:
+    say(f"Hindsight changes the label on {hindsight['disagreement']:.1%} of {unit}s.")
+    delay = "" if hindsight["median_delay"] is None else f"; median delay {hindsight['median_delay']:g}"
+    say(
+        f"Episodes of {hindsight['regime']}: {len(hindsight['episodes'])}, of which {hindsight['missed']} "
+        f"missed{delay}. False alarms: {len(hindsight['false_alarms'])}."
+    )

@@ -66,7 +66,7 @@ def _counts(text: str) -> list[int]:
 
 def _print(summary: dict[str, Any]) -> None:
     say(
-        f"{summary['name']}: one-step forecasts of {summary['observations']:,} {summary['step']}s "
+        f"{summary['title']}: one-step forecasts of {summary['observations']:,} {summary['step']}s "
         f"from {summary['first_date']}."
     )
     headings = ["Model", "Log score", "Gap", "Its error", "Parameters", "AIC", "BIC", "Residual lag 1"]

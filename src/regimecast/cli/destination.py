@@ -43,12 +43,13 @@ class Destination:
 def _default_folder(reading: "Reading", layout: "Layout") -> Path:
     """Never that of another series."""
     from regimecast.analysis.folder import RUN, Folder
+    from regimecast.analysis.replacing import has_same_origin
 
     name = (
         slug(str(reading.series.name)) + "-sample" * reading.is_sample + f"-{layout.noun}" * (layout != RUN)
     )
-    path, attempt, ours = Path("reports", name), 1, (reading.source, reading.column)
-    while (held := Folder(path, layout).summary()) and (held.get("source"), held.get("column")) != ours:
+    path, attempt = Path("reports", name), 1
+    while (held := Folder(path, layout).summary()) and not has_same_origin(held, reading):
         attempt += 1
         path = Path("reports", f"{name}-{attempt}")
     return path

@@ -24,7 +24,8 @@ def fit(
 ) -> None:
     """Fit the model, decode the regimes, and write a run folder with its report."""
     spec = model.spec()
-    from regimecast.analysis.folder import RUN
+    from regimecast.analysis.folder import RUN, Folder
+    from regimecast.analysis.replacing import spare_name
     from regimecast.api import fit as api
     from regimecast.data.events import read_events
 
@@ -33,7 +34,10 @@ def fit(
     marks = read_events(events) if events else None
     with progress_bars() as progress:
         fitted = api.fit(reading, spec, seed, progress).with_events(marks)
+        spare = spare_name(Folder(folder), reading)
         fitted.save(folder, report=not destination.no_report)
+    if spare:
+        tell(f"{folder} held the run of another series, which is kept as {folder / spare}")
     destination.announce(folder, fitted.summary, print_summary)
     exit_by_diagnostics(fitted.summary)
 

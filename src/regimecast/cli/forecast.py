@@ -1,5 +1,6 @@
 """`regimecast forecast`."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import typer
@@ -7,7 +8,7 @@ import typer
 from regimecast.cli import options
 from regimecast.cli.output import FAILED_DIAGNOSTICS, print_json, print_table, progress_bars, say
 from regimecast.cli.summary import print_answer, print_sample_notice
-from regimecast.wording import chance, counted
+from regimecast.wording import chance, counted, likeliest
 
 _LANDMARKS = (1, 5, 10, 21, 63, 126, 252)
 
@@ -39,10 +40,15 @@ def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
     horizon, unit, quantiles = ahead["horizon"], summary["step"], ahead["quantiles"]
     columns = {"Date": ahead["dates"]} | {name: map(chance, p) for name, p in ahead["probabilities"].items()}
     columns = {f"{unit.capitalize()}s ahead": map(str, range(1, horizon + 1))} | columns
-    headings, cells = list(columns), list(columns.values())
-    for heading, quantile in (("5%", "0.05"), ("Median", "0.5"), ("95%", "0.95")):
-        headings.append(heading)
-        cells.append(map("{:.5g}".format, quantiles[quantile]))
+    headings = list(columns)
+    cells: list[Iterable[str]] = list(columns.values())
+    if symbols := ahead["symbols"]:
+        headings.append("Likeliest symbols")
+        cells.append(likeliest(symbols, chances) for chances in zip(*symbols.values(), strict=True))
+    else:
+        for heading, quantile in (("5%", "0.05"), ("Median", "0.5"), ("95%", "0.95")):
+            headings.append(heading)
+            cells.append(map("{:.5g}".format, quantiles[quantile]))
     if ahead["passing"]:
         headings.append(f"Above {ahead['above']:g}")
         cells.append(map(chance, ahead["passing"]["at"]))
@@ -60,7 +66,10 @@ def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
     form = ".2%" if summary["transform"] == "log-return" else ".4g"
     for level in (95, 99) if ahead["risk"] else ():
         at_risk, shortfall = (ahead["risk"][f"{kind}_{level}"][-1] for kind in ("var", "es"))
-        say(f"{within}, at {level}%: value at risk {at_risk:{form}}, expected shortfall {shortfall:{form}}.")
+        say(
+            f"Over {counted(horizon, unit)}, at {level}%: value at risk is a fall of {at_risk:{form}}, "
+            f"and expected shortfall one of {shortfall:{form}}."
+        )
     say(f"Values come from {ahead['value_model']}. Regime odds come from {ahead['regime_model']}.")
     for failure in ahead["failures"]:
         say(f"Diagnostics failed: {failure}", "bold red")

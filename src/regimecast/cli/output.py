@@ -54,6 +54,15 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 
 @contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        tell("Interrupted. The same command carries on from here.")
+        raise
+
+
+@contextmanager
 def progress_bars() -> Iterator[Progress]:
     """A bar for the current stage in a terminal, and a line for each stage in a log."""
     from rich import progress

@@ -3,20 +3,21 @@
 from typing import Any
 
 from regimecast.cli.output import print_table, say
-from regimecast.wording import chance
+from regimecast.wording import chance, likeliest
 
 
 def print_answer(summary: dict[str, Any]) -> None:
-    now = summary["now"]
+    now = summary["now"]  # it may be a stored one, from before "title" and "symbol"
+    value = now.get("symbol") or f"{now['value']:.6g}"
     say(
-        f"{summary['name']} at {now['date']}: {now['value']:.6g}, regime {now['regime']} "
+        f"{summary.get('title', summary['name'])} at {now['date']}: {value}, regime {now['regime']} "
         f"({chance(now['probabilities'][now['regime']])}), since {now['since']} ({now['lasted']})",
         "bold",
     )
-    if now.get("surprising"):
+    if now["surprising"]:
         model = summary["surprises"]["model"]
         say(f"The latest value was a surprise: {model} gave one so extreme a chance of under 1%.", "yellow")
-    if now.get("drift_alarm"):
+    if now["drift_alarm"]:
         say("Drift alarm: recent data have stopped fitting the model.", "bold yellow")
 
 
@@ -72,8 +73,7 @@ def _print_regimes(summary: dict[str, Any]) -> None:
         "Now (filtered)": [chance(p) for p in summary["now"]["probabilities"].values()],
     }
     if symbols := summary["coords"].get("symbol"):
-        rows = (sorted(zip(row, symbols, strict=True))[:-5:-1] for row in summary["posterior"]["B"]["mean"])
-        columns["Commonest symbols"] = [", ".join(f"{name} {p:.0%}" for p, name in row) for row in rows]
+        columns["Likeliest symbols"] = [likeliest(symbols, row) for row in summary["posterior"]["B"]["mean"]]
     else:
         columns["Typical"] = means("typical")
         columns["Usual range"] = list(map("{} to {}".format, means("usual_low"), means("usual_high")))

@@ -67,9 +67,8 @@ def now(run: options.RunFolder, as_json: options.Json = False) -> None:
 
     summary = Folder(run).summary()
     if summary is None or "now" not in summary:
-        raise InputError(
-            f"{run} has no readable summary.json: if it is a run, `regimecast report` rebuilds it"
-        )
+        Folder(run).require_store()
+        raise InputError(f"{run} has no readable summary.json: `regimecast report` rebuilds it")
     age = age_in_days(summary["last_date"])
     if as_json:
         about = {"name": summary["name"], "age_days": age, "ok": summary["diagnostics"]["ok"]}

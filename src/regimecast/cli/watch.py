@@ -7,7 +7,15 @@ import typer
 
 from regimecast.cli import options
 from regimecast.cli.model import Model
-from regimecast.cli.output import BAD_INPUT, FAILED_DIAGNOSTICS, print_json, print_table, progress_bars, tell
+from regimecast.cli.output import (
+    BAD_INPUT,
+    FAILED_DIAGNOSTICS,
+    print_json,
+    print_table,
+    progress_bars,
+    resumable,
+    tell,
+)
 from regimecast.cli.reading import HowToRead
 from regimecast.wording import chance
 
@@ -38,7 +46,7 @@ def watch(
     """Fit or update many series, and write one overview. Model and reading options are for new series."""
     from regimecast.api.watchlist import watching
 
-    with progress_bars() as progress:
+    with resumable(), progress_bars() as progress:
         watchlist = watching.watch(
             sources, out, model.spec(), seed, workers, scheduler, progress, **vars(how)
         )
@@ -59,6 +67,8 @@ def watch(
     for row in watchlist.rows:
         if row.error:
             tell(f"error: {row.source}: {row.error}")
+        elif row.why_unreliable:
+            tell(f"unreliable: {row.source}: {row.why_unreliable}")
     if (model, how) != (Model(), HowToRead()) and any(
         row.action not in ("fitted", "failed") for row in watchlist.rows
     ):

@@ -9,6 +9,8 @@ from regimecast.data.reading import ReadOptions
 from regimecast.data.tables import Column, listing
 from regimecast.errors import InputError
 
+_CALENDAR = ("year", "quarter", "month", "day")
+
 
 def value_column(
     columns: list[Column], dates: list[Column], options: ReadOptions, notes: list[str]
@@ -60,7 +62,7 @@ def _best_named(named: list[Column], prices: list[Column], notes: list[str]) -> 
 
 def _is_bookkeeping(column: Column) -> bool:
     words = names.plain(column.name)
-    return bool(names.BOOKKEEPING.search(words)) or words in ("year", "month", "day") or column.counts_rows
+    return bool(names.BOOKKEEPING.search(words)) or words in _CALENDAR or column.counts_rows
 
 
 def _close_of_bars(columns: list[Column], date: Column, options: ReadOptions) -> Column | None:

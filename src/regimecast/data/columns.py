@@ -106,15 +106,20 @@ def _date_column_of(values: Column, dates: list[Column]) -> Column:
 
 
 def _date_parts(table: Table) -> list[Column]:
-    """Year, month and perhaps day, each in a column of its own."""
+    """Year and quarter, or year, month and perhaps day, each in a column of its own."""
     by_name = {names.plain(column.name): column for column in table.columns}
-    parts = [by_name[name] for name in ("year", "month", "day") if name in by_name]
-    return parts if {"year", "month"} <= by_name.keys() else []
+    for parts in (("year", "month", "day"), ("year", "month"), ("year", "quarter")):
+        if by_name.keys() >= set(parts):
+            return [by_name[name] for name in parts]
+    return []
 
 
 def _assembled_dates(table: Table, values: Column) -> pd.Series | None:
     if parts := _date_parts(table):
-        return reduce(lambda left, right: left + "-" + right, (part.cells.astype("str") for part in parts))
+        cells = [part.cells.astype("str").str.removesuffix(".0") for part in parts]
+        if names.plain(parts[-1].name) == "quarter":
+            cells[-1] = "Q" + cells[-1].str.lstrip("Qq")
+        return reduce(lambda left, right: left + "-" + right, cells)
     # Taking the rows as undated steps would be wrong if these are dates, and perhaps newest first.
     for column in table.columns:
         is_wordy = column.kind in ("text", "clock") and column.probe.str.contains(r"\d").mean() > 0.5

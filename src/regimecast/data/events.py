@@ -1,7 +1,9 @@
 """Dated events to mark on a report's charts."""
 
+from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -9,7 +11,7 @@ from regimecast.data.dates import read_dates
 from regimecast.data.files import table_from_bytes
 from regimecast.data.names import quoted
 from regimecast.data.sizes import check_bytes
-from regimecast.data.tables import Table
+from regimecast.data.tables import Table, table_from_frame
 from regimecast.errors import InputError
 
 
@@ -27,6 +29,17 @@ def read_events(path: str | PathLike[str]) -> pd.Series:
         raise InputError(f"{file.name}: {problem}{'write them as YYYY-MM-DD' if ambiguous else ''}") from None
 
 
+def as_events(labels: Any) -> pd.Series:
+    """The same, from a Series or a dict of labels by date."""
+    if not isinstance(labels, pd.Series | Mapping):
+        raise InputError(f"events must be a file, or labels by date, not {type(labels).__name__}")
+    given = pd.Series(labels).astype("str")
+    if given.empty:
+        return given.set_axis(pd.DatetimeIndex([], name="date"))
+    dates = table_from_frame(given.index.to_frame(index=False)).columns[0].cells
+    return _dated(given.set_axis(dates.index), dates)
+
+
 def _events(table: Table) -> pd.Series:
     dated, worded = table.of_kind("date"), table.of_kind("text") or table.of_kind("number")
     if not (dated and worded):
@@ -38,6 +51,10 @@ def _events(table: Table) -> pd.Series:
         if not column.headers and column is not dated[0]:  # the rest of a label with an unquoted comma
             rest = column.cells.astype("str").fillna("")
             labels = labels.where(rest == "", labels + ", " + rest)
+    return _dated(labels, cells)
+
+
+def _dated(labels: pd.Series, cells: pd.Series) -> pd.Series:
     dates = read_dates(cells, None, notes=[])
     if dates.isna().any():
         unread = cells[dates.isna()]

@@ -89,6 +89,11 @@ def _count_valueless(
     unreadable = text[~numerals.is_missing(text)]
     skipped["no value"] += len(text) - len(unreadable)
     skipped["not a number"] += len(unreadable)
+    if len(unreadable) == rows and 1 < unreadable.nunique() <= rows / 4:
+        raise InputError(
+            f"column {names.quoted(column.name)} holds words, such as {names.quoted(unreadable.iloc[0])}: "
+            "to model them as symbols, fit with --noise categorical"
+        )
     if unreadable.size:
         _report_unreadable(unreadable, rows - skipped["no value"], "a finite number", notes)
     if len(text) == rows:
@@ -131,6 +136,11 @@ def _conflict(series: pd.Series, rows: pd.Index, later: int, table: Table) -> st
             clash += f", for {names.listed(pair)}: keep one series in the file, or"
             break
     else:
+        if (repeats := int(series.index.duplicated().sum())) > max(2, len(series) / 4):
+            return (
+                f"{clash}, and {repeats:,} rows repeat a date: give each row its full date and time, "
+                "or drop those rows with --duplicates first or --duplicates last"
+            )
         clash += ":"
     return f"{clash} use --duplicates first or --duplicates last"
 

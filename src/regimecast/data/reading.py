@@ -50,3 +50,11 @@ class Reading:
     is_sample: bool = False
     symbols: tuple[str, ...] = ()  # if the source holds words: the values are positions in this
     options: ReadOptions = ReadOptions()  # what it takes to read the source the same way again
+
+    @property
+    def title(self) -> str:
+        """The series' name, with the sheet and column that were picked out of its file."""
+        name = str(self.series.name)
+        picked = (self.options.sheet, None if self.options.column is None else self.column)
+        parts = [str(part) for part in picked if part and str(part) != name]
+        return f"{name} ({', '.join(parts)})" if parts else name

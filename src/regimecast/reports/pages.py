@@ -19,7 +19,7 @@ from regimecast.analysis.tables import to_csv
 from regimecast.data.sources import SAMPLE_NOTICE
 from regimecast.reports import formats, theme
 from regimecast.reports.charts import Chart
-from regimecast.wording import chance, counted
+from regimecast.wording import chance, counted, likeliest
 
 _FOLDER = Path(__file__).with_name("templates")
 _MOST_CELLS = 300_000  # of a table to download
@@ -47,7 +47,12 @@ _templates.filters |= {
         formats.whole,
     )
 }
-_templates.globals |= {"theme": theme, "counted": counted, "interval": formats.percent(INTERVAL)}
+_templates.globals |= {
+    "theme": theme,
+    "counted": counted,
+    "likeliest": likeliest,
+    "interval": formats.percent(INTERVAL),
+}
 
 
 def fragment(template: str, **context: Any) -> str:
@@ -66,7 +71,7 @@ def subject(problem: Problem) -> dict[str, Any]:
     """What the templates of any page about one series need."""
     return {
         "problem": problem,
-        "name": str(problem.reading.series.name),
+        "name": problem.reading.title,
         "cadence": problem.cadence,
         "colours": theme.regime_colours(problem.names),
         "in_units": formats.in_units(problem.transform),

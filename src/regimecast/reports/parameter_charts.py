@@ -35,7 +35,7 @@ def distributions(results: Results) -> Chart:
         traces.append(line(mixture.grid, curve, colour, 2, hover=f"{literal(name)}: %{{y:.2%}}", **area))
     total = {"color": INK, "width": 1, "dash": "dot"}
     traces.append(line(mixture.grid, mixture.expected.sum(axis=0), INK, name="model") | {"line": total})
-    title = literal(str(problem.reading.series.name))
+    title = literal(problem.reading.title)
     x_axis: dict[str, object] = {"hoverformat": ".4~g"}
     if transform.takes_difference:
         title = f"{'log return' if transform.takes_log else 'change'} in one {problem.cadence.unit}"

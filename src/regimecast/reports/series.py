@@ -17,7 +17,7 @@ _MOST_BOUNDARY_LABELS = 4  # more would overlap
 
 
 def series_line(problem: Problem, x: ndarray, values: ndarray) -> Trace:
-    name, symbols = literal(str(problem.reading.series.name)), problem.reading.symbols
+    name, symbols = literal(problem.reading.title), problem.reading.symbols
     hover: dict[str, Any] = {"hover": f"{name}: <b>%{{y:,.7~g}}</b>"}
     if symbols:
         texts = np.array([*map(literal, symbols)])[values.astype(int)]

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from regimecast.analysis.displays import peaks
 from regimecast.data import Cadence
+from regimecast.data.cadences import DAY, SATURDAY
 from regimecast.data.spans import spans
 from regimecast.reports.charts import Chart, Trace, chart, lanes, line, literal, trace
 from regimecast.reports.theme import INK, MUTED, tint
@@ -20,6 +21,7 @@ MOST_POINTS = 30_000
 BACKDROP = "y20"  # an unseen axis from 0 to 1, on which shading and events span the whole height
 _ZOOMS = {"10Y": 3653, "5Y": 1826, "1Y": 365, "3M": 91, "1M": 30, "1W": 7, "1D": 1}  # in days
 _FEWEST_IN_VIEW = 20
+_SHORTEST_NIGHT = 3  # hours
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,24 @@ class Timeline:
             "fixedrange": False,
             "spikecolor": MUTED,
             "spikethickness": -2,
+            "rangebreaks": self._closures,
         }
+
+    @cached_property
+    def _closures(self) -> list[dict[str, Any]]:
+        """For intraday bars: the hours and weekends that never have one, which would fill most of a chart."""
+        index, step = self.index, (self.cadence.step_seconds or DAY) / 3600
+        if not isinstance(index, pd.DatetimeIndex) or step >= _SHORTEST_NIGHT:
+            return []
+        hours = np.unique((index - index.normalize()) / pd.Timedelta(hours=1))
+        gaps, closures = np.diff(hours, append=hours[0] + 24), list[dict[str, Any]]()
+        if gaps[last := gaps.argmax()] - step >= _SHORTEST_NIGHT:
+            # Half a step stays open on each side, so that no bar falls on an edge.
+            night = (hours[last] + np.array([step / 2, gaps[last] - step / 2])) % 24
+            closures.append({"pattern": "hour", "bounds": night.tolist()})
+        if index.day_of_week.max() < SATURDAY:
+            closures.append({"pattern": "day of week", "bounds": ["sat", "mon"]})
+        return closures
 
     @property
     def zooms(self) -> dict[str, Any]:

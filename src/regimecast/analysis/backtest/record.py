@@ -50,6 +50,12 @@ class Recorder:
             progress("Walking forward", step + 1 - self.first, size - self.first)
         return record
 
+    @property
+    def _scored(self) -> dict[str, str]:
+        """The walker behind each forecast of ours. A model of one regime is not set against itself."""
+        ours = {FORECASTER: FORECASTER if FORECASTER in self.walkers else REGIMES}
+        return ours | ({ONE_REGIME: ONE_REGIME} if ONE_REGIME in self.walkers else {})
+
     def _offset(self, name: str) -> int:
         """Lags use up a model's first steps, so its own count runs this far behind the regime model's."""
         return len(self.walkers[REGIMES].problem.hmm) - len(self.walkers[name].problem.hmm)
@@ -70,7 +76,7 @@ class Recorder:
         size, count = len(problem.hmm), problem.spec.regimes
         shapes: dict[str, tuple[int, ...]] = {"probabilities": (count,), "one step": (2,)}
         if self.targets:
-            shapes |= {f"{name} scores": (horizons, len(MEASURES)) for name in (FORECASTER, ONE_REGIME)}
+            shapes |= {f"{name} scores": (horizons, len(MEASURES)) for name in self._scored}
             shapes |= {"labels": (len(LABEL_RULES), horizons, count), "powers of A event": (horizons,)}
         record = {name: np.full((size, *shape), np.nan) for name, shape in shapes.items()}
         record |= {f"{name} refits": np.zeros(size, np.int8) for name in self.walkers}
@@ -92,13 +98,14 @@ class Recorder:
 
     def _write(self, record: Record, step: int, days: dict[str, Day]) -> None:
         record["probabilities"][step] = days[REGIMES].particles.probabilities
-        forecaster = FORECASTER if FORECASTER in days else REGIMES
+        forecaster = self._scored[FORECASTER]
         if not futures.needs_forecaster(self.walkers[forecaster].problem.spec):
             record["one step"][step] = self._one_step(forecaster, days[forecaster])
         if self.targets is None:
             return
-        rng = np.random.default_rng(self.walkers[REGIMES].seed_at(step - 1))
-        for name, model in ((ONE_REGIME, ONE_REGIME), (FORECASTER, forecaster)):
+        seed = self.walkers[REGIMES].seed_at(step - 1)
+        for name, model in reversed(self._scored.items()):
+            rng = np.random.default_rng(seed)  # shared luck cancels out of the difference
             future = futures.simulate(self._origin(model, days[model]), PATHS, HORIZONS[-1], rng)
             scores = self.targets.score(step, future.values, future.last_step_density(HORIZONS - 1))
             exact = record["one step"][step] if name == FORECASTER else self._one_step(model, days[model])

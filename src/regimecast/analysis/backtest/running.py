@@ -73,7 +73,8 @@ def run(
         if futures.needs_forecaster(problem.spec):
             spec = futures.forecaster_spec(before).replace(sampler={"starts": 2})
             problems[FORECASTER] = pose(spec)
-        problems[ONE_REGIME] = pose(spec.with_regimes(1))
+        if spec.regimes > 1:
+            problems[ONE_REGIME] = pose(spec.with_regimes(1))
     walkers = {
         name: Walker(each, plan.seed, plan.window, year if plan.window else np.inf)
         for name, each in problems.items()

@@ -13,31 +13,49 @@ from regimecast.wording import printable, slug
 
 _NAMED = re.compile(rf"({'|'.join(SERVICES)}|sample):(.*)", re.IGNORECASE)
 _COMMENT = re.compile(r"(^|\s)#.*")
+_OPTION = re.compile(r"\s+--([a-z-]+)[\s=]+")
 _MOST_LIST_BYTES, _TELLING_LINES = 2**20, 20
 
 
 @dataclass(frozen=True)
 class Source:
     address: str  # spelt one way, however the user wrote it
+    options: tuple[tuple[str, str], ...] = ()  # for reading, sorted by name
+
+    @property
+    def name(self) -> str:
+        """Pages are forwarded, so it names no directory."""
+        return printable(self.address if _NAMED.match(self.address) else Path(self.address).name)
 
     @property
     def label(self) -> str:
-        """What pages show. They are forwarded, so it names no directory."""
-        return printable(self.address if _NAMED.match(self.address) else Path(self.address).name)
+        picked = [value for option, value in self.options if option in ("column", "sheet")]
+        return printable(f"{self.name} ({', '.join(picked)})") if picked else self.name
 
     @property
     def folder(self) -> str:
         """Depends on this source alone, so it stays the same as the list changes."""
-        return f"{slug(self.label)}-{hashlib.sha256(os.fsencode(self.address)).hexdigest()[:10]}"
+        identity = "\0".join([self.address, *map("=".join, self.options)])
+        return f"{slug(self.label)}-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:10]}"
 
 
 def gather(given: Iterable[str | os.PathLike[str]]) -> list[Source]:
     """Each source once, in order, with files that list sources opened up."""
-    addresses = (_address(os.fspath(each)) for each in given)
-    unique = dict.fromkeys(entry for address in addresses for entry in _listed(address) or [address])
+    sources = (_source(os.fspath(each)) for each in given)
+    unique = dict.fromkeys(entry for source in sources for entry in _listed(source.address) or [source])
     if not unique:
         raise InputError("there is nothing to watch: name a source, or a file that lists some")
-    return list(map(Source, unique))
+    return list(unique)
+
+
+def _source(entry: str, base: Path = Path()) -> Source:
+    """An entry may end in reading options, as in `prices.csv --column AAPL`."""
+    whole, (place, *rest) = _address(entry, base), _OPTION.split(entry)
+    if not rest or os.path.isfile(whole):  # noqa: PTH113 (never raises)
+        return Source(whole)
+    pairs = zip(rest[::2], rest[1::2], strict=True)
+    options = {name.replace("-", "_"): value.strip().strip("\"'") for name, value in pairs}
+    return Source(_address(place, base), tuple(sorted(options.items())))
 
 
 def _address(source: str, base: Path = Path()) -> str:
@@ -50,7 +68,7 @@ def _address(source: str, base: Path = Path()) -> str:
     return f"{service}:{symbol if service == 'yahoo' else symbol.removeprefix('^')}"
 
 
-def _listed(address: str) -> list[str]:
+def _listed(address: str) -> list[Source]:
     """Empty unless this is a list. Data files are text too, but none of their lines is a source."""
     path = Path(address)
     try:
@@ -60,6 +78,6 @@ def _listed(address: str) -> list[str]:
     except (OSError, ValueError):
         return []  # reading it as a series will say what is wrong
     lines = [line for raw in text.splitlines() if (line := _COMMENT.sub("", raw).strip())]
-    first = (_address(line, path.parent) for line in lines[:_TELLING_LINES] if line.isprintable())
+    first = (_source(line, path.parent).address for line in lines[:_TELLING_LINES] if line.isprintable())
     is_list = any(_NAMED.match(entry) or os.path.isfile(entry) for entry in first)  # noqa: PTH113 (never raises)
-    return [_address(line, path.parent) for line in lines] if is_list else []
+    return [_source(line, path.parent) for line in lines] if is_list else []

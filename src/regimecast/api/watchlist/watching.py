@@ -89,7 +89,7 @@ class _Round:
         except Exception as error:  # whatever is wrong with one series, the others go on
             covariates = (covariate.source for covariate in self.spec.covariates.values())
             paths = source.address, str(folder.path), str(folder.path / RUN.store), *covariates
-            action, problem = "failed", explain(error, *paths)
+            action, problem = "failed", explain(error, *paths).removeprefix(f"{source.name}: ")
         return row_of(source.label, folder, action, problem)
 
     def _bring_up(self, source: Source, folder: Folder) -> Action:
@@ -109,7 +109,7 @@ class _Round:
         folder.require_ours()
         known = load(folder.path).run if is_known else None
         spec = known.problem.spec if known else self.spec
-        options = known.problem.reading.options if known else self.options
+        options = known.problem.reading.options if known else self._options_for(source)
         return Task(
             reading=self.reader.series(spec, source.address, options),
             covariates=self.reader.covariates(spec, known.problem.covariates if known else {}),
@@ -118,6 +118,9 @@ class _Round:
             known=known,
             has_all_files=bool(folder.summary()) and all(folder.file(name).exists() for name in RUN.names),
         )
+
+    def _options_for(self, source: Source) -> ReadOptions:
+        return ReadOptions.of(**vars(self.options) | dict(source.options))
 
 
 def _version(folder: Folder) -> tuple[int, int] | None:

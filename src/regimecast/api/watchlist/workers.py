@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from regimecast.analysis.watchlist import explain
 from regimecast.errors import InputError
 from regimecast.parallel import core_count
+from regimecast.process import collect_rarely
 
 CONNECT_SECONDS = 30
 _ATTEMPTS = 2
@@ -77,6 +78,7 @@ class Processes:
 
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
+    collect_rarely()
     with suppress(EOFError, ConnectionError):  # the parent is gone
         while True:
             function, argument = pipe.recv()

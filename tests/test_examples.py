@@ -2,14 +2,18 @@
 
 import re
 import runpy
+import shlex
 import sys
 
 import pytest
+import typer
 from support import ROOT
 
 import regimecast as rc
 from regimecast.api.inputs import pose_from
+from regimecast.cli import app
 from regimecast.models.starts import guess
+from regimecast.wording import slug
 
 SAYS = {
     "analysis/vix_study.py": ["high (over 99%) at 2019-01-03", "This is a sample", "2018-10-10"],
@@ -46,9 +50,43 @@ def test_a_shipped_spec_says_when_to_use_it_and_gives_a_likelihood(path):
     assert -1e5 < rc.markov.log_likelihood(*hmm.inputs(guess(hmm, 0, seed=1))) < 1e4
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/api.md", "docs/migrating.md", "docs/specs.md"])
-def test_the_python_in_the_manual_runs(page, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
-    assert blocks
-    exec("\n".join(blocks), {})
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
+
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.stem
+)
+def test_the_python_in_the_manual_runs(page, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.syspath_prepend(ROOT)
+    (tmp_path / "models").symlink_to(ROOT / "models")
+    exec("\n".join(blocks(page, "python")), {"__name__": "__main__"})
+
+
+def test_the_commands_in_the_manual_parse():
+    """Most name a download, which tests may not make, so they are parsed and not run."""
+    lines = [line for page in PAGES for block in blocks(page, "sh") for line in block.splitlines()]
+    calls = [shlex.split(line.removeprefix("./run "), comments=True) for line in lines]
+    commands, calls = (
+        typer.main.get_command(app).commands,
+        [words for words in calls if words[0] == "regimecast"],
+    )
+    assert {name for _, name, *_ in calls} == set(commands)
+    for _, name, *arguments in calls:
+        commands[name].make_context(name, arguments)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_links_in_the_manual_lead_somewhere(page):
+    for target, _, anchor in (
+        link.partition("#") for link in re.findall(r"\]\(([^):]+)\)", page.read_text())
+    ):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
+            assert anchor in [slug(heading) for heading in headings]

@@ -44,7 +44,8 @@ def each[In, Out](
     pool = ThreadPoolExecutor(thread_count())
     try:
         progress(stage, 0, len(items))
-        for done, result in enumerate(pool.map(function, items), start=1):
+        results = pool.map(function, items) if thread_count() > 1 else map(function, items)
+        for done, result in enumerate(results, start=1):
             progress(stage, done, len(items))
             yield result
     finally:

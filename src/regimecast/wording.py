@@ -16,7 +16,7 @@ def likeliest(symbols: Iterable[str], chances: Iterable[float], most: int = 4) -
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'s' * (count != 1)}"
+    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
 
 
 def age_in_days(label: str) -> int | None:

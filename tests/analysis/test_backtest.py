@@ -14,6 +14,7 @@ from regimecast.analysis.backtest.hindsight import look_back
 from regimecast.analysis.backtest.scores import PATHS, Targets
 from regimecast.analysis.significance import difference
 from regimecast.progress import silent
+from regimecast.reports import backtest_page
 
 SAMPLE = rc.read()
 
@@ -33,10 +34,10 @@ def test_later_data_change_no_row(sample_backtest):
 
 def test_later_data_change_no_row_with_covariates():
     values, driver, _ = planted_every_part(900)
-    spec, start, last = EVERY_PART.replace(sampler={"starts": 2}), values.index[600], values.index[800]
+    spec, start, last = EVERY_PART.replace(sampler={"starts": 2}), values.index[600], values.index[850]
     whole = rc.backtest(values, start, spec, forecast=False, covariates={"driver": driver})
     other = driver + (driver.index > last)
-    cut = rc.backtest(values[:830], start, spec, forecast=False, covariates={"driver": other})
+    cut = rc.backtest(values[:880], start, spec, forecast=False, covariates={"driver": other})
     assert_same_up_to(last, whole, cut)
     assert whole.refits["date"].between(start, last).any()
 
@@ -134,3 +135,16 @@ def test_hindsight_counts_delays_misses_and_false_alarms():
     assert hindsight.disagreement == 0.4
     assert_allclose(hindsight.episodes["delay"], [2, np.nan])
     assert hindsight.false_alarms["start"].tolist() == [1]
+
+
+@pytest.mark.parametrize(("days", "horizon"), [(60, 21), (130, 21), (130, 1)])
+def test_equal_forecasts_are_seldom_found_to_differ(days, horizon):
+    noise = np.random.default_rng(0).normal(size=(500, days))
+    assert np.mean([difference(gaps, horizon).p_value < 0.05 for gaps in noise]) < 0.08
+
+
+def test_one_regime_is_not_set_against_itself():
+    returns = planted_returns(400)["value"]
+    backtest = rc.backtest(returns, returns.index[370], rc.Spec(regimes=1))
+    assert list(backtest.scores.daily) == ["regimecast", "random walk", "HAR", "HAR with GJR-GARCH"]
+    assert "without switching" not in backtest_page(backtest)

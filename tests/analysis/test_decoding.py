@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import arviz as az
 import numpy as np
 import pytest
@@ -6,7 +8,7 @@ from scipy import stats
 
 import regimecast as rc
 from regimecast import markov
-from regimecast.analysis import decoding
+from regimecast.analysis import decoding, regimes
 from regimecast.models.params import take
 
 
@@ -38,10 +40,10 @@ def test_episodes_tile_the_viterbi_path(sample_fit):
 
 
 def test_boundaries_are_where_neighbours_are_equally_likely(sample_fit):
-    regimes = sample_fit.regimes.xs("mean", axis=1, level=1)
+    means = sample_fit.regimes.xs("mean", axis=1, level=1)
     for k, boundary in enumerate(sample_fit.boundaries["mean"]):
-        density = stats.norm.pdf(np.log(boundary), np.log(regimes["typical"]), regimes["volatility"])
-        weights = density * regimes["share"].to_numpy()
+        density = stats.norm.pdf(np.log(boundary), np.log(means["typical"]), means["volatility"])
+        weights = density * means["share"].to_numpy()
         assert weights[k] == pytest.approx(weights[k + 1], rel=0.05)
 
 
@@ -70,3 +72,11 @@ def test_changing_a_table_changes_no_fit(sample_fit):
     table.iloc[0] = series.iloc[0] = -1
     assert sample_fit.smoothed.iloc[0].min() >= 0
     assert sample_fit.series.iloc[0] > 0
+
+
+def test_a_switch_that_hindsight_backdates_is_still_news(sample_fit):
+    assert not sample_fit.now.switched
+    filtered = sample_fit.decoding.filtered.copy()
+    filtered[-2] = [0, 0.6, 0.4]
+    latest = regimes.now(sample_fit.run.problem, replace(sample_fit.decoding, filtered=filtered))
+    assert (latest.switched, latest.steps) == (True, sample_fit.now.steps)

@@ -45,6 +45,7 @@ def test_prices_are_forecast_as_prices(returns_fit):
 def test_a_level_is_forecast_from_where_it_stands(sample_forecast):
     forecast = sample_forecast.outlook
     assert forecast.failures == ()
+    assert not sample_forecast.run.forecaster.retried
     assert "dynamic model" in forecast.value_model
     assert str(forecast.quantiles.index[0].date()) == "2019-01-04"
     # The high regime's own median is 20 and its range 15 to 27, which a plain HMM would forecast.
@@ -74,6 +75,12 @@ def test_the_forecaster_is_saved_and_updates_advance_it(capsys, sample_forecast,
 def test_a_bad_horizon_is_refused_before_any_fit(sample_fit, horizon):
     with pytest.raises(rc.InputError, match="horizon"):
         sample_fit.forecast(horizon)
+
+
+@pytest.mark.parametrize("above", ["100", [100, 120], float("nan")])
+def test_a_level_that_is_no_number_is_refused(sample_fit, above):
+    with pytest.raises(rc.InputError, match="must be a number"):
+        sample_fit.forecast(5, above)
 
 
 def test_the_drift_alarm_needs_a_run_of_shocks():

@@ -3,14 +3,18 @@ import json
 import os
 import shutil
 import signal
+from dataclasses import replace
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
+import xarray as xr
 from support import ROOT, python
 
 import regimecast as rc
 from regimecast.analysis.folder import RUN, Folder
+from reports import variants
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
 
@@ -106,3 +110,33 @@ def test_a_regime_name_cannot_become_a_formula(tmp_path):
     rc.fit(spec=rc.Spec(names=["=1+1", "@b", "c"], sampler={"draws": 300})).save(tmp_path, report=False)
     labels = {row.rsplit(",", 1)[1] for row in (tmp_path / "regimes.csv").read_text().splitlines()[1:]}
     assert labels == {"'=1+1", "'@b", "c"}
+
+
+def test_the_run_of_another_series_is_set_aside(sample_fit, sample_run, returns_fit, tmp_path):
+    run = shutil.copytree(sample_run, tmp_path / "run")
+    renamed = replace(sample_fit.run.problem.reading, source="/elsewhere/today.csv")
+    variants.changed(sample_fit, reading=renamed).save(run, report=False)
+    assert not list(run.glob("replaced-*")), "the same data under another name"
+
+    returns_fit.save(run, report=False)
+    returns_fit.save(run, report=False)
+    (kept,) = run.glob("replaced-vix-*.nc")
+    assert len(list(run.glob("*.nc"))) == 2
+    assert rc.load(kept).series.equals(sample_fit.series)
+
+
+@pytest.mark.parametrize(("first", "step"), [("1600-01-01", "MS"), ("1700-01-01", "YS")])
+def test_dates_far_from_today_are_stored_and_forecast(returns_fit, tmp_path, first, step):
+    index = pd.date_range(first, periods=len(returns_fit.series), freq=step, name="date", unit="us")
+    loaded = rc.load(variants.with_index(returns_fit, index).save(tmp_path, report=False))
+    pd.testing.assert_index_equal(loaded.series.index, index, exact=True, check_freq=False)
+    assert loaded.forecast(2).quantiles.index[0] == index[-1] + index.freq
+
+
+def test_either_netcdf_library_reads_the_same_run(sample_forecast, tmp_path):
+    events = {"2016-06-24": "référendum 🗳"}
+    (path := tmp_path / "fit.nc").write_bytes(sample_forecast.with_events(events).files(False)["fit.nc"])
+    one, other = (xr.load_datatree(path, engine=engine) for engine in ("netcdf4", "h5netcdf"))
+    assert one.equals(other)
+    assert one["events"]["label"].item() == events["2016-06-24"]
+    assert np.array_equal(other["posterior"]["mu"], sample_forecast.trace["posterior"]["mu"])

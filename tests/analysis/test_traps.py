@@ -9,6 +9,7 @@ from support import planted_levels, planted_returns
 
 import regimecast as rc
 from regimecast.analysis import fitting
+from regimecast.analysis.convergence import Rival
 from regimecast.models import em
 
 TWO_STATE = [[0.97, 0.03], [0.04, 0.96]]
@@ -113,3 +114,19 @@ def test_chains_that_disagree_fail(sample_fit):
     shifted = chains.draws["mu"] + np.repeat([0, 0, 0, 0.02], 1000)[:, None]
     run = replace(sample_fit.run, chains=replace(chains, draws=chains.draws | {"mu": shifted}))
     assert "The chains disagree" in fitting.assess(run).failures[0]
+
+
+def test_a_likelihood_without_bound_is_named(sample_fit):
+    collapsed = rc.Fit(replace(sample_fit.run, em=replace(sample_fit.run.em, collapsed_on=1.0)))
+    note = "EM shrank a regime onto one value from every start, so its likelihood means little."
+    assert note in collapsed.diagnostics.notes
+
+
+def test_a_failed_verdict_names_its_rivals_once_and_reassures_nobody(returns_fit):
+    rivals = Rival(0.5, 0.2, "low"), Rival(0.6, 0.1, "high"), Rival(0.7, 0.1, "low"), Rival(9, 0.01, "medium")
+    verdict = replace(returns_fit.diagnostics, rivals=rivals).verdict
+    assert (
+        "3 rival optima hold about 40% of the posterior mass, with the latest regime as low or high."
+        in verdict
+    )
+    assert "The model fits" not in verdict

@@ -125,3 +125,7 @@ def test_help_imports_nothing_heavy():
     done = python("-X", "importtime", "-m", "regimecast", "--help")
     assert "fit" in done.stdout
     assert not any(f" {heavy}\n" in done.stderr for heavy in ("numpy", "pandas", "pydantic"))
+
+
+def test_version(capsys):
+    assert command(capsys, "--version")[:2] == (0, f"regimecast {rc.__version__}\n")

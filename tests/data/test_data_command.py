@@ -3,18 +3,15 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
-import typer
 from typer.testing import CliRunner
 
-from regimecast.cli.data import data
+from regimecast.cli import app
 from regimecast.data import read
 from regimecast.errors import InputError
 
 
 def run(*arguments):
-    app = typer.Typer()
-    app.command()(data)
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    return CliRunner().invoke(app, ["data", *map(str, arguments)], catch_exceptions=False)
 
 
 @pytest.fixture

@@ -18,7 +18,7 @@ CLOSES = pd.Series([14.5, 15.25, 13.75], pd.bdate_range("2024-03-04", periods=3)
 def test_the_sample():
     reading = load("sample:vix")
     assert (len(reading.series), reading.series.name, reading.series.index.name) == (1259, "VIX", "date")
-    assert reading.is_sample and "yahoo:^VIX" in reading.notes[0]
+    assert reading.is_sample and "regimecast fit cboe:VIX" in reading.notes[0]
     assert load(reading) is reading
 
 

@@ -308,3 +308,23 @@ def test_real_exports(expected):
         (pd.Timestamp(expected.first_date), pytest.approx(expected.first_value)),
         (pd.Timestamp(expected.last_date), pytest.approx(expected.last_value)),
     ]
+
+
+@pytest.mark.parametrize(
+    "quarters", [["1", "2", "3", "4"], ["1.0", "2.0", "3.0", "4.0"], ["Q1", "Q2", "q3", "Q4"]]
+)
+def test_year_and_quarter_in_two_columns(parse, quarters):
+    lines = (f"{year},{quarter},{n}.5\n" for year in ("1959", "1960.0") for n, quarter in enumerate(quarters))
+    series = parse("year,quarter,unemp\n" + "".join(lines)).series
+    assert series.index.tolist() == pd.date_range("1959", periods=8, freq="QS").tolist()
+    assert series.tolist() == [0.5, 1.5, 2.5, 3.5] * 2
+
+
+def test_dates_too_coarse_for_their_rows_are_named(parse):
+    with pytest.raises(InputError, match="28 rows repeat a date: give each row its full date"):
+        parse("Date,Close\n" + rows("{d:%Y-%m},{v}"))
+
+
+def test_words_point_to_the_model_for_them(parse):
+    with pytest.raises(InputError, match="--noise categorical"):
+        parse("date,sky\n" + "".join(f"{day:%F},{('sun', 'rain')[day.day % 2]}\n" for day in DAYS))

@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose
 from scipy import integrate, stats
 from statsmodels.tsa.regime_switching.markov_regression import MarkovRegression
 from statsmodels.tsa.regime_switching.tests.test_markov_regression import fedfunds
-from support import EVERY_PART, dated, planted_every_part
+from support import EVERY_PART, command, dated, planted_every_part
 
 import regimecast as rc
 from regimecast import markov
@@ -138,7 +138,7 @@ def test_a_noises_density_cdf_quantile_and_draws_agree(name, shape):
     assert stats.kstest(draws, lambda z: noise.cdf(z, **shape)).pvalue > 0.01
 
 
-def test_symbols_by_baum_welch_and_by_nuts(tmp_path):
+def test_symbols_by_baum_welch_and_by_nuts(tmp_path, capsys):
     B, rng = np.array([[0.7, 0.2, 0.1], [0.1, 0.3, 0.6]]), np.random.default_rng(0)
     path = markov.simulate([0.5, 0.5], [[0.96, 0.04], [0.05, 0.95]], 2005, rng)
     codes = np.array([rng.choice(3, p=B[k]) for k in path])
@@ -158,6 +158,14 @@ def test_symbols_by_baum_welch_and_by_nuts(tmp_path):
 
     words.to_csv(tmp_path / "moves.csv")
     assert rc.load(fit.save(tmp_path / "run")).update().changes.new_observations == 5
+
+    draws, now = fit.run.draws, fit.run.particles.filtered
+    next_symbol = np.einsum("di,dij,djs->s", now, draws["A"], draws["B"]) / len(now)
+    assert_allclose(fit.forecast(1).symbols.loc[:, ["down", "flat", "up"]].iloc[0], next_symbol, atol=0.015)
+    printed = command(capsys, "forecast", tmp_path / "run", "--horizon", 2)[1]
+    assert f": {words.iloc[-6]}, regime" in printed
+    assert "Likeliest symbols" in printed
+    assert "Which symbol" in (tmp_path / "run" / "report.html").read_text()
 
 
 @pytest.mark.parametrize(

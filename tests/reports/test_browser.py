@@ -91,7 +91,7 @@ def test_one_control_switches_the_kind_of_probability(visit, sample_fit):
         assert drawn == pytest.approx(expected, abs=1e-3, nan_ok=True)
 
     with page.expect_download() as download:
-        page.get_by_role("button", name="CSV").click()
+        page.get_by_role("button", name="as CSV").click()
     table = pd.read_csv(download.value.path(), index_col="date")
     assert table["value"].tolist() == sample_fit.series.tolist()
     assert table["point_in_time_high"].count() == len(known)
@@ -111,7 +111,7 @@ def test_markup_in_names_stays_text(visit, sample_fit):
         expect(hover(page, "probabilities", 0.5)).to_contain_text(f"{name}: ")
 
     with page.expect_download() as download:
-        page.get_by_role("button", name="CSV").click()
+        page.get_by_role("button", name="as CSV").click()
     names = set(pd.read_csv(download.value.path())["viterbi"])
     assert names == {*variants.MARKUP[:2], f"'{variants.MARKUP[2]}"}
 
@@ -139,7 +139,7 @@ def test_a_backtests_two_histories_and_its_lead_zoom_together(visit, sample_back
         assert chart(page, key).evaluate("box => box.layout.xaxis.range") == ["2018-12-04", "2019-01-03"]
 
     with page.expect_download() as download:
-        page.get_by_role("button", name="CSV").click()
+        page.get_by_role("button", name="as CSV").click()
     assert pd.read_csv(download.value.path())["regime"].tolist() == sample_backtest.table["regime"].tolist()
 
 
@@ -149,3 +149,15 @@ def test_markup_in_a_models_name_stays_text(visit, small_comparison):
     assert_drawn_and_fitting(page, charts=2)
     assert page.locator("main img").count() == 0
     expect(page.locator(".headline")).to_have_text(name)
+
+
+def test_intraday_charts_skip_nights_and_weekends(visit, sample_fit):
+    days, bars = (
+        pd.bdate_range("2022-01-03", periods=17),
+        pd.timedelta_range("09:30:00", periods=78, freq="5min"),
+    )
+    index = pd.DatetimeIndex([day + bar for day in days for bar in bars][:1259], name="date")
+    page = visit(fit_page(variants.with_index(sample_fit, index)))
+    places = chart(page, "series").evaluate("box => box.data[0].x.map(x => box._fullLayout.xaxis.d2p(x))")
+    gaps = pd.Series(places).diff().dropna()
+    assert gaps.min() > 0.9 * gaps.median() and gaps.max() < 1.1 * gaps.median()

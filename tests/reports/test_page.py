@@ -165,3 +165,22 @@ def test_regime_colours_stay_apart_for_colour_blind_readers(vision, count, least
 )
 def test_observations_print_as_given(value, text):
     assert formats.observation(value) == text
+
+
+def test_the_command_brings_back_events_and_the_forecast(sample_forecast):
+    fit = sample_forecast.with_events({"2016-06-24": "Brexit, it's said", "2030-01-01": "private"})
+    page = fit_page(fit)
+    assert "--events events.csv --out run regimecast forecast run --horizon 21 --above 30.0" in words(page)
+    downloads = json.loads(payload(page).split("\n")[1])["downloads"]
+    assert downloads["events.csv"] == 'date,label\n2016-06-24,"Brexit, it\'s said"\n'
+
+
+def test_covariates_in_memory_appear_in_the_call(parts_fit):
+    call = 'regimecast.fit(series, "spec.toml", seed=1, covariates={"driver": covariate_1})'
+    assert provenance(parts_fit.run).command == call
+
+
+@pytest.mark.parametrize("events", [[("2016-06-24", "a")], {"soon": "a"}, {"2016-06-24": ""}])
+def test_events_in_another_form_are_refused(sample_fit, events):
+    with pytest.raises(rc.InputError):
+        sample_fit.with_events(events)

@@ -71,15 +71,15 @@ def test_a_lead_is_positive_for_the_better_model():
 
 
 def test_a_comparison_opens_with_its_choice_and_notes(small_comparison):
-    top = words(comparison_page(small_comparison)).partition("Log score a step")
-    for fact in (f"The choice {small_comparison.choice}", "best of the candidates", *small_comparison.notes):
+    top = words(comparison_page(replace(small_comparison, choice="3 regimes"))).partition("Log score a step")
+    for fact in ("The choice 3 regimes", "best of the candidates", *small_comparison.notes):
         assert fact in top[0]
     assert "not a candidate" in top[2]
 
 
 def test_a_simpler_choice_is_set_against_the_best(small_comparison):
     text = words(comparison_page(replace(small_comparison, choice="2 regimes")))
-    assert f"Why {small_comparison.choice} scores" in text
+    assert "Why 3 regimes scores" in text
 
 
 def test_models_that_options_cannot_express_are_given_as_files(small_comparison):

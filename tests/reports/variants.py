@@ -10,6 +10,7 @@ from regimecast.analysis.problem import pose
 from regimecast.analysis.results import Results
 from regimecast.analysis.run import Modes
 from regimecast.analysis.surprises import surprises
+from regimecast.api.fit import Fit
 from regimecast.data import Reading
 from regimecast.models.params import mean_of, stack
 from regimecast.models.spec import Spec
@@ -22,7 +23,7 @@ def changed(fit, **problem_fields):
 
 
 def with_run(fit, **fields):
-    return Results(replace(fit.run, **fields))
+    return Fit(replace(fit.run, **fields))
 
 
 def with_reading(fit, **fields):

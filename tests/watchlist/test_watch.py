@@ -5,9 +5,10 @@ import shutil
 from dataclasses import replace
 from types import SimpleNamespace
 
+import pandas as pd
 import pytest
 from data.loopback import Reply, cboe_csv, services  # noqa: F401
-from support import command
+from support import ROOT, command
 
 import regimecast as rc
 from regimecast.analysis.watchlist import explain
@@ -65,7 +66,7 @@ def test_a_known_series_is_updated_and_then_left_alone(run, tmp_path, capsys):
     status, printed, _ = command(capsys, "watch", "vix.csv", "--out", "out", "--json")
     (row,), now = json.loads(printed)["series"], json.loads((run / "summary.json").read_text())["now"]
     assert (status, row["action"], row["verdict"], row["date"]) == (0, "updated", "sound", "2019-01-03")
-    assert (row["regime"], row["steps"], row["switched"]) == (now["regime"], now["steps"], now["steps"] == 1)
+    assert (row["regime"], row["steps"], row["switched"]) == (now["regime"], now["steps"], now["switched"])
     assert json.loads(printed) == json.loads((tmp_path / "out/watch.json").read_text())
     saved = (run / "fit.nc").stat().st_mtime_ns, (run / "report.html").stat().st_mtime_ns
     assert rc.watch("vix.csv", "out").rows[0].action == "unchanged"
@@ -90,12 +91,38 @@ def test_bad_series_stop_nothing_and_their_errors_name_no_directory(run, tmp_pat
         assert "my files" not in text and tmp_path.name not in text
 
 
+def test_entries_pick_their_columns_and_options_reach_new_series(tmp_path, capsys):
+    wide = pd.DataFrame({"A B": VIX, "C": 2 * VIX})
+    wide.to_csv("wide.csv")
+    (tmp_path / "list.txt").write_text(
+        'wide.csv --column "A B"\nwide.csv --column=C\nwide.csv\nwide.csv --colum C'
+    )
+    options = "--transform", "log", "--set", "sampler.draws=300", "--seed", 2
+    command(capsys, "watch", "list.txt", "--out", "out", *options)
+    *picked, whole, misspelt = json.loads((tmp_path / "out/watch.json").read_text())["series"]
+    assert [row["source"] for row in picked] == ["wide.csv (A B)", "wide.csv (C)"]
+    assert [row["name"] for row in picked] == ["wide (A B)", "wide (C)"]
+    fits = [rc.load(tmp_path / "out" / row["run"]) for row in picked]
+    assert [fit.now.value for fit in fits] == wide.iloc[-1].tolist()
+    assert {(fit.spec.transform, fit.spec.sampler.draws) for fit in fits} == {("log", 300)}
+    assert whole["error"].startswith("several columns")
+    assert "no option 'colum'" in misspelt["error"]
+
+
+def test_a_run_saved_by_an_earlier_release_has_its_row(tmp_path, capsys):
+    run = shutil.copytree(ROOT / "tests/fixtures/format-1", tmp_path / "out" / gather(["gone.csv"])[0].folder)
+    (row,) = rc.watch("gone.csv", "out").rows
+    assert (row.verdict, row.name, row.switched) == ("error", "VIX", row.steps == 1)
+    assert f"regime {row.regime}" in command(capsys, "now", run)[1]
+
+
 def test_failed_diagnostics_set_the_status(first_day, run, capsys):
     chains = first_day.run.chains
     diverged = replace(chains, stats=chains.stats | {"diverging": chains.stats["diverging"] | True})
     rc.Fit(replace(first_day.run, chains=diverged)).save(run, report=False)
     VIX[:-1].to_csv("vix.csv")
-    status, printed, _ = command(capsys, "watch", "vix.csv", "--out", "out")
+    status, printed, told = command(capsys, "watch", "vix.csv", "--out", "out")
+    assert f"unreliable: vix.csv: {chains.stats['diverging'].size} of the draws diverged" in told
     assert (status, "unreliable" in printed, (run / "report.html").exists()) == (3, True, True)
 
 

@@ -7,13 +7,14 @@ from numpy import ndarray
 
 from regimecast import markov, parallel
 from regimecast.analysis.estimates import TAILS
+from regimecast.markov.batches import add_probabilities, count_matches
 from regimecast.models.hmm import Hmm
-from regimecast.models.params import Params, mean_of, spaced, take
+from regimecast.models.params import Params, mean_of, spaced, split, take
 from regimecast.progress import Progress, silent
 
 BAND_DRAWS = 400
 _BLOCK_CELLS = 30_000  # steps times regimes held at once for each of those draws
-_BATCH = 100
+_DRAWS_A_TASK = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,36 +43,29 @@ def decode(hmm: Hmm, draws: Params, progress: Progress = silent) -> Decoding:
     return Decoding(filtered, smoothed, *_bands(hmm, some, progress), viterbi, agreement)
 
 
-def _batches(draws: Params) -> list[range]:
-    size = len(draws["A"])
-    return [range(first, min(first + _BATCH, size)) for first in range(0, size, _BATCH)]
-
-
 def mean_probabilities(hmm: Hmm, draws: Params, progress: Progress = silent) -> tuple[ndarray, ndarray]:
     """Filtered and smoothed."""
 
-    def total_over(batch: range) -> ndarray:
-        totals = np.zeros((2, hmm.spec.regimes, len(hmm)))
-        for n in batch:
-            decoded = markov.forward_backward(*hmm.inputs(take(draws, n)))
-            totals[0] += decoded.filtered.T
-            totals[1] += decoded.smoothed.T
-        return totals
+    def total_over(some: Params) -> ndarray:
+        totals = np.zeros((1, 2, hmm.spec.regimes, len(hmm)))
+        for inputs in hmm.batches(some):
+            add_probabilities(totals, *inputs)
+        return totals[0]
 
-    means = np.divide(sum(parallel.each(total_over, _batches(draws), progress, "Decoding")), len(draws["A"]))
-    return np.minimum(means[0].T, 1), np.minimum(means[1].T, 1)
+    totals = sum(parallel.each(total_over, split(draws, _DRAWS_A_TASK), progress, "Decoding"))
+    filtered, smoothed = np.minimum(np.divide(totals, len(draws["A"])), 1)
+    return filtered.T, smoothed.T
 
 
 def _agreement(hmm: Hmm, draws: Params, path: ndarray, progress: Progress) -> ndarray:
-    def count_over(batch: range) -> ndarray:
+    def count_over(some: Params) -> ndarray:
         matches = np.zeros(len(hmm), np.int32)
-        for n in batch:
-            matches += markov.viterbi(*hmm.inputs(take(draws, n))) == path
+        for inputs in hmm.batches(some):
+            count_matches(matches, path, *inputs)
         return matches
 
-    return np.divide(
-        sum(parallel.each(count_over, _batches(draws), progress, "Comparing paths")), len(draws["A"])
-    )
+    counts = sum(parallel.each(count_over, split(draws, _DRAWS_A_TASK), progress, "Comparing paths"))
+    return np.divide(counts, len(draws["A"]))
 
 
 def _bands(hmm: Hmm, draws: Params, progress: Progress) -> tuple[Band, Band]:
@@ -79,19 +73,19 @@ def _bands(hmm: Hmm, draws: Params, progress: Progress) -> tuple[Band, Band]:
     size, count = len(draws["A"]), hmm.spec.regimes
     starts = np.arange(0, len(hmm), _BLOCK_CELLS // count)
     stops = [*starts[1:], len(hmm)]
-    edges = list(parallel.each(lambda n: _edges(hmm, take(draws, n), starts), range(size)))
+    edges = parallel.each(lambda n: _edges(hmm, take(draws, n), starts), range(size))
+    predicted, log_future = (np.stack(each, axis=1) for each in zip(*edges, strict=True))
     ranks = np.round(np.array(TAILS) * (size + 1) - 1).astype(int).clip(0, size - 1)
 
     def quantiles(block: int) -> ndarray:
-        part = hmm[starts[block] : stops[block]]
+        part, done = hmm[starts[block] : stops[block]], 0
         probabilities = np.empty((size, 2, count, len(part)), np.float32)
-        for n in range(size):
-            _, A, log_emission = part.inputs(take(draws, n))
-            predicted, log_future = edges[n]
-            log_emission[-1] += log_future[block]
-            decoded = markov.forward_backward(predicted[block], A, log_emission)
-            probabilities[n] = decoded.filtered.T, decoded.smoothed.T
-            probabilities[n, 0, :, -1] = _without(decoded.filtered[-1], log_future[block])
+        for _, A, log_emission in part.batches(draws):
+            some, each = slice(done, done + len(A)), np.zeros((len(A), 2, count, len(part)))
+            log_emission[:, -1] += log_future[block, some]
+            add_probabilities(each, predicted[block, some], A, log_emission)
+            each[:, 0, :, -1] = _without(each[:, 0, :, -1], log_future[block, some])
+            probabilities[some], done = each, some.stop
         probabilities.sort(axis=0)
         return probabilities[ranks]
 
@@ -102,10 +96,8 @@ def _bands(hmm: Hmm, draws: Params, progress: Progress) -> tuple[Band, Band]:
 
 def _edges(hmm: Hmm, params: Params, starts: ndarray) -> tuple[ndarray, ndarray]:
     """What a block needs from the rest: the prior for its first step, the future's weight on its last."""
-    predicted, log_future = (
-        np.tile(params["initial"], (len(starts), 1)),
-        np.zeros((len(starts), hmm.spec.regimes)),
-    )
+    predicted = np.tile(params["initial"], (len(starts), 1))
+    log_future = np.zeros_like(predicted)
     if len(starts) > 1:
         decoded = markov.forward_backward(*hmm.inputs(params))
         for block, start in enumerate(starts[1:], start=1):
@@ -117,4 +109,4 @@ def _edges(hmm: Hmm, params: Params, starts: ndarray) -> tuple[ndarray, ndarray]
 
 def _without(probabilities: ndarray, log_weight: ndarray) -> ndarray:
     unweighted = probabilities * np.exp(-log_weight)
-    return unweighted / unweighted.sum()
+    return unweighted / unweighted.sum(axis=-1, keepdims=True)

@@ -54,7 +54,7 @@ def _stronger(settings: Sampler) -> Sampler:
 
 
 def sample(
-    hmm: Hmm, seed: int, extra_starts: Sequence[Params], progress: Progress
+    hmm: Hmm, seed: int, extra_starts: Sequence[Params], progress: Progress, splits_logp: bool = True
 ) -> tuple[Chains, Modes, Optimum]:
     """One search and one run of the chains."""
     progress("Preparing the model (slow only the first time)", 0, None)
@@ -63,7 +63,7 @@ def sample(
 
     with parallel.single_threaded_blas():
         found, best = modes.search(hmm, seed, extra_starts, progress)
-        chains = sampling.sample(hmm, found[0], seed, progress)
+        chains = sampling.sample(hmm, found[0], seed, progress, splits_logp)
     log_volume = [mode.log_mass - markov.log_likelihood(*hmm.inputs(mode.params)) for mode in found]
     return chains, Modes(stack([mode.params for mode in found]), np.array(log_volume)), best
 

@@ -86,6 +86,10 @@ class Results:
 
     @property
     def boundaries(self) -> pd.DataFrame:
+        return self._boundaries.copy()
+
+    @cached_property
+    def _boundaries(self) -> pd.DataFrame:
         return boundaries(self.run.problem, self.run.draws)
 
     @cached_property

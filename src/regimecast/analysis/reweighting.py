@@ -10,14 +10,14 @@ from functools import cached_property
 import numpy as np
 from numpy import ndarray
 
-from regimecast import markov, parallel
+from regimecast import parallel
 from regimecast.analysis import pareto
 from regimecast.markov.batches import filtered_each
 from regimecast.models.hmm import Hmm, predicted
-from regimecast.models.params import Params, take
+from regimecast.models.params import Params, split
 
 MAX_PARETO_K, MIN_EFFECTIVE_DRAWS = 0.7, 400
-_BATCH = 250
+_DRAWS_A_TASK = 250
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,11 +77,10 @@ class Step:
 def begin(hmm: Hmm, draws: Params) -> Particles:
     """Particles for draws that were sampled on all of `hmm`."""
 
-    def latest(first: int) -> list[ndarray]:
-        batch = range(first, min(first + _BATCH, len(draws["A"])))
-        return [markov.filtered(*hmm.inputs(take(draws, n)))[-1].copy() for n in batch]
+    def latest(some: Params) -> ndarray:
+        return np.vstack([filtered_each(*inputs)[:, -1].copy() for inputs in hmm.batches(some)])
 
-    filtered = np.vstack(list(parallel.each(latest, range(0, len(draws["A"]), _BATCH))))
+    filtered = np.vstack(list(parallel.each(latest, split(draws, _DRAWS_A_TASK))))
     return Particles(draws, filtered, np.zeros(len(filtered)))
 
 

@@ -20,7 +20,7 @@ from regimecast.models.spec import Sampler
 from regimecast.progress import silent
 
 # A history takes dozens of fits, so each is lighter than a single one. A spec's own settings override these.
-_LIGHT = Sampler(draws=250, tune=60, target_accept=0.8, starts=16, depth=5)
+_LIGHT = Sampler(draws=250, tune=50, target_accept=0.7, starts=16, depth=5)
 _FEWEST_EFFECTIVE_DRAWS, _MAX_RHAT = 100, 1.05
 
 
@@ -64,7 +64,7 @@ class Walker:
         seen = self._seen(step)
         settings = _LIGHT.model_dump() | seen.spec.sampler.model_dump(exclude_defaults=True)
         light = replace(seen, spec=seen.spec.replace(sampler=settings))
-        chains, modes, best = fitting.sample(light, self.seed_at(step), (), silent)
+        chains, modes, best = fitting.sample(light, self.seed_at(step), (), silent, splits_logp=False)
 
         from arviz_stats.base import array_stats  # slow to import
 

@@ -15,7 +15,7 @@ BAD_INPUT, FAILED_DIAGNOSTICS = 2, 3
 
 
 def exit_by_diagnostics(summary: dict[str, Any]) -> None:
-    if not summary["diagnostics"]["ok"] or (summary["forecast"] or {}).get("failures"):
+    if not summary["diagnostics"]["ok"] or (summary.get("forecast") or {}).get("failures"):
         raise typer.Exit(FAILED_DIAGNOSTICS)
 
 

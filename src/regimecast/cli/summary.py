@@ -7,17 +7,17 @@ from regimecast.wording import chance, likeliest
 
 
 def print_answer(summary: dict[str, Any]) -> None:
-    now = summary["now"]  # it may be a stored one, from before "title" and "symbol"
+    now = summary["now"]  # a stored summary may be from before the keys that `get` asks for
     value = now.get("symbol") or f"{now['value']:.6g}"
     say(
         f"{summary.get('title', summary['name'])} at {now['date']}: {value}, regime {now['regime']} "
         f"({chance(now['probabilities'][now['regime']])}), since {now['since']} ({now['lasted']})",
         "bold",
     )
-    if now["surprising"]:
+    if now.get("surprising"):
         model = summary["surprises"]["model"]
         say(f"The latest value was a surprise: {model} gave one so extreme a chance of under 1%.", "yellow")
-    if now["drift_alarm"]:
+    if now.get("drift_alarm"):
         say("Drift alarm: recent data have stopped fitting the model.", "bold yellow")
 
 

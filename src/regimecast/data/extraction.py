@@ -90,8 +90,9 @@ def _count_valueless(
     skipped["no value"] += len(text) - len(unreadable)
     skipped["not a number"] += len(unreadable)
     if len(unreadable) == rows and 1 < unreadable.nunique() <= rows / 4:
+        example = names.quoted(unreadable.iloc[0])
         raise InputError(
-            f"column {names.quoted(column.name)} holds words, such as {names.quoted(unreadable.iloc[0])}: "
+            f"column {names.quoted(column.name)} holds no numbers, but words such as {example}: "
             "to model them as symbols, fit with --noise categorical"
         )
     if unreadable.size:

@@ -1,27 +1,79 @@
-"""Filtering under many sets of parameters in one compiled call."""
+"""Passes under many sets of parameters in one compiled call, which spares a short series Python's overhead.
+
+`initial`, `A` and `log_emission` are as in `inference`, each with a leading axis. They are not checked.
+"""
 
 import numpy as np
 from numpy import ndarray
 
-from regimecast.markov.compiling import Regimes, kernel, regimes_for
-from regimecast.markov.passes import filter_pass
+from regimecast.markov.compiling import YES, Regimes, kernel, regimes_for
+from regimecast.markov.passes import filter_pass, smooth_pass, viterbi_pass
 
 
 def filtered_each(initial: ndarray, A: ndarray, log_emission: ndarray) -> ndarray:
-    """`filtered`, with a leading axis on every argument and on the result. The inputs are not checked."""
+    """As (set, time, regime)."""
+    probabilities = np.zeros(log_emission.swapaxes(1, 2).shape)
+    _add_filtered(probabilities, *_laid_out(initial, A, log_emission))
+    return probabilities.swapaxes(1, 2)
+
+
+def add_probabilities(totals: ndarray, initial: ndarray, A: ndarray, log_emission: ndarray) -> None:
+    """Add the filtered and the smoothed to `totals`: (set, 2, regime, time), or one row for all sets."""
+    _add_probabilities(totals, *_laid_out(initial, A, log_emission))
+
+
+def count_matches(
+    counts: ndarray, path: ndarray, initial: ndarray, A: ndarray, log_emission: ndarray
+) -> None:
+    """Add to `counts`, at each step, how many of the sets' Viterbi paths agree with `path`."""
+    _count_matches(counts, path, *_laid_out(initial, A, log_emission))
+
+
+def _laid_out(
+    initial: ndarray, A: ndarray, log_emission: ndarray
+) -> tuple[ndarray, ndarray, ndarray, Regimes]:
     time_last = A if A.ndim == 3 else np.moveaxis(A, 1, -1)
     start, moves, densities = (
         np.require(x, float, ["C", "W"]) for x in (initial, time_last, log_emission.swapaxes(1, 2))
     )
-    return _filter_each(start, moves, densities, regimes_for(initial.shape[1])).swapaxes(1, 2)
+    return start, moves, densities, regimes_for(initial.shape[1])
 
 
 @kernel
-def _filter_each(initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes) -> ndarray:
-    probabilities = np.empty(log_emission.shape)
+def _add(totals: ndarray, probabilities: ndarray) -> None:
+    for k in range(probabilities.shape[0]):
+        for t in range(probabilities.shape[1]):
+            totals[k, t] += probabilities[k, t]
+
+
+@kernel
+def _add_filtered(
+    totals: ndarray, initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes
+) -> None:
     for n in range(len(initial)):
-        _, one = filter_pass(initial[n], transition[n], log_emission[n], regimes, True)
-        for k in range(len(regimes)):
-            for t in range(one.shape[1]):
-                probabilities[n, k, t] = one[k, t]
-    return probabilities
+        _add(totals[n], filter_pass(initial[n], transition[n], log_emission[n], regimes, YES)[1])
+
+
+@kernel
+def _add_probabilities(
+    totals: ndarray, initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes
+) -> None:
+    for n in range(len(initial)):
+        _, _, _, smoothed, filtered = smooth_pass(initial[n], transition[n], log_emission[n], regimes, YES)
+        _add(totals[n % len(totals), 0], filtered)
+        _add(totals[n % len(totals), 1], smoothed)
+
+
+@kernel
+def _count_matches(
+    counts: ndarray,
+    path: ndarray,
+    initial: ndarray,
+    transition: ndarray,
+    log_emission: ndarray,
+    regimes: Regimes,
+) -> None:
+    for n in range(len(initial)):
+        _, own = viterbi_pass(initial[n], transition[n], log_emission[n], regimes)
+        for t in range(len(path)):
+            counts[t] += own[t] == path[t]

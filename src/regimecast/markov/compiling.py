@@ -19,16 +19,19 @@ SOURCE_DIGEST = sha256(
 
 # Something whose length is the number of regimes. A tuple's length is part of its type, so Numba
 # unrolls the loops over it; an array's is not, so one compilation serves every count.
-type Regimes = tuple[int, ...] | np.ndarray
+# The tuple holds floats, since constant integers would be yet another type.
+type Regimes = tuple[float, ...] | np.ndarray
 
 # Numba's stubs describe these as seen from Python, not from compiled code.
 _intrinsic: Any = intrinsic
 _njit: Any = numba.njit
 unsigned: Any = np.uint64  # as an index, it spares the test for counting from the end
+YES: Any = np.True_  # Python's own constants would each compile the callee afresh
+NO: Any = np.False_
 
 
 def regimes_for(count: int) -> Regimes:
-    return (0,) * count if count <= MAX_REGIMES else np.zeros(count)
+    return (0.0,) * count if count <= MAX_REGIMES else np.zeros(count)
 
 
 def kernel[F: Callable[..., Any]](function: F, reorder_sums: bool = False) -> F:

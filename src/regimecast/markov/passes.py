@@ -9,7 +9,7 @@ import numpy as np
 from numpy import ndarray
 
 from regimecast.markov.arithmetic import SMALL, quick_exp
-from regimecast.markov.compiling import Regimes, kernel, summing_kernel, workspace
+from regimecast.markov.compiling import NO, Regimes, kernel, summing_kernel, workspace
 from regimecast.markov.paths import best_path, sample_backwards
 from regimecast.markov.recursions import combine, move, normalise, sweep
 
@@ -67,23 +67,29 @@ def _as_logs(probabilities: ndarray) -> ndarray:
 
 
 @kernel
+def _forward(
+    initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes
+) -> tuple[float, ndarray, bool]:
+    """The log-likelihood, the forward messages, and whether those are plain numbers."""
+    work = workspace(log_emission.shape)
+    log_scale = _scale_emissions(log_emission, work, regimes)
+    if _plain_is_exact(initial, transition, work, log_scale):
+        return log_scale + sweep(initial, transition, work, work, None, regimes, None), work, True
+    log_initial, log_transition, counted = _as_logs(initial), _as_logs(transition), np.zeros(len(regimes))
+    return sweep(log_initial, log_transition, log_emission, work, None, counted, True), work, False
+
+
+@kernel
 def filter_pass(
     initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes, want_filtered: bool
 ) -> tuple[float, ndarray]:
     """The log-likelihood, and the filtered probabilities if they are wanted."""
-    work = workspace(log_emission.shape)
-    log_scale = _scale_emissions(log_emission, work, regimes)
-    if _plain_is_exact(initial, transition, work, log_scale):
-        log_likelihood = log_scale + sweep(initial, transition, work, work, None, regimes, None)
-        if want_filtered:
-            normalise(work, regimes, None)
-    else:
-        counted = np.zeros(len(regimes))
-        log_likelihood = sweep(
-            _as_logs(initial), _as_logs(transition), log_emission, work, None, counted, True
-        )
-        normalise(work, counted, True)
-    return log_likelihood, work
+    log_likelihood, messages, is_plain = _forward(initial, transition, log_emission, regimes)
+    if not is_plain:
+        normalise(messages, np.zeros(len(regimes)), True)
+    elif want_filtered:
+        normalise(messages, regimes, None)
+    return log_likelihood, messages
 
 
 @kernel
@@ -126,14 +132,11 @@ def sample_pass(
     initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes, uniforms: ndarray
 ) -> tuple[float, ndarray]:
     """The log-likelihood, and a path drawn from the posterior for each row of `uniforms`."""
-    work = workspace(log_emission.shape)
-    log_scale = _scale_emissions(log_emission, work, regimes)
-    if _plain_is_exact(initial, transition, work, log_scale):
-        log_likelihood = log_scale + sweep(initial, transition, work, work, None, regimes, None)
-        return log_likelihood, sample_backwards(transition, work, uniforms, regimes, None)
-    log_transition, counted = _as_logs(transition), np.zeros(len(regimes))
-    log_likelihood = sweep(_as_logs(initial), log_transition, log_emission, work, None, counted, True)
-    return log_likelihood, sample_backwards(log_transition, work, uniforms, counted, True)
+    log_likelihood, messages, is_plain = _forward(initial, transition, log_emission, regimes)
+    if is_plain:
+        return log_likelihood, sample_backwards(transition, messages, uniforms, regimes, None)
+    counted = np.zeros(len(regimes))
+    return log_likelihood, sample_backwards(_as_logs(transition), messages, uniforms, counted, True)
 
 
 @kernel
@@ -151,6 +154,6 @@ def checked_gradient_pass(
         np.ascontiguousarray(transition),
         np.ascontiguousarray(log_emission),
         regimes,
-        False,
+        NO,
     )
     return np.array(log_likelihood), by_initial, by_transition, smoothed

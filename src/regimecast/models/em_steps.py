@@ -6,7 +6,7 @@ import numpy as np
 from numpy import ndarray
 
 from regimecast import markov
-from regimecast.markov.compiling import Regimes, regimes_for, summing_kernel, workspace
+from regimecast.markov.compiling import NO, Regimes, regimes_for, summing_kernel, workspace
 from regimecast.markov.passes import smooth_pass
 from regimecast.models import parts
 from regimecast.models.hmm import Hmm
@@ -72,7 +72,7 @@ def _expect(
         constant, linear, square = parabolas[k, 0], parabolas[k, 1], parabolas[k, 2]
         for t in range(len(z)):
             log_emission[k, t] = constant + z[t] * (linear + z[t] * square)
-    log_likelihood, _, by_transition, smoothed, _ = smooth_pass(initial, A, log_emission, regimes, False)
+    log_likelihood, _, by_transition, smoothed, _ = smooth_pass(initial, A, log_emission, regimes, NO)
     for k in range(count):
         size, total, squares = _LEAST_COUNT, 0.0, 0.0
         for t in range(len(z)):

@@ -1,6 +1,6 @@
 """A settled spec joined to its data: from parameter values to the inputs of the recursions."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -10,10 +10,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from regimecast import markov
 from regimecast.models import parts
-from regimecast.models.params import Params, relabel
+from regimecast.models.params import Params, relabel, split
 from regimecast.models.spec import Spec
 from regimecast.models.terms import trail
 
+_BATCH_CELLS = 60_000
 _FURTHEST_SCALE_TERM = 8.0  # in sds: beyond it, exp would turn one wild day into an absurd scale
 
 
@@ -99,6 +100,10 @@ class Hmm:
         """`initial`, `A` and `log_emission`, as the functions of `markov` take them."""
         log_emission = parts.log_density(np, self.spec, params, self.data).swapaxes(-1, -2)
         return params["initial"], parts.transitions(np, params, self.data), log_emission
+
+    def batches(self, draws: Params) -> Iterator[tuple[ndarray, ndarray, ndarray]]:
+        """The `inputs` of as many draws at a time as stay in the processor's cache."""
+        return map(self.inputs, split(draws, max(1, _BATCH_CELLS // (len(self) * self.spec.regimes))))
 
     def cdf(self, params: Params) -> ndarray:
         """The chance of a value below each observation, as (time, regime)."""

@@ -39,6 +39,10 @@ def take(draws: Params, which: int | slice | ndarray) -> Params:
     return {name: values[which] for name, values in draws.items()}
 
 
+def split(draws: Params, size: int) -> list[Params]:
+    return [take(draws, slice(first, first + size)) for first in range(0, len(draws["A"]), size)]
+
+
 def spaced(draws: Params, most: int) -> ndarray:
     """The positions of up to `most` evenly spaced draws."""
     size = len(draws["A"])

@@ -29,7 +29,8 @@ _STATS = {
 }
 
 
-def sample(hmm: Hmm, mode: Mode, seed: int, progress: Progress = silent) -> Chains:
+def sample(hmm: Hmm, mode: Mode, seed: int, progress: Progress = silent, splits_logp: bool = True) -> Chains:
+    """With `splits_logp`, the statistics give the prior and the likelihood apart, for sensitivity checks."""
     density, settings, size = Density(hmm), hmm.spec.sampler, len(mode.free)
     rounding = Rounding.around(mode, density)
     rounding.of(density)(np.zeros(size))  # compiles, before the clock starts
@@ -82,6 +83,7 @@ def sample(hmm: Hmm, mode: Mode, seed: int, progress: Progress = silent) -> Chai
     free, stretch = map(np.array, zip(*map(rounding.to_free, points), strict=True))
     stats = {name: trace["sample_stats"][own].to_numpy() for own, name in _STATS.items()}
     stats["lp"] = stats["lp"] - stretch.reshape(CHAINS, -1)
-    log_prior, log_jacobian = (values.reshape(CHAINS, -1) for values in density.log_prior(free))
-    stats |= {"log_prior": log_prior, "log_likelihood_total": stats["lp"] - log_prior - log_jacobian}
+    if splits_logp:
+        log_prior, log_jacobian = (values.reshape(CHAINS, -1) for values in density.log_prior(free))
+        stats |= {"log_prior": log_prior, "log_likelihood_total": stats["lp"] - log_prior - log_jacobian}
     return Chains(density.to_draws(free), stats, seconds)

@@ -73,7 +73,7 @@ class History:
     def events(self) -> pd.DataFrame:
         return self.timeline.place(self.results.run.events)
 
-    @cached_property
+    @property
     def boundaries(self) -> pd.DataFrame:
         return self.results.boundaries
 

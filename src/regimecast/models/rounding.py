@@ -15,7 +15,7 @@ from numpy import ndarray
 from regimecast.models.climbing import Objective
 from regimecast.models.modes import Mode
 
-_PROBE = 1.0  # in sds: how far out on each side the skew is measured
+_PROBE = 2.0  # in sds: how far out on each side the skew is measured
 _MOST_BEND, _LEAST_BEND = 0.5, 1e-4
 _SOFTNESS = 0.5  # in sds: a power has an edge where its quantity is zero, and this rounds it off
 

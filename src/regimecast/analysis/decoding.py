@@ -6,6 +6,7 @@ import numpy as np
 from numpy import ndarray
 
 from regimecast import markov, parallel
+from regimecast.allocator import reusing_memory
 from regimecast.analysis.estimates import TAILS
 from regimecast.markov.batches import add_probabilities, count_matches
 from regimecast.models.hmm import Hmm
@@ -36,10 +37,11 @@ class Decoding:
 
 
 def decode(hmm: Hmm, draws: Params, progress: Progress = silent) -> Decoding:
-    filtered, smoothed = mean_probabilities(hmm, draws, progress)
     viterbi = markov.viterbi(*hmm.inputs(hmm.with_initial(mean_of(draws))))
     some = take(draws, spaced(draws, BAND_DRAWS))
-    agreement = _agreement(hmm, some, viterbi, progress)
+    with reusing_memory(hmm.cells):
+        filtered, smoothed = mean_probabilities(hmm, draws, progress)
+        agreement = _agreement(hmm, some, viterbi, progress)
     return Decoding(filtered, smoothed, *_bands(hmm, some, progress), viterbi, agreement)
 
 

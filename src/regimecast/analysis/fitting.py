@@ -9,6 +9,7 @@ from importlib.metadata import version
 import numpy as np
 
 from regimecast import markov, parallel
+from regimecast.allocator import reusing_memory
 from regimecast.analysis import reweighting
 from regimecast.analysis.convergence import assess
 from regimecast.analysis.problem import Problem
@@ -61,7 +62,7 @@ def sample(
     # PyMC takes seconds to import, and only sampling needs it.
     from regimecast.models import modes, sampling
 
-    with parallel.single_threaded_blas():
+    with parallel.single_threaded_blas(), reusing_memory(hmm.cells):
         found, best = modes.search(hmm, seed, extra_starts, progress)
         chains = sampling.sample(hmm, found[0], seed, progress, splits_logp)
     log_volume = [mode.log_mass - markov.log_likelihood(*hmm.inputs(mode.params)) for mode in found]

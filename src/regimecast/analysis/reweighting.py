@@ -11,6 +11,7 @@ import numpy as np
 from numpy import ndarray
 
 from regimecast import parallel
+from regimecast.allocator import reusing_memory
 from regimecast.analysis import pareto
 from regimecast.markov.batches import filtered_each
 from regimecast.models.hmm import Hmm, predicted
@@ -80,7 +81,8 @@ def begin(hmm: Hmm, draws: Params) -> Particles:
     def latest(some: Params) -> ndarray:
         return np.vstack([filtered_each(*inputs)[:, -1].copy() for inputs in hmm.batches(some)])
 
-    filtered = np.vstack(list(parallel.each(latest, split(draws, _DRAWS_A_TASK))))
+    with reusing_memory(hmm.cells):
+        filtered = np.vstack(list(parallel.each(latest, split(draws, _DRAWS_A_TASK))))
     return Particles(draws, filtered, np.zeros(len(filtered)))
 
 

@@ -71,6 +71,11 @@ class Hmm:
     def values(self) -> ndarray:
         return self.data["y"]
 
+    @property
+    def cells(self) -> int:
+        """The size of the arrays that a pass works on."""
+        return len(self) * self.spec.regimes
+
     def __len__(self) -> int:
         return len(self.values)
 
@@ -103,7 +108,7 @@ class Hmm:
 
     def batches(self, draws: Params) -> Iterator[tuple[ndarray, ndarray, ndarray]]:
         """The `inputs` of as many draws at a time as stay in the processor's cache."""
-        return map(self.inputs, split(draws, max(1, _BATCH_CELLS // (len(self) * self.spec.regimes))))
+        return map(self.inputs, split(draws, max(1, _BATCH_CELLS // self.cells)))
 
     def cdf(self, params: Params) -> ndarray:
         """The chance of a value below each observation, as (time, regime)."""

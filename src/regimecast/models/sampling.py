@@ -62,7 +62,7 @@ def sample(hmm: Hmm, mode: Mode, seed: int, progress: Progress = silent, splits_
         target,
         blocking=False,
         chains=CHAINS,
-        cores=thread_count() if len(hmm) * hmm.spec.regimes > _WORTH_THREADS else 1,
+        cores=thread_count() if hmm.cells > _WORTH_THREADS else 1,
         draws=settings.draws,
         tune=settings.tune,
         target_accept=settings.target_accept,

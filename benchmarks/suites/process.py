@@ -66,6 +66,11 @@ def _daily_use(bench: Bench, folder: Path) -> Iterator[Row]:
         f"`update` by {_NEW_DAYS} days, with its report", update, {"`fit`": fit.seconds}, times_as_long=0.5
     )
 
+    # The first of these compiles the dynamic model.
+    first, later = (command("forecast", copy).seconds for copy in copies)
+    yield Row("A run's first `forecast`, which fits the dynamic model", later)
+    yield Row("The same, the first time ever", first)
+
 
 def _recompilations() -> int:
     _ = rc.fit("sample:vix").summary

@@ -12,7 +12,7 @@ def chance(probability: float) -> str:
 
 def likeliest(symbols: Iterable[str], chances: Iterable[float], most: int = 4) -> str:
     ranked = sorted(zip(chances, symbols, strict=True), reverse=True)[:most]
-    return ", ".join(f"{symbol} ({share:.0%})" for share, symbol in ranked)
+    return ", ".join(f"{symbol} ({chance(share)})" for share, symbol in ranked)
 
 
 def counted(count: float, noun: str) -> str:

@@ -110,9 +110,7 @@ def _each_distinct(text: pd.Series, parse: Callable[[str], Any]) -> pd.Series:
 
 def _from_seconds(seconds: pd.Series) -> pd.Series:
     microseconds = np.rint(seconds.to_numpy() * 1e6)
-    microseconds[(microseconds < -1.2e16) | (microseconds > 2.5e17)] = (
-        np.nan
-    )  # outside the years 1600 to 9999
+    microseconds[(microseconds < -1.2e16) | (microseconds > 2.5e17)] = np.nan  # before 1600, or after 9999
     return pd.Series(microseconds.astype("datetime64[us]"), index=seconds.index)
 
 

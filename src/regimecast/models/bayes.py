@@ -41,7 +41,7 @@ def build(hmm: Hmm, start: Params | None = None) -> pm.Model:
             )
             for name, values in model_data(hmm).items()
         }
-        params = {name: _parameter(spec, name, data, start) for name in spec.parameters}
+        params = {name: _parameter(hmm, name, data, start) for name in spec.parameters}
         A = parts.transitions(pt, params, data)
         first = A if A.ndim == 2 else A[0]
         initial = stationary(first) if spec.initial == "stationary" else np.full(count, 1 / count)
@@ -49,8 +49,19 @@ def build(hmm: Hmm, start: Params | None = None) -> pm.Model:
     return model
 
 
-def _parameter(spec: Spec, name: str, data: dict[str, Any], start: Params | None) -> Any:
-    shape = spec.shape_of(name)
+def structure(hmm: Hmm) -> tuple[Any, ...]:
+    """Models that agree in this have the same graph."""
+    spec = hmm.spec
+    shapes = ((name, spec.shape_of(name)) for name in spec.parameters)
+    return spec.order_by, spec.initial, spec.is_categorical and _commonest_symbol(hmm), *shapes
+
+
+def _commonest_symbol(hmm: Hmm) -> int:
+    return int(np.bincount(hmm.values).argmax())
+
+
+def _parameter(hmm: Hmm, name: str, data: dict[str, Any], start: Params | None) -> Any:
+    spec, shape = hmm.spec, hmm.spec.shape_of(name)
     if shape == (1, 1) and name == "A":
         return pm.Deterministic("A", pt.ones(shape), dims=DIMS["A"])
     options = {
@@ -62,7 +73,7 @@ def _parameter(spec: Spec, name: str, data: dict[str, Any], start: Params | None
     match name:
         case "A" | "B":
             rows = data[f"{name}_concentration"]
-            anchors = tuple(range(shape[0])) if name == "A" else (shape[1] // 2,) * shape[0]
+            anchors = tuple(range(shape[0])) if name == "A" else (_commonest_symbol(hmm),) * shape[0]
             return pm.Dirichlet(name, rows, default_transform=free.Simplex(shape[1], anchors), **options)
         case "sigma":
             prior = data["sigma_shape"], data["sigma_scale"]

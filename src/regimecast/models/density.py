@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from copy import copy
 from itertools import accumulate, pairwise
 from typing import Any
 
@@ -79,14 +80,12 @@ class Density:
     """The posterior of one model and series, over free coordinates. Safe to call from many threads."""
 
     def __init__(self, hmm: Hmm) -> None:
-        self.hmm, spec = hmm, hmm.spec
-        structure = (spec.order_by, spec.initial, *((name, spec.shape_of(name)) for name in spec.parameters))
+        self.hmm, structure = hmm, bayes.structure(hmm)
         if structure not in _by_structure:
             with pytensor.config.change_flags(generated_src_dir=_SOURCES):
                 _by_structure[structure] = _Compiled(hmm)
         self._compiled = _by_structure[structure]
-        data = bayes.model_data(hmm)
-        self._data = [data[name] for name in self._compiled.data_names]
+        self._data = self._arguments(hmm)
         edges = pairwise(accumulate(map(math.prod, self._compiled.shapes), initial=0))
         self._parts = [
             (slice(*ends), shape) for ends, shape in zip(edges, self._compiled.shapes, strict=True)
@@ -110,17 +109,19 @@ class Density:
         for name, values in zip(self._compiled.names, self._convert(free)[1:], strict=True):
             draws[name] = values.repeat(count // values.shape[1], axis=1)
         if "delta" in draws:
-            draws["delta"] *= (
-                1 - np.eye(count)[:, :, None]
-            )  # staying is what the switches are measured against
+            draws["delta"] *= 1 - np.eye(count)[:, :, None]  # switches are measured against staying
         return self.hmm.with_initial(draws)
 
     def log_prior(self, free: ndarray) -> tuple[ndarray, ndarray]:
         """For each row of `free`: the prior's log-density, and the log-Jacobian of the free coordinates."""
-        brief, log_jacobian = Density(self.hmm[:1]), self._convert(free)[0]
-        return np.array(
-            [brief(row)[0] - brief.likelihood(row)[0] for row in free]
-        ) - log_jacobian, log_jacobian
+        brief, log_jacobian = copy(self), self._convert(free)[0]
+        brief._data = self._arguments(self.hmm[:1])
+        with_jacobian = np.array([brief(row)[0] - brief.likelihood(row)[0] for row in free])
+        return with_jacobian - log_jacobian, log_jacobian
+
+    def _arguments(self, hmm: Hmm) -> list[ndarray]:
+        data = bayes.model_data(hmm)
+        return [data[name] for name in self._compiled.data_names]
 
     def _convert(self, free: ndarray) -> list[ndarray]:
         pieces = [free[:, part].reshape(-1, *shape) for part, shape in self._parts]

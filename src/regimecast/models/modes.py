@@ -44,9 +44,7 @@ def search(
 ) -> tuple[list[Mode], Optimum]:
     """The distinct modes, heaviest first, and the maximum-likelihood fit."""
     density = Density(hmm)
-    density(
-        density.to_free(hmm.interior(guess(hmm, 0, seed)))
-    )  # compiles, before the search's progress shows
+    density(density.to_free(hmm.interior(guess(hmm, 0, seed))))  # compiles, before the search shows
     if hmm.spec.has_closed_form_em:
         optima = em.search(hmm, seed, extra_starts, progress)
         return _modes_from(density, _candidates(optima), silent), optima[0]

@@ -24,9 +24,7 @@ class Paths:
     spec: Spec
     values: ndarray
     regimes: ndarray
-    laws: list[
-        Params
-    ]  # what each step was drawn from: by path, its location, log_scale and the noise's shape
+    laws: list[Params]  # what each step was drawn from: location, log_scale and the noise's shape
 
     def last_step_density(self, steps: ndarray) -> Callable[[ndarray], ndarray]:
         """The log-density of other values at these steps, given each path up to there."""

@@ -40,9 +40,9 @@ function draw(box) {
   if (layout.meta?.timeline) {
     layout.dragmode = isTouch ? false : "zoom";
     if (state.range) layout.xaxis.range = [...state.range];
-    // Plotly's time grows with the nights it skips, and over a long stretch they are too thin to see.
+    // Plotly's time grows with the nights it skips, so it skips them only with up to five years in view.
     const [from, to] = layout.xaxis.range.map((x) => Date.parse(comparable(x)));
-    if (to - from > 200 * 86_400_000) layout.xaxis.rangebreaks = [];
+    if (to - from > 1830 * 86_400_000) layout.xaxis.rangebreaks = [];
     const followed = chart.data[layout.meta.rescale];
     if (followed) layout.yaxis.range = fittedRange(followed, layout.xaxis.range.map(comparable), layout);
   }

@@ -40,11 +40,14 @@ def test_episodes_tile_the_viterbi_path(sample_fit):
 
 
 def test_boundaries_are_where_neighbours_are_equally_likely(sample_fit):
-    means = sample_fit.regimes.xs("mean", axis=1, level=1)
-    for k, boundary in enumerate(sample_fit.boundaries["mean"]):
-        density = stats.norm.pdf(np.log(boundary), np.log(means["typical"]), means["volatility"])
-        weights = density * means["share"].to_numpy()
-        assert weights[k] == pytest.approx(weights[k + 1], rel=0.05)
+    draws = sample_fit.run.draws
+    mu, precision = draws["mu"], draws["sigma"] ** -2
+    height = np.log(markov.stationary(draws["A"]) / draws["sigma"])
+    # Normal log-densities are parabolas, so each regime's lead over the one below has an exact rising root.
+    a, b, c = np.diff([-precision / 2, precision * mu, height - precision * mu**2 / 2])
+    roots = np.exp((np.sqrt(b**2 - 4 * a * c) - b) / (2 * a))
+    assert_allclose(sample_fit.boundaries["mean"], roots.mean(axis=0), rtol=1e-4)
+    assert_allclose(sample_fit.boundaries["sd"], roots.std(axis=0), rtol=1e-2)
 
 
 def test_residuals_are_standard_normal_when_the_model_is_true(returns_fit):

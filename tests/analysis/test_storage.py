@@ -14,6 +14,7 @@ from support import ROOT, python
 
 import regimecast as rc
 from regimecast.analysis.folder import RUN, Folder
+from regimecast.api.runs import report_in_folder
 from reports import variants
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
@@ -100,7 +101,8 @@ def test_a_newer_format_is_named(sample_run, tmp_path):
 @pytest.mark.parametrize("damage", ["empty", "cut", "one draw"])
 def test_damage_is_named(sample_fit, sample_run, tmp_path, damage):
     whole, draw = (sample_run / "fit.nc").read_bytes(), sample_fit.run.draws["mu"][5, 1].tobytes()
-    damaged = {"empty": b"", "cut": whole[:-5000], "one draw": whole.replace(draw, bytes(8))}
+    cut = whole.rstrip(b"\0")[:-1]  # the file ends in padding, which holds nothing
+    damaged = {"empty": b"", "cut": cut, "one draw": whole.replace(draw, bytes(8))}
     (tmp_path / "fit.nc").write_bytes(damaged[damage])
     with pytest.raises(rc.InputError, match="damaged"):
         rc.load(tmp_path)
@@ -123,6 +125,26 @@ def test_the_run_of_another_series_is_set_aside(sample_fit, sample_run, returns_
     (kept,) = run.glob("replaced-vix-*.nc")
     assert len(list(run.glob("*.nc"))) == 2
     assert rc.load(kept).series.equals(sample_fit.series)
+
+
+def test_a_run_without_its_summary_is_not_lost(sample_fit, sample_run, returns_fit, tmp_path):
+    run = shutil.copytree(sample_run, tmp_path / "run")
+    (run / "summary.json").unlink()
+    report_in_folder(run, None, None)
+    assert not list(run.glob("replaced-*"))
+
+    (run / "summary.json").unlink()
+    returns_fit.save(run, report=False)
+    (kept,) = run.glob("replaced-*.nc")
+    assert rc.load(kept).series.equals(sample_fit.series)
+
+
+def test_every_stored_array_has_a_checksum(sample_run):
+    with h5py.File(sample_run / "fit.nc") as file:
+        file.visit((names := []).append)
+        arrays = [item for item in map(file.get, names) if isinstance(item, h5py.Dataset) and item.ndim]
+        assert "/chains/diverging" in [array.name for array in arrays]
+        assert [array.name for array in arrays if array.dtype.kind != "O" and not array.fletcher32] == []
 
 
 @pytest.mark.parametrize(("first", "step"), [("1600-01-01", "MS"), ("1700-01-01", "YS")])

@@ -62,6 +62,13 @@ def test_a_list_is_opened_up_and_each_source_has_one_folder(tmp_path):
     assert sources[0].folder == "cboe-vix-aa0ef2bf69"  # a change here would orphan everyone's runs
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_a_list_reads_as_any_editor_saves_it(tmp_path, encoding):
+    text = "# mes séries préférées\r\ncboe:VIX\r\n\r\nmarché français.csv\r\n"
+    (tmp_path / "list.txt").write_bytes(text.encode(encoding))
+    assert [source.label for source in gather(["list.txt"])] == ["cboe:VIX", "marché français.csv"]
+
+
 def test_a_known_series_is_updated_and_then_left_alone(run, tmp_path, capsys):
     status, printed, _ = command(capsys, "watch", "vix.csv", "--out", "out", "--json")
     (row,), now = json.loads(printed)["series"], json.loads((run / "summary.json").read_text())["now"]

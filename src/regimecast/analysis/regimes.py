@@ -13,9 +13,11 @@ from regimecast.analysis.estimates import TAILS, describe
 from regimecast.analysis.problem import Problem
 from regimecast.data.spans import spans
 from regimecast.models.noise import NOISES
-from regimecast.models.params import Params, spaced, take
+from regimecast.models.params import Params
 from regimecast.models.parts import log_density
 from regimecast.models.spec import Spec
+
+_HALVINGS = 12
 
 
 @dataclass(frozen=True)
@@ -108,18 +110,25 @@ def boundaries(problem: Problem, draws: Params) -> pd.DataFrame:
     rows = []
     spec = problem.spec
     if spec.is_level and spec.order_by == "mu" and spec.has_fixed_distributions:
-        some = take(draws, spaced(draws, 200))
-        shares = markov.stationary(some["A"])
+        log_shares = np.log(markov.stationary(draws["A"]))
         for k, (below, above) in enumerate(pairwise(problem.names)):
-            crossings = np.array([_crossing(spec, take(some, n), shares[n], k) for n in range(len(shares))])
+            crossings = _crossings(spec, draws, log_shares, k)
             if np.isfinite(crossings).mean() > 0.9:
                 in_units = problem.transform.to_units(crossings[np.isfinite(crossings)])
                 rows.append({"below": below, "above": above} | describe(in_units))
     return pd.DataFrame(rows, columns=["below", "above", "mean", "sd", "lower", "upper"])
 
 
-def _crossing(spec: Spec, params: Params, shares: ndarray, k: int) -> float:
-    grid = np.linspace(params["mu"][k], params["mu"][k + 1], 64)
-    scores = log_density(np, spec, params, {"y": grid}) + np.log(shares)[:, None]
-    # Between the two means, the upper regime's lead only grows.
-    return float(np.interp(0.0, scores[k + 1] - scores[k], grid, left=np.nan, right=np.nan))
+def _crossings(spec: Spec, draws: Params, log_shares: ndarray, k: int) -> ndarray:
+    """For each draw, where regime k + 1 overtakes regime k. NaN if that is not between their means."""
+
+    def has_overtaken(y: ndarray) -> ndarray:
+        scores = log_density(np, spec, draws, {"y": y[:, None, None]})[..., 0] + log_shares
+        return scores[:, k + 1] > scores[:, k]
+
+    low, high = draws["mu"][:, k], draws["mu"][:, k + 1]
+    is_between = has_overtaken(high) & ~has_overtaken(low)
+    for _ in range(_HALVINGS):  # between the two means, the upper regime's lead only grows
+        middle = (low + high) / 2
+        low, high = np.where(has_overtaken(middle), [low, middle], [middle, high])
+    return np.where(is_between, (low + high) / 2, np.nan)

@@ -1,5 +1,7 @@
 """Writing where there is a run already. One of another series is set aside, and never lost."""
 
+from hashlib import sha256
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,17 +19,22 @@ def has_same_origin(summary: dict[str, Any], reading: Reading) -> bool:
 
 def spare_name(folder: Folder, reading: Reading) -> str | None:
     """The name under which the folder's `fit.nc` is kept when a run of `reading` replaces it, if it is."""
-    held = folder.summary()
-    if held is None or not folder.file(RUN.store).is_file():
+    held, store = folder.summary(), folder.file(RUN.store)
+    if not store.is_file():
         return None
+    if held is None:  # nothing says what it holds, so it is kept
+        return f"replaced-{sha256(store.read_bytes()).hexdigest()[:10]}.nc"
     if (reading.source and has_same_origin(held, reading)) or _passes_through(reading, held["now"]):
         return None
     return f"replaced-{slug(held['name'])}-{slug(held['diagnostics']['sampled_at'][:19])}.nc"
 
 
-def set_aside(folder: Folder, reading: Reading) -> None:
-    if name := spare_name(folder, reading):
-        write_file(folder.path / name, folder.file(RUN.store).read_bytes())
+def replace_run(folder: Folder, files: dict[str, bytes], reading: Reading) -> Path:
+    folder.require_ours()
+    with folder.locked():
+        if name := spare_name(folder, reading):
+            write_file(folder.path / name, folder.file(RUN.store).read_bytes())
+        return folder.write(files)
 
 
 def _passes_through(reading: Reading, now: dict[str, Any]) -> bool:

@@ -162,7 +162,7 @@ def _numeric(node: xr.DataTree) -> list[Any]:
     return [
         name
         for name, values in node.to_dataset().variables.items()
-        if values.ndim and values.dtype.kind in "fiuM"
+        if values.ndim and values.dtype.kind in "bfiuM"
     ]
 
 

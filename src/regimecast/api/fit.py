@@ -19,7 +19,7 @@ from regimecast.analysis.changes import Changes, moves, revision
 from regimecast.analysis.checks import pseudo_residuals
 from regimecast.analysis.folder import REPORT, RUN, Folder, to_json, write_file
 from regimecast.analysis.forecasting import Forecast, fit_forecaster, forecast
-from regimecast.analysis.replacing import set_aside
+from regimecast.analysis.replacing import replace_run
 from regimecast.analysis.results import Results
 from regimecast.analysis.run import Question, Run
 from regimecast.analysis.splicing import splice
@@ -154,9 +154,7 @@ class Fit(Results):
 
     def save(self, run: Place, report: bool = True) -> Path:
         """Write the run folder, replacing any run that is there. One of another series is set aside in it."""
-        folder, files = Folder(Path(run)), self.files(report)
-        set_aside(folder, self.run.problem.reading)
-        return folder.write(files)
+        return replace_run(Folder(Path(run)), self.files(report), self.run.problem.reading)
 
     def _page(self) -> bytes:
         from regimecast.reports import fit_page

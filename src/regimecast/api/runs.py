@@ -31,7 +31,7 @@ def update_folder(
         new = old.update(fresh, refit)
         if new is old:
             return folder.summary() or old.summary, None
-        new.save(run, report=folder.file(REPORT).exists())
+        folder.write(new.files(report=folder.file(REPORT).exists()))
         return new.summary, new.changes
 
 
@@ -42,7 +42,7 @@ def forecast_in_folder(
     folder = Folder(run)
     with folder.editing():
         fit = load(run, progress).with_forecast(horizon, above)
-        fit.save(run, report=folder.file(REPORT).exists())
+        folder.write(fit.files(report=folder.file(REPORT).exists()))
         return fit.summary
 
 
@@ -50,7 +50,8 @@ def report_in_folder(
     run: Path, events: Path | None, backtest: Path | None, progress: Progress = silent
 ) -> dict[str, Any]:
     """The run's summary, once its derived files are rebuilt."""
-    with Folder(run).editing():
+    folder = Folder(run)
+    with folder.editing():
         fit = load(run, progress).with_events(events).with_backtest(backtest)
-        fit.save(run)
+        folder.write(fit.files())
         return fit.summary

@@ -37,7 +37,7 @@ def fit(
         spare = spare_name(Folder(folder), reading)
         fitted.save(folder, report=not destination.no_report)
     if spare:
-        tell(f"{folder} held the run of another series, which is kept as {folder / spare}")
+        tell(f"{folder} held another run, which is kept as {folder / spare}")
     destination.announce(folder, fitted.summary, print_summary)
     exit_by_diagnostics(fitted.summary)
 

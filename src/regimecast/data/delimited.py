@@ -28,12 +28,16 @@ def count_lines(content: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n"))) or content.count(b"\r")
 
 
-def grid_from_bytes(content: bytes) -> Grid:
-    check_shape(count_lines(content))
+def text_from_bytes(content: bytes) -> str:
     encoding = chardet.detect(_telling_bytes(content), include_encodings=ENCODINGS)["encoding"]
     if encoding is None:
         raise InputError("this is not a text, Excel or Parquet file")
-    text = content.decode(encoding, errors="replace")
+    return content.decode(encoding, errors="replace")
+
+
+def grid_from_bytes(content: bytes) -> Grid:
+    check_shape(count_lines(content))
+    text = text_from_bytes(content)
     if re.match(r"\s*(<(!doctype|html|\?xml|head|body)|\{\s*\"|\[\s*[\[{])", text[:200], re.IGNORECASE):
         raise InputError("this is a web page, XML or JSON, not a table: save the data as CSV")
     return unpacked(_split(text))

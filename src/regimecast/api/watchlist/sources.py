@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from regimecast.data.delimited import text_from_bytes
 from regimecast.data.sources import SERVICES
 from regimecast.errors import InputError
 from regimecast.wording import printable, slug
@@ -74,7 +75,7 @@ def _listed(address: str) -> list[Source]:
     try:
         if _NAMED.match(address) or not path.is_file() or path.stat().st_size > _MOST_LIST_BYTES:
             return []
-        text = path.read_text(encoding="utf-8-sig")
+        text = text_from_bytes(path.read_bytes())
     except (OSError, ValueError):
         return []  # reading it as a series will say what is wrong
     lines = [line for raw in text.splitlines() if (line := _COMMENT.sub("", raw).strip())]

@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -90,6 +91,22 @@ def test_a_fit_can_show_a_backtest(sample_fit, sample_backtest, returns_fit, tmp
         sample_fit.save(folder)
     with pytest.raises(rc.InputError, match="another series"):
         returns_fit.with_backtest(folder)
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"transform": "log-return"}, "transform log-return where the fit has log"),
+        ({"order_by": "sigma"}, "order_by sigma"),
+        ({"noise": "student-t"}, "noise student-t"),
+        ({"mean": {"lags": 1}}, "mean terms .+ where the fit has none"),
+    ],
+)
+def test_a_backtest_of_another_model_is_refused(sample_fit, sample_backtest, change, cause):
+    spec = rc.Spec(**{"transform": "log", "order_by": "mu"} | change)
+    other = replace(sample_backtest, problem=replace(sample_backtest.problem, spec=spec))
+    with pytest.raises(rc.InputError, match=cause):
+        sample_fit.with_backtest(other)
 
 
 def test_too_little_before_the_start_is_named():

@@ -15,6 +15,7 @@ from support import ROOT, python
 import regimecast as rc
 from regimecast.analysis.folder import RUN, Folder
 from regimecast.api.runs import report_in_folder
+from regimecast.reports.provenance import provenance
 from reports import variants
 
 FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
@@ -137,6 +138,26 @@ def test_a_run_without_its_summary_is_not_lost(sample_fit, sample_run, returns_f
     returns_fit.save(run, report=False)
     (kept,) = run.glob("replaced-*.nc")
     assert rc.load(kept).series.equals(sample_fit.series)
+
+
+def test_history_that_a_rolling_export_dropped_is_kept_and_named(sample_fit, tmp_path):
+    export, run = tmp_path / "vix.csv", tmp_path / "run"
+    rolling = pd.concat([sample_fit.series[-400:], pd.Series([24.0], [pd.Timestamp("2019-01-04")])])
+    rolling.to_csv(export)
+    updated = variants.with_reading(sample_fit, source=str(export)).update()
+    assert provenance(updated.run).command == 'regimecast.fit(series, "spec.toml", seed=1)'
+    for _ in range(2):
+        updated.save(run, report=False)
+    assert not list(run.glob("replaced-*"))
+
+    rc.fit(export, rc.Spec(sampler={"draws": 300})).save(run, report=False)
+    (kept,) = run.glob("replaced-*.nc")
+    assert len(rc.load(kept).series) == 1260
+
+
+def test_a_report_needs_a_file_name(sample_fit):
+    with pytest.raises(rc.InputError, match="is a folder"):
+        sample_fit.report(".")
 
 
 def test_every_stored_array_has_a_checksum(sample_run):

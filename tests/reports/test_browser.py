@@ -161,3 +161,22 @@ def test_intraday_charts_skip_nights_and_weekends(visit, sample_fit):
     places = chart(page, "series").evaluate("box => box.data[0].x.map(x => box._fullLayout.xaxis.d2p(x))")
     gaps = pd.Series(places).diff().dropna()
     assert gaps.min() > 0.9 * gaps.median() and gaps.max() < 1.1 * gaps.median()
+
+
+@pytest.mark.parametrize(
+    ("opens", "bars", "week"),
+    [
+        ("20:00:00", 36, "Mon Tue Wed Thu"),
+        ("00:00:00", 96, "Mon Tue Wed Thu Fri"),
+        ("18:00:00", 60, "Sun Mon"),
+    ],
+    ids=["past midnight", "around the clock", "from Sunday"],
+)
+def test_what_is_skipped_never_holds_a_bar(visit, sample_fit, opens, bars, week):
+    days = pd.bdate_range("2022-01-03", periods=40, freq="C", weekmask=week)
+    times = pd.timedelta_range(opens, periods=bars, freq="15min")
+    index = pd.DatetimeIndex([day + time for day in days for time in times][:1259], name="date")
+    page = visit(fit_page(variants.with_index(sample_fit, index)))
+    places = chart(page, "series").evaluate("box => box.data[0].x.map(x => box._fullLayout.xaxis.d2p(x))")
+    gaps = pd.Series(places, dtype=float).diff()[1:]
+    assert (gaps > 0.9 * gaps.median()).all()

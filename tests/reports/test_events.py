@@ -3,7 +3,7 @@ import pytest
 from support import ROOT
 
 from regimecast import InputError
-from regimecast.data.events import read_events
+from regimecast.data.events import as_events, read_events
 
 
 def read(tmp_path, text):
@@ -54,6 +54,11 @@ def test_a_label_may_look_like_a_number(tmp_path):
 def test_a_bad_file_names_its_fault(tmp_path, text, problem):
     with pytest.raises(InputError, match=f"events.csv: .*{problem}"):
         read(tmp_path, text)
+
+
+def test_an_event_in_memory_needs_a_label_too():
+    with pytest.raises(InputError, match="has no label"):
+        as_events({"2018-02-05": None})
 
 
 def test_a_missing_file_is_an_input_error(tmp_path):

@@ -13,7 +13,7 @@ from support import ROOT, command
 import regimecast as rc
 from regimecast.analysis.watchlist import explain
 from regimecast.api.watchlist import reader, watching
-from regimecast.api.watchlist.sources import gather
+from regimecast.api.watchlist.sources import gather, labels
 from regimecast.data import ReadOptions
 
 SPEC = rc.Spec(transform="log", sampler={"draws": 300})
@@ -55,9 +55,9 @@ def test_a_list_is_opened_up_and_each_source_has_one_folder(tmp_path):
     )
     VIX.to_csv("vix.txt")
     sources = gather(["cboe:VIX", "vix.txt", "lists/mine.txt", "yahoo:^VIX", "yahoo:VIX", "yahoo:../.."])
-    labels = ["cboe:VIX", "vix.txt", "vix.txt", "a", "yahoo:^VIX", "yahoo:VIX", "yahoo:../.."]
-    assert [source.label for source in sources] == labels
-    assert len({source.folder for source in sources}) == len(labels)
+    names = ["cboe:VIX", "vix.txt", "vix.txt", "a", "yahoo:^VIX", "yahoo:VIX", "yahoo:../.."]
+    assert [source.label for source in sources] == names
+    assert len({source.folder for source in sources}) == len(names)
     assert all(source.folder.replace("-", "").isalnum() for source in sources)
     assert sources[0].folder == "cboe-vix-aa0ef2bf69"  # a change here would orphan everyone's runs
 
@@ -67,6 +67,47 @@ def test_a_list_reads_as_any_editor_saves_it(tmp_path, encoding):
     text = "# mes séries préférées\r\ncboe:VIX\r\n\r\nmarché français.csv\r\n"
     (tmp_path / "list.txt").write_bytes(text.encode(encoding))
     assert [source.label for source in gather(["list.txt"])] == ["cboe:VIX", "marché français.csv"]
+
+
+@pytest.mark.parametrize("title", ["Sample: 2014 to 2019", "FRED: VIXCLS", "CBOE:VIX", "vix.csv"])
+@pytest.mark.parametrize("dates", ["%Y-%m-%d", "%b %d %Y"])
+def test_a_titled_data_file_is_not_a_list(tmp_path, title, dates):
+    (tmp_path / "vix.csv").write_text(f"{title}\n{VIX.to_csv(date_format=dates)}")
+    assert [source.label for source in gather(["vix.csv"])] == ["vix.csv"]
+
+
+def test_entries_may_be_quoted_or_numbers_and_namesakes_are_told_apart(tmp_path):
+    entries = ['"a b/1.csv"', "'c/1.csv'", '"2.csv" --column 3', "yahoo:0700.HK", r"C:\Users\ann lee\3.csv"]
+    (tmp_path / "list.txt").write_text("\n".join(entries))
+    sources = gather(["list.txt"])
+    assert sources[0].address == str(tmp_path / "a b" / "1.csv")
+    assert labels(sources) == ["1.csv #1", "1.csv #2", "2.csv (3)", "yahoo:0700.HK", "3.csv"]
+    assert "ann" not in rc.watch(entries[-1], "out").to_csv()
+
+
+def test_a_mistyped_list_leaves_the_overview(run, tmp_path):
+    rc.watch("vix.csv", "out")
+    overview = (tmp_path / "out/watch.csv").read_bytes()
+    with pytest.raises(rc.InputError, match=r"overview is unchanged.*there is no file 'lst\.txt'"):
+        rc.watch("lst.txt", "out")
+    assert (tmp_path / "out/watch.csv").read_bytes() == overview
+
+
+def test_a_known_series_lost_covariate_names_no_directory(first_day, tmp_path):
+    spec = rc.Spec(mean={"covariates": ["oil.csv"]})
+    gone = replace(first_day.run.problem.reading, source=str(tmp_path / "Project Falcon data/oil.csv"))
+    with pytest.raises(rc.InputError, match=r"^there is no file 'oil\.csv'$"):
+        reader.Reader().covariates(spec, dict.fromkeys(spec.covariates, gone))
+
+
+def test_every_command_says_that_a_kept_forecast_failed(run, capsys):
+    rc.watch("vix.csv", "out")
+    summary = json.loads((run / "summary.json").read_text())
+    (run / "summary.json").write_text(json.dumps(summary | {"forecast": {"failures": ["R-hat is 3.1."]}}))
+    for words in (["now", run], ["update", run, "vix.csv"], ["watch", "vix.csv", "--out", "out"]):
+        status, printed, told = command(capsys, *words)
+        assert (status, "The forecast failed its diagnostics. R-hat is 3.1." in printed + told) == (3, True)
+    assert json.loads(command(capsys, "now", run, "--json")[1])["ok"] is False
 
 
 def test_a_known_series_is_updated_and_then_left_alone(run, tmp_path, capsys):

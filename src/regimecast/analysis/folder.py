@@ -141,6 +141,8 @@ def _write_durably(path: Path, content: bytes) -> None:
 
 def write_file(path: Path, content: bytes) -> None:
     """Replace one file, leaving the old one whole if that fails."""
+    if path.is_dir():
+        raise InputError(f"cannot write {path}: it is a folder, so name a file in it")
     staged = path.with_name(f".{path.name}.{os.getpid()}.part")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""Writing where there is a run already. One of another series is set aside, and never lost."""
+"""Writing where there is a run already. One of another series, or with history of its own, is set aside."""
 
 from hashlib import sha256
 from pathlib import Path
@@ -24,7 +24,9 @@ def spare_name(folder: Folder, reading: Reading) -> str | None:
         return None
     if held is None:  # nothing says what it holds, so it is kept
         return f"replaced-{sha256(store.read_bytes()).hexdigest()[:10]}.nc"
-    if (reading.source and has_same_origin(held, reading)) or _passes_through(reading, held["now"]):
+    is_same = (reading.source and has_same_origin(held, reading)) or _passes_through(reading, held["now"])
+    is_only_copy = held.get("pieced_together") and not len(_values_at(reading, held["first_date"]))
+    if is_same and not is_only_copy:
         return None
     return f"replaced-{slug(held['name'])}-{slug(held['diagnostics']['sampled_at'][:19])}.nc"
 
@@ -38,7 +40,11 @@ def replace_run(folder: Folder, files: dict[str, bytes], reading: Reading) -> Pa
 
 
 def _passes_through(reading: Reading, now: dict[str, Any]) -> bool:
+    return bool(np.isclose(_values_at(reading, now["date"]), now["value"], atol=0).any())
+
+
+def _values_at(reading: Reading, date: str) -> np.ndarray:
     try:
-        return bool(np.isclose(between(reading, now["date"], now["date"]).series, now["value"], atol=0).any())
+        return between(reading, date, date).series.to_numpy()
     except InputError:
-        return False
+        return np.empty(0)

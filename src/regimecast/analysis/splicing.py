@@ -8,6 +8,7 @@ import pandas as pd
 from regimecast.analysis.problem import Problem
 from regimecast.data import Reading
 from regimecast.data.cadences import DAY
+from regimecast.data.reading import KEPT, SPLICED
 from regimecast.data.sizes import check_observations
 from regimecast.errors import InputError
 from regimecast.models.starts import centre_and_spread
@@ -45,14 +46,16 @@ def splice(old: Problem, new: Reading, insist: bool = False) -> Splice:
     notes = []
     if holes := int((kept.index > fresh.index[0]).sum()):
         notes.append(f"The new data lack {holes:,} of the run's dates, whose values were kept.")
-    lasting = tuple(note for note in old.reading.notes if note.startswith("Spliced"))
+    lasting = tuple(note for note in old.reading.notes if note.startswith(SPLICED))
     if is_other_source and is_whole:
         notes.append("The whole history now comes from the new source, which later updates will read.")
         notes += [f"It lacks {len(lacking):,} of the run's dates, which are dropped."] * bool(len(lacking))
         lasting = ()
     elif is_other_source:
-        notes.append(f"Spliced: from {label(fresh.index[0])} on, the values come from another source.")
+        notes.append(f"{SPLICED}: from {label(fresh.index[0])} on, the values come from another source.")
         lasting += (notes[-1],)
+    elif old.reading.source and (len(kept) or new.source is None):
+        lasting += (f"{KEPT} in the run: observations that the source may no longer hold.",)
     origin = new if new.source else replace(old.reading, notes=(), is_sample=False)
     reading = replace(origin, series=joined, labels=old.reading.labels, notes=lasting + origin.notes)
     return Splice(reading, _differences(old, joined.loc[: history.index[-1]]), tuple(notes))

@@ -36,6 +36,7 @@ def summarise(results: Results) -> dict[str, Any]:
     summary = heading(problem) | {
         "observations": len(problem.modelled),
         "skipped": problem.skipped,
+        "pieced_together": problem.reading.is_pieced_together,
         "first_date": problem.date_of(0),
         "last_date": problem.date_of(-1),
         "transform": problem.spec.transform,

@@ -11,7 +11,9 @@ import pandas as pd
 
 from regimecast.analysis.diagnostics import REMEDY
 from regimecast.analysis.folder import Folder
+from regimecast.analysis.soundness import forecast_failure
 from regimecast.analysis.tables import safe_csv
+from regimecast.data.sources import public_name
 from regimecast.errors import InputError
 from regimecast.wording import age_in_days, printable
 
@@ -70,9 +72,10 @@ def row_of(source: str, folder: Folder, action: Action, error: str | None) -> Ro
         return Row(source, "error", action, error or "its run has no readable summary")
     # An unchanged series keeps its stored summary, which may be from before "title" and "switched".
     now, diagnostics = summary["now"], summary["diagnostics"]
+    doubt = forecast_failure(summary) if diagnostics["ok"] else f"{diagnostics['notes'][0]} {REMEDY}"
     return Row(
         source,
-        "error" if error else "sound" if diagnostics["ok"] else "unreliable",
+        "error" if error else "unreliable" if doubt else "sound",
         action,
         error,
         name=summary.get("title", summary["name"]),
@@ -86,13 +89,14 @@ def row_of(source: str, folder: Folder, action: Action, error: str | None) -> Ro
         sample=bool(summary["sample"]),
         run=folder.path.name,
         regimes=tuple(summary["regimes"]),
-        why_unreliable=None if diagnostics["ok"] else f"{diagnostics['notes'][0]} {REMEDY}",
+        why_unreliable=doubt,
     )
 
 
 def explain(error: Exception, *paths: str) -> str:
     """One line with no directory names. Those of `paths` are found even if they hold spaces."""
     text = str(error) if isinstance(error, InputError) else f"unexpected {type(error).__name__}: {error}"
-    for path in sorted(map(Path, paths), key=lambda path: -len(str(path))):
-        text = text.replace(str(path), path.name)
+    for path in sorted(paths, key=len, reverse=True):
+        for spelling in (repr(path)[1:-1], path, str(Path(path))):
+            text = text.replace(spelling, public_name(path))
     return " ".join(printable(_DIRECTORIES.sub("", text)).split())

@@ -14,7 +14,7 @@ import xarray as xr
 
 from regimecast.analysis import covariates as outside_series
 from regimecast.analysis import fitting, storage
-from regimecast.analysis.backtest.joining import matched, read_table
+from regimecast.analysis.backtest.joining import matched, read_history
 from regimecast.analysis.changes import Changes, moves, revision
 from regimecast.analysis.checks import pseudo_residuals
 from regimecast.analysis.folder import REPORT, RUN, Folder, to_json, write_file
@@ -103,8 +103,11 @@ class Fit(Results):
         """The same fit, with a backtest's point-in-time probabilities beside its own in the report."""
         if backtest is None:
             return self
-        table = read_table(Path(backtest)) if isinstance(backtest, str | PathLike) else backtest.table
-        return replace(self, run=replace(self.run, point_in_time=matched(table, self.run.problem)))
+        if isinstance(backtest, str | PathLike):
+            table, spec = read_history(Path(backtest))
+        else:
+            table, spec = backtest.table, backtest.problem.spec
+        return replace(self, run=replace(self.run, point_in_time=matched(table, spec, self.run.problem)))
 
     def with_events(self, events: Place | pd.Series | Mapping[Any, str] | None) -> "Fit":
         """The same fit, with events marked on its charts: a file of `date,label` rows, or labels by date."""

@@ -10,7 +10,7 @@ from regimecast.cli.destination import Destination
 from regimecast.cli.model import Model
 from regimecast.cli.output import exit_by_diagnostics, progress_bars, tell
 from regimecast.cli.reading import WhatToRead
-from regimecast.cli.summary import print_summary
+from regimecast.cli.summary import print_failure, print_summary
 
 
 def fit(
@@ -54,5 +54,6 @@ def report(
 
     with progress_bars() as progress:
         summary = report_in_folder(run, events, backtest, progress)
+    print_failure(summary)
     tell(f"Wrote {run / 'report.html'}")
     exit_by_diagnostics(summary)

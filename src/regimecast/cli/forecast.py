@@ -6,8 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from regimecast.cli import options
-from regimecast.cli.output import FAILED_DIAGNOSTICS, print_json, print_table, progress_bars, say
-from regimecast.cli.summary import print_answer, print_sample_notice
+from regimecast.cli.output import exit_by_diagnostics, print_json, print_table, progress_bars, say
+from regimecast.cli.summary import print_answer, print_failure, print_sample_notice
 from regimecast.wording import chance, counted, likeliest
 
 _LANDMARKS = (1, 5, 10, 21, 63, 126, 252)
@@ -31,8 +31,7 @@ def forecast(
         print_json(ahead | {"name": summary["name"], "sample": summary["sample"]})
     else:
         _print(summary, ahead)
-    if ahead["failures"]:
-        raise typer.Exit(FAILED_DIAGNOSTICS)
+    exit_by_diagnostics(summary)
 
 
 def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
@@ -71,6 +70,5 @@ def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
             f"and expected shortfall one of {shortfall:{form}}."
         )
     say(f"Values come from {ahead['value_model']}. Regime odds come from {ahead['regime_model']}.")
-    for failure in ahead["failures"]:
-        say(f"Diagnostics failed: {failure}", "bold red")
+    print_failure(summary)
     print_sample_notice(summary)

@@ -8,6 +8,7 @@ from typing import Any
 
 import typer
 
+from regimecast.analysis.soundness import failure
 from regimecast.progress import Progress
 from regimecast.wording import printable
 
@@ -15,7 +16,7 @@ BAD_INPUT, FAILED_DIAGNOSTICS = 2, 3
 
 
 def exit_by_diagnostics(summary: dict[str, Any]) -> None:
-    if not summary["diagnostics"]["ok"] or (summary.get("forecast") or {}).get("failures"):
+    if failure(summary):
         raise typer.Exit(FAILED_DIAGNOSTICS)
 
 

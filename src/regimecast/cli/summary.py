@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from regimecast.analysis.soundness import failure
 from regimecast.cli.output import print_table, say
 from regimecast.wording import chance, likeliest
 
@@ -47,9 +48,14 @@ def print_verdict(summary: dict[str, Any]) -> None:
     for note in diagnostics["notes"]:
         if note not in diagnostics["verdict"]:
             say(f"Note: {note}", "yellow")
-    for failure in summary["forecast"]["failures"] if summary["forecast"] and diagnostics["ok"] else ():
-        say(f"The forecast failed its diagnostics. {failure}", "bold red")
+    if diagnostics["ok"]:
+        print_failure(summary)
     print_sample_notice(summary)
+
+
+def print_failure(summary: dict[str, Any]) -> None:
+    if reason := failure(summary):
+        say(reason, "bold red")
 
 
 def print_sample_notice(summary: dict[str, Any]) -> None:

@@ -5,10 +5,11 @@ from typing import Annotated, Any
 
 import typer
 
+from regimecast.analysis.soundness import failure
 from regimecast.cli import options
 from regimecast.cli.output import exit_by_diagnostics, print_json, print_table, progress_bars, say, tell
 from regimecast.cli.reading import HowToRead
-from regimecast.cli.summary import print_answer, print_sample_notice, print_verdict
+from regimecast.cli.summary import print_answer, print_failure, print_sample_notice, print_verdict
 from regimecast.errors import InputError
 from regimecast.wording import age_in_days, chance, counted
 
@@ -39,6 +40,7 @@ def update(
         if source:
             say("The run records a new source only when that brings something new.")
         print_answer(summary)
+        print_failure(summary)
     else:
         _print_changes(summary, asdict(changes))
     exit_by_diagnostics(summary)
@@ -71,7 +73,7 @@ def now(run: options.RunFolder, as_json: options.Json = False) -> None:
         raise InputError(f"{run} has no readable summary.json: `regimecast report` rebuilds it")
     age = age_in_days(summary["last_date"])
     if as_json:
-        about = {"name": summary["name"], "age_days": age, "ok": summary["diagnostics"]["ok"]}
+        about = {"name": summary["name"], "age_days": age, "ok": not failure(summary)}
         print_json(summary["now"] | about | {"sample": summary["sample"]})
     else:
         print_answer(summary)
@@ -79,7 +81,6 @@ def now(run: options.RunFolder, as_json: options.Json = False) -> None:
         say(f"Filtered probabilities: {', '.join(chances)}.")
         if age is not None:
             say(f"The data are {counted(age, 'day')} old.")
-        if not summary["diagnostics"]["ok"]:
-            say(summary["diagnostics"]["verdict"], "bold red")
+        print_failure(summary)
         print_sample_notice(summary)
     exit_by_diagnostics(summary)

@@ -33,7 +33,7 @@ def as_events(labels: Any) -> pd.Series:
     """The same, from a Series or a dict of labels by date."""
     if not isinstance(labels, pd.Series | Mapping):
         raise InputError(f"events must be a file, or labels by date, not {type(labels).__name__}")
-    given = pd.Series(labels).astype("str")
+    given = pd.Series(labels).astype("str").fillna("")
     if given.empty:
         return given.set_axis(pd.DatetimeIndex([], name="date"))
     dates = table_from_frame(given.index.to_frame(index=False)).columns[0].cells

@@ -8,6 +8,7 @@ import pandas as pd
 from regimecast.errors import InputError
 
 CHOICES = {"date_order": ("dmy", "mdy", "ymd"), "decimal": (".", ","), "duplicates": ("first", "last")}
+SPLICED, KEPT = "Spliced", "Kept"  # how the notes on such a history begin
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,11 @@ class Reading:
     is_sample: bool = False
     symbols: tuple[str, ...] = ()  # if the source holds words: the values are positions in this
     options: ReadOptions = ReadOptions()  # what it takes to read the source the same way again
+
+    @property
+    def is_pieced_together(self) -> bool:
+        """Updates built this history up, and the source alone would not give it again."""
+        return any(note.startswith((SPLICED, KEPT)) for note in self.notes)
 
     @property
     def title(self) -> str:

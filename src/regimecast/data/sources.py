@@ -3,7 +3,7 @@
 import os
 import re
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import pandas as pd
@@ -46,6 +46,13 @@ def read(source: Any = SAMPLE, column: str | None = None, **options: str | None)
     `date_order` ("dmy", "mdy", "ymd"), `decimal` ("." or ","), `duplicates` ("first", "last") or `sheet`.
     """
     return with_origin(load(source, ReadOptions.of(column=column, **options)))
+
+
+def public_name(source: str) -> str:
+    """For pages, which are forwarded: a file goes by its name alone."""
+    if source.partition(":")[0] in (*SERVICES, "sample"):
+        return source
+    return PureWindowsPath(source).name  # splits at either slash, wherever the run was made
 
 
 def _sample(name: str, options: ReadOptions) -> Reading:

@@ -11,9 +11,10 @@ from regimecast.analysis.backtest.running import Backtest
 from regimecast.analysis.comparison import YARDSTICK, Comparison
 from regimecast.analysis.problem import Problem
 from regimecast.analysis.run import Run
+from regimecast.data.sources import public_name
 from regimecast.models.defaults import settle
 from regimecast.models.spec import Spec
-from regimecast.reports.spec_files import as_toml, public_source
+from regimecast.reports.spec_files import as_toml
 from regimecast.wording import slug
 
 _SPEC_FILE, EVENTS_FILE = "spec.toml", "events.csv"
@@ -77,8 +78,8 @@ def _describe(
     arguments: str,
     versions: dict[str, str] | None = None,
 ) -> Provenance:
-    """Data in memory get a Python call with `arguments`, and others a command with `options`."""
-    reading, source = problem.reading, public_source(problem.reading.source)
+    """Data that no source holds get a Python call with `arguments`, and others a command."""
+    reading, source = problem.reading, problem.reading.source and public_name(problem.reading.source)
     versions = versions or fitting.versions()
     if source is None or _needs_python(problem):
         given = (f"{json.dumps(name)}: covariate_{n}" for n, name in enumerate(_given_covariates(problem), 1))
@@ -93,17 +94,18 @@ def _describe(
 
 
 def _needs_python(problem: Problem) -> bool:
-    return problem.reading.source is None or bool(_given_covariates(problem))
+    reading = problem.reading
+    return reading.source is None or reading.is_pieced_together or bool(_given_covariates(problem))
 
 
 def _given_covariates(problem: Problem) -> list[str]:
     """The sources in the spec for which the caller handed over other data."""
 
     def spelling(source: str | None) -> str:
-        return (public_source(source) or "").replace("^", "").casefold()
+        return public_name(source or "").replace("^", "").casefold()
 
     return [
-        public_source(covariate.source) or ""
+        public_name(covariate.source)
         for label, covariate in problem.spec.covariates.items()
         if spelling(covariate.source) != spelling(problem.covariates[label].source)
     ]

@@ -2,17 +2,10 @@
 
 import json
 from collections.abc import Iterator
-from pathlib import PureWindowsPath
 from typing import Any
 
-from regimecast.data.sources import SERVICES
+from regimecast.data.sources import public_name
 from regimecast.models.spec import Spec
-
-
-def public_source(source: str | None) -> str | None:
-    if source is None or source.partition(":")[0] in (*SERVICES, "sample"):
-        return source
-    return PureWindowsPath(source).name  # splits at either slash, wherever the run was made
 
 
 def as_toml(spec: Spec) -> str:
@@ -29,7 +22,7 @@ def _assignments(fields: dict[str, Any], prefix: str = "") -> Iterator[str]:
 
 def _toml(value: Any) -> str:
     if isinstance(value, dict):  # a covariate
-        value = value | {"source": public_source(value["source"])}
+        value = value | {"source": public_name(value["source"])}
         return "{ " + ", ".join(_assignments(value)) + " }"
     return (
         f"[{', '.join(map(_toml, value))}]"

@@ -6,6 +6,7 @@ from functools import cache
 
 from regimecast import data
 from regimecast.analysis.covariates import Covariates
+from regimecast.analysis.watchlist import explain
 from regimecast.api.inputs import read_for
 from regimecast.data import Reading, ReadOptions, failures
 from regimecast.data.sources import SERVICES
@@ -41,7 +42,10 @@ class Reader:
     ) -> Reading:
         service = source.partition(":")[0].lower()
         if service not in SERVICES:
-            return read(source, options)
+            try:
+                return read(source, options)
+            except InputError as error:
+                raise InputError(explain(error, source)) from None
         if service in self._refusals:
             raise InputError(self._refusals[service])
         time.sleep(max(0, self._ready_at.get(service, 0) - time.monotonic()))

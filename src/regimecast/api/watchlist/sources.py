@@ -7,14 +7,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+import pandas as pd
+
 from regimecast.data.delimited import text_from_bytes
-from regimecast.data.sources import SERVICES
+from regimecast.data.sources import SERVICES, public_name
 from regimecast.errors import InputError
 from regimecast.wording import printable, slug
 
 _NAMED = re.compile(rf"({'|'.join(SERVICES)}|sample):(.*)", re.IGNORECASE)
 _COMMENT = re.compile(r"(^|\s)#.*")
 _OPTION = re.compile(r"\s+--([a-z-]+)[\s=]+")
+_DATA_ROW = re.compile(r"(^|[\s,;|])\W{0,2}\d")  # some cell starts with a number
+_EXTENSION = re.compile(r"\.[a-z]{2,7}\b", re.IGNORECASE)
 _MOST_LIST_BYTES, _TELLING_LINES = 2**20, 20
 
 
@@ -25,8 +29,7 @@ class Source:
 
     @property
     def name(self) -> str:
-        """Pages are forwarded, so it names no directory."""
-        return printable(self.address if _NAMED.match(self.address) else Path(self.address).name)
+        return printable(public_name(self.address))
 
     @property
     def label(self) -> str:
@@ -49,14 +52,25 @@ def gather(given: Iterable[str | os.PathLike[str]]) -> list[Source]:
     return list(unique)
 
 
+def labels(sources: list[Source]) -> list[str]:
+    """Files of one name are numbered in the list's order, since pages name no directory."""
+    plain = pd.Series([source.label for source in sources])
+    numbered = plain + " #" + (plain.groupby(plain).cumcount() + 1).astype(str)
+    return numbered.where(plain.duplicated(keep=False), plain).tolist()
+
+
 def _source(entry: str, base: Path = Path()) -> Source:
     """An entry may end in reading options, as in `prices.csv --column AAPL`."""
     whole, (place, *rest) = _address(entry, base), _OPTION.split(entry)
-    if not rest or os.path.isfile(whole):  # noqa: PTH113 (never raises)
+    if os.path.isfile(whole):  # noqa: PTH113 (never raises)
         return Source(whole)
     pairs = zip(rest[::2], rest[1::2], strict=True)
-    options = {name.replace("-", "_"): value.strip().strip("\"'") for name, value in pairs}
-    return Source(_address(place, base), tuple(sorted(options.items())))
+    options = {name.replace("-", "_"): _unquoted(value) for name, value in pairs}
+    return Source(_address(_unquoted(place), base), tuple(sorted(options.items())))
+
+
+def _unquoted(text: str) -> str:
+    return re.sub(r"""^(["'])(.*)\1$""", r"\2", text.strip())
 
 
 def _address(source: str, base: Path = Path()) -> str:
@@ -70,7 +84,7 @@ def _address(source: str, base: Path = Path()) -> str:
 
 
 def _listed(address: str) -> list[Source]:
-    """Empty unless this is a list. Data files are text too, but none of their lines is a source."""
+    """Empty unless this is a list. A data file is none, even under a title such as "FRED: DGS10"."""
     path = Path(address)
     try:
         if _NAMED.match(address) or not path.is_file() or path.stat().st_size > _MOST_LIST_BYTES:
@@ -79,6 +93,11 @@ def _listed(address: str) -> list[Source]:
     except (OSError, ValueError):
         return []  # reading it as a series will say what is wrong
     lines = [line for raw in text.splitlines() if (line := _COMMENT.sub("", raw).strip())]
+    places = (_OPTION.split(line)[0] for line in lines)
+    if 2 * sum(bool(_DATA_ROW.search(place) and not _EXTENSION.search(place)) for place in places) > len(
+        lines
+    ):
+        return []
     first = (_source(line, path.parent).address for line in lines[:_TELLING_LINES] if line.isprintable())
     is_list = any(_NAMED.match(entry) or os.path.isfile(entry) for entry in first)  # noqa: PTH113 (never raises)
     return [_source(line, path.parent) for line in lines] if is_list else []

@@ -14,7 +14,7 @@ from regimecast.analysis.watchlist import Action, Row, Watchlist, explain, row_o
 from regimecast.api.fit import load
 from regimecast.api.inputs import Place, as_spec
 from regimecast.api.watchlist.reader import Reader
-from regimecast.api.watchlist.sources import Source, gather
+from regimecast.api.watchlist.sources import Source, gather, labels
 from regimecast.api.watchlist.task import Task, perform
 from regimecast.api.watchlist.workers import Cluster, Processes, Workers
 from regimecast.data import ReadOptions
@@ -49,6 +49,9 @@ def watch(
     folder.require_ours()
     pool = Cluster(scheduler, workers) if scheduler else Processes(workers)
     watchlist = Watchlist(_Round(folder.path, model, how, seed, pool).rows(listed, progress))
+    if not any(row.run for row in watchlist.rows) and folder.summary():  # a mistyped list, most likely
+        first = watchlist.rows[0]
+        raise InputError(f"no series has a run, so the overview is unchanged. {first.source}: {first.error}")
     files = {WATCHLIST.summary: to_json(watchlist.summary), WATCHLIST.store: watchlist.to_csv().encode()}
     folder.write(files, watchlist_page(watchlist))
     return watchlist
@@ -75,14 +78,16 @@ class _Round:
         with ThreadPoolExecutor(self.workers.size + 2) as threads, closing(self.workers):
             try:
                 progress(stage, 0, len(sources))
-                futures = [threads.submit(self._row, source) for source in sources]
+                futures = [
+                    threads.submit(self._row, *each) for each in zip(sources, labels(sources), strict=True)
+                ]
                 for done, _ in enumerate(as_completed(futures), start=1):
                     progress(stage, done, len(sources))
             finally:
                 threads.shutdown(wait=False, cancel_futures=True)
         return tuple(future.result() for future in futures)
 
-    def _row(self, source: Source) -> Row:
+    def _row(self, source: Source, label: str) -> Row:
         folder = Folder(self.out / source.folder)
         try:
             action, problem = self._bring_up(source, folder), None
@@ -90,7 +95,7 @@ class _Round:
             covariates = (covariate.source for covariate in self.spec.covariates.values())
             paths = source.address, str(folder.path), str(folder.path / RUN.store), *covariates
             action, problem = "failed", explain(error, *paths).removeprefix(f"{source.name}: ")
-        return row_of(source.label, folder, action, problem)
+        return row_of(label, folder, action, problem)
 
     def _bring_up(self, source: Source, folder: Folder) -> Action:
         with self.reading:

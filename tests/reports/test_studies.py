@@ -1,5 +1,6 @@
 """The pages of backtests and comparisons."""
 
+import re
 import shlex
 import tomllib
 from dataclasses import replace
@@ -12,7 +13,7 @@ import regimecast as rc
 from regimecast.analysis import displays
 from regimecast.analysis.backtest.hindsight import look_back
 from regimecast.analysis.backtest.running import Plan
-from regimecast.reports import backtest_page, comparison_page
+from regimecast.reports import backtest_page, comparison_page, fit_page
 from regimecast.reports.provenance import backtest_provenance, comparison_provenance
 
 
@@ -91,3 +92,10 @@ def test_models_that_options_cannot_express_are_given_as_files(small_comparison)
     )
     assert "--spec 2-regimes.toml --spec 3-regimes.toml" in origin.command
     assert rc.Spec(**tomllib.loads(origin.specs["2-regimes.toml"])) == named.spec
+
+
+def test_sentences_have_a_space_between_them(sample_forecast, sample_backtest, small_comparison):
+    fit = sample_forecast.with_backtest(sample_backtest).with_events({"2018-02-05": "a spike"})
+    for page in (fit_page(fit), backtest_page(sample_backtest), comparison_page(small_comparison)):
+        text = words(re.sub(r"<pre[^<]*|</(p|li|div|dd|h\d)>|<(small|br)>", " ", page))
+        assert re.findall(r"\w*[a-z)]\.[A-Z“]\w*", text) == []

@@ -62,7 +62,7 @@ def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
         say(f"Time left in {ahead['regime']}, in {unit}s: median {median} (90%: {low} to {high}).")
     if ahead["passing"]:
         say(f"{within}, the chance of passing {ahead['above']:g}: {chance(ahead['passing']['by'][-1])}.")
-    form = ".2%" if summary["transform"] == "log-return" else ".4g"
+    form = "z.2%" if summary["transform"] == "log-return" else ".4g"
     for level in (95, 99) if ahead["risk"] else ():
         at_risk, shortfall = (ahead["risk"][f"{kind}_{level}"][-1] for kind in ("var", "es"))
         say(

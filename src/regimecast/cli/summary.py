@@ -65,7 +65,7 @@ def print_sample_notice(summary: dict[str, Any]) -> None:
 
 def _print_regimes(summary: dict[str, Any]) -> None:
     profile = summary["profile"]
-    form = ".2%" if summary["transform"] == "log-return" else ".4g"
+    form = "z.2%" if summary["transform"] == "log-return" else ".4g"
 
     def means(quantity: str) -> list[str]:
         return [format(mean, form) for mean in profile[quantity]["mean"]]

@@ -29,13 +29,17 @@ def assert_same_up_to(last, one, other):
 def test_later_data_change_no_row(sample_backtest):
     changed = SAMPLE[:"2018-12-28"] * np.where(SAMPLE[:"2018-12-28"].index > "2018-12-26", 1.3, 1)
     assert_same_up_to("2018-12-26", sample_backtest, rc.backtest(changed, "2018-09-01"))
-    assert sample_backtest.refits["date"].between("2018-09-01", "2018-12-26").any()
     assert sample_backtest.table["log_score"].notna().all()
+
+    # Whether those four months hold a refit depends on the processor's rounding. The year holds several.
+    whole, other = (rc.backtest(series, "2018-01-02", forecast=False) for series in (SAMPLE, changed))
+    assert_same_up_to("2018-12-26", whole, other)
+    assert whole.refits["date"].between("2018-01-02", "2018-12-26").any()
 
 
 def test_later_data_change_no_row_with_covariates():
     values, driver, _ = planted_every_part(900)
-    spec, start, last = EVERY_PART.replace(sampler={"starts": 2}), values.index[600], values.index[850]
+    spec, start, last = EVERY_PART.replace(sampler={"starts": 2}), values.index[500], values.index[850]
     whole = rc.backtest(values, start, spec, forecast=False, covariates={"driver": driver})
     other = driver + (driver.index > last)
     cut = rc.backtest(values[:880], start, spec, forecast=False, covariates={"driver": other})

@@ -94,9 +94,8 @@ def _listed(address: str) -> list[Source]:
         return []  # reading it as a series will say what is wrong
     lines = [line for raw in text.splitlines() if (line := _COMMENT.sub("", raw).strip())]
     places = (_OPTION.split(line)[0] for line in lines)
-    if 2 * sum(bool(_DATA_ROW.search(place) and not _EXTENSION.search(place)) for place in places) > len(
-        lines
-    ):
+    data_rows = [place for place in places if _DATA_ROW.search(place) and not _EXTENSION.search(place)]
+    if len(data_rows) > len(lines) / 2:
         return []
     first = (_source(line, path.parent).address for line in lines[:_TELLING_LINES] if line.isprintable())
     is_list = any(_NAMED.match(entry) or os.path.isfile(entry) for entry in first)  # noqa: PTH113 (never raises)

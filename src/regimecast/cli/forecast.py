@@ -7,7 +7,7 @@ import typer
 
 from regimecast.cli import options
 from regimecast.cli.output import exit_by_diagnostics, print_json, print_table, progress_bars, say
-from regimecast.cli.summary import print_answer, print_failure, print_sample_notice
+from regimecast.cli.summary import print_answer, print_failure, print_sample_notice, value_form
 from regimecast.wording import chance, counted, likeliest
 
 _LANDMARKS = (1, 5, 10, 21, 63, 126, 252)
@@ -62,7 +62,7 @@ def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
         say(f"Time left in {ahead['regime']}, in {unit}s: median {median} (90%: {low} to {high}).")
     if ahead["passing"]:
         say(f"{within}, the chance of passing {ahead['above']:g}: {chance(ahead['passing']['by'][-1])}.")
-    form = "z.2%" if summary["transform"] == "log-return" else ".4g"
+    form = value_form(summary)
     for level in (95, 99) if ahead["risk"] else ():
         at_risk, shortfall = (ahead["risk"][f"{kind}_{level}"][-1] for kind in ("var", "es"))
         say(

@@ -63,9 +63,14 @@ def print_sample_notice(summary: dict[str, Any]) -> None:
         say(summary["sample"], "yellow")
 
 
+def value_form(summary: dict[str, Any]) -> str:
+    """Returns read best as percentages."""
+    return "z.2%" if summary["transform"] == "log-return" else ".4g"
+
+
 def _print_regimes(summary: dict[str, Any]) -> None:
     profile = summary["profile"]
-    form = "z.2%" if summary["transform"] == "log-return" else ".4g"
+    form = value_form(summary)
 
     def means(quantity: str) -> list[str]:
         return [format(mean, form) for mean in profile[quantity]["mean"]]

@@ -9,9 +9,9 @@ from numpy import ndarray
 
 import regimecast as rc
 from regimecast import data
-from regimecast.analysis.problem import pose
-from regimecast.models.density import Density
-from regimecast.models.em import BaumWelch
+from regimecast.inference.em import BaumWelch
+from regimecast.inference.log_density import Density
+from regimecast.model.problem import pose
 
 type Params = dict[str, ndarray]
 

@@ -12,7 +12,7 @@ from support import ROOT
 import regimecast as rc
 from regimecast.api.inputs import pose_from
 from regimecast.cli import app
-from regimecast.models.starts import guess
+from regimecast.inference.starts import guess
 from regimecast.wording import slug
 
 SAYS = {

@@ -12,9 +12,9 @@ if TYPE_CHECKING:
     from regimecast.api.fit import Fit, build_model, fit, load
     from regimecast.api.watchlist.watching import watch
     from regimecast.data import read
-    from regimecast.models.likelihood import marginal_logp
-    from regimecast.models.simulation import simulate
-    from regimecast.models.spec import Spec
+    from regimecast.model.graph.likelihood import marginal_logp
+    from regimecast.model.planting import simulate
+    from regimecast.model.spec import Spec
 
 __all__ = [
     "Fit",
@@ -35,15 +35,15 @@ __all__ = [
 # Imported on first use: the numerical stack takes seconds to load, and most commands need only part of it.
 _HOMES = {
     "Fit": "api.fit",
-    "Spec": "models.spec",
+    "Spec": "model.spec",
     "build_model": "api.fit",
     "fit": "api.fit",
     "load": "api.fit",
     "backtest": "api.backtest",
     "compare": "api.comparison",
-    "marginal_logp": "models.likelihood",
+    "marginal_logp": "model.graph.likelihood",
     "read": "data",
-    "simulate": "models.simulation",
+    "simulate": "model.planting",
     "watch": "api.watchlist.watching",
 }
 

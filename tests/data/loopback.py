@@ -15,7 +15,7 @@ from urllib.parse import unquote, urlsplit
 import pandas as pd
 import pytest
 
-from regimecast.data import downloads, failures
+from regimecast.data.sources import downloads, failures
 
 YAHOO = "/v8/finance/chart/"  # followed by the symbol
 NO_SUCH_CHART = {"chart": {"result": None, "error": {"code": "Not Found", "description": "No data found"}}}

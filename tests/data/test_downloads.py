@@ -10,7 +10,8 @@ import yfinance
 from data.loopback import YAHOO, Reply, cboe_csv, fred_csv, services, yahoo_chart  # noqa: F401
 
 from regimecast import limits
-from regimecast.data import downloads, failures, load
+from regimecast.data import load
+from regimecast.data.sources import downloads, failures
 from regimecast.errors import InputError
 
 pytestmark = pytest.mark.usefixtures("services")

@@ -3,7 +3,7 @@ import pytest
 
 import regimecast as rc
 from regimecast.data import ReadOptions
-from regimecast.data.symbols import load_symbols
+from regimecast.data.sources.words import load_symbols
 
 MOVES, MOODS = ["up", "down", "flat", "up"], ["glad", "sad", "sad", "glad"]
 

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from regimecast.data import ReadOptions, bulk, load
+from regimecast.data import ReadOptions, load
+from regimecast.data.formats import bulk
 from regimecast.errors import InputError
 
 SHARED = Path(__file__).parents[3] / "shared/data"

@@ -11,13 +11,13 @@ from reports.reading import payload, words
 from support import python
 
 import regimecast as rc
-from regimecast.analysis import displays
 from regimecast.data import ReadOptions
-from regimecast.data.sources import SAMPLE_NOTICE
+from regimecast.data.sources.loading import SAMPLE_NOTICE
 from regimecast.reports import FIGURES, figure, fit_card, fit_page, formats
-from regimecast.reports.history import History
+from regimecast.reports.charts.history import History
+from regimecast.reports.charts.theme import regime_colours
 from regimecast.reports.provenance import provenance
-from regimecast.reports.theme import regime_colours
+from regimecast.results import displays
 from reports import variants
 
 

@@ -10,11 +10,11 @@ import pytest
 from reports.reading import payload, words
 
 import regimecast as rc
-from regimecast.analysis import displays
-from regimecast.analysis.backtest.hindsight import look_back
-from regimecast.analysis.backtest.running import Plan
+from regimecast.evaluation.backtest.hindsight import look_back
+from regimecast.evaluation.backtest.running import Plan
 from regimecast.reports import backtest_page, comparison_page, fit_page
 from regimecast.reports.provenance import backtest_provenance, comparison_provenance
+from regimecast.results import displays
 
 
 @pytest.mark.parametrize(("lead", "summary", "cell"), [(0.25, "Better", "win"), (-0.25, "Worse", "lose")])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from regimecast.analysis.watchlist import Row, Watchlist
+from regimecast.daily.watchlist import Row, Watchlist
 from regimecast.reports.watchlist import watchlist_page
 
 MARKUP = "=1+1<img src=x onerror=alert(1)>"

@@ -5,15 +5,15 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from regimecast.analysis.decoding import Band, Decoding
-from regimecast.analysis.problem import pose
-from regimecast.analysis.results import Results
-from regimecast.analysis.run import Modes
-from regimecast.analysis.surprises import surprises
 from regimecast.api.fit import Fit
 from regimecast.data import Reading
-from regimecast.models.params import mean_of, stack
-from regimecast.models.spec import Spec
+from regimecast.forecast.surprises import surprises
+from regimecast.inference.decoding import Band, Decoding
+from regimecast.inference.run import Modes
+from regimecast.model.params import mean_of, stack
+from regimecast.model.problem import pose
+from regimecast.model.spec import Spec
+from regimecast.results.results import Results
 
 MARKUP = ("<img src=x onerror=alert(1)>", "</script><b>%{y}</b>", "=1+1 &amp; $x$")
 

@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Any
 
 from regimecast import data
-from regimecast.analysis.backtest import running
-from regimecast.analysis.fitting import require_seed
-from regimecast.analysis.folder import BACKTEST, Folder, to_json
-from regimecast.analysis.study_summaries import summarise_backtest
-from regimecast.analysis.tables import to_csv
 from regimecast.api.inputs import Place, as_spec, read_for, settler
-from regimecast.data.window import Bound
-from regimecast.models.spec import Spec
+from regimecast.data.series.window import Bound
+from regimecast.evaluation.backtest import running
+from regimecast.fitting import require_seed
+from regimecast.model.spec import Spec
 from regimecast.progress import Progress, silent
+from regimecast.store.csv import to_csv
+from regimecast.store.folder import BACKTEST, Folder, to_json
+from regimecast.store.study_summaries import summarise_backtest
 
 CHECKPOINT = ".regimecast-progress.npz"
 

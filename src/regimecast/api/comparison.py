@@ -6,16 +6,16 @@ from pathlib import Path
 from typing import Any
 
 from regimecast import data
-from regimecast.analysis import comparison
-from regimecast.analysis.fitting import require_seed
-from regimecast.analysis.folder import COMPARISON, Folder, to_json
-from regimecast.analysis.study_summaries import summarise_comparison
-from regimecast.analysis.tables import to_csv
 from regimecast.api.inputs import Place, as_spec, read_for, settler
-from regimecast.data.window import Bound
+from regimecast.data.series.window import Bound
 from regimecast.errors import InputError
-from regimecast.models.spec import Spec
+from regimecast.evaluation import comparison
+from regimecast.fitting import require_seed
+from regimecast.model.spec import Spec
 from regimecast.progress import Progress, silent
+from regimecast.store.csv import to_csv
+from regimecast.store.folder import COMPARISON, Folder, to_json
+from regimecast.store.study_summaries import summarise_comparison
 from regimecast.wording import counted
 
 type Specs = Mapping[str, Spec | Place] | Iterable[Spec | Place] | Spec | Place | None

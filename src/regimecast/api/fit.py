@@ -12,34 +12,35 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import xarray as xr
 
-from regimecast.analysis import covariates as outside_series
-from regimecast.analysis import fitting, storage
-from regimecast.analysis.backtest.joining import matched, read_history
-from regimecast.analysis.changes import Changes, moves, revision
-from regimecast.analysis.checks import pseudo_residuals
-from regimecast.analysis.folder import REPORT, RUN, Folder, to_json, write_file
-from regimecast.analysis.forecasting import Forecast, fit_forecaster, forecast
-from regimecast.analysis.replacing import replace_run
-from regimecast.analysis.results import Results
-from regimecast.analysis.run import Question, Run
-from regimecast.analysis.splicing import splice
-from regimecast.analysis.summary import summarise
-from regimecast.analysis.surprises import surprises
-from regimecast.analysis.tables import to_csv
-from regimecast.analysis.updating import bring_up
+from regimecast import fitting
 from regimecast.api.inputs import Place, options_for, pose_from, read_for
+from regimecast.daily.changes import Changes, moves, revision
+from regimecast.daily.splicing import splice
+from regimecast.daily.updating import bring_up
 from regimecast.data import Reading
-from regimecast.data.events import as_events, read_events
+from regimecast.data.sources.events import as_events, read_events
+from regimecast.diagnostics.residuals import pseudo_residuals
 from regimecast.errors import InputError
-from regimecast.models.spec import Spec
+from regimecast.evaluation.backtest.joining import matched, read_history
+from regimecast.forecast.forecasts import Forecast, fit_forecaster, forecast
+from regimecast.forecast.surprises import surprises
+from regimecast.inference.run import Question, Run
+from regimecast.model import covariates as outside_series
+from regimecast.model.spec import Spec
 from regimecast.progress import Progress, silent
+from regimecast.results.results import Results
+from regimecast.store import schema as storage
+from regimecast.store.csv import to_csv
+from regimecast.store.folder import REPORT, RUN, Folder, to_json, write_file
+from regimecast.store.replacing import replace_run
+from regimecast.store.summary import summarise
 from regimecast.wording import chance
 
 if TYPE_CHECKING:
     import plotly.graph_objects
     import pymc
 
-    from regimecast.analysis.backtest.running import Backtest
+    from regimecast.evaluation.backtest.running import Backtest
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -200,7 +201,8 @@ def build_model(
     series: Any = "sample:vix", spec: Spec | Place | None = None, covariates: Mapping[str, Any] | None = None
 ) -> "pymc.Model":
     """The PyMC model, with its initial point at the best mode so that plain `pm.sample` finds it."""
-    from regimecast.models import bayes, modes
+    from regimecast.inference import mode_search as modes
+    from regimecast.model.graph import pymc_model as bayes
 
     hmm = pose_from(series, spec, covariates).hmm
     return bayes.build(hmm, modes.search(hmm, seed=1)[0][0].params)

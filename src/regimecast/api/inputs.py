@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from regimecast import data
-from regimecast.analysis import covariates as outside_series
-from regimecast.analysis.problem import Problem, pose
 from regimecast.errors import InputError
-from regimecast.models.spec import Spec
+from regimecast.model import covariates as outside_series
+from regimecast.model.problem import Problem, pose
+from regimecast.model.spec import Spec
 
 type Place = str | PathLike[str]
 
@@ -26,7 +26,7 @@ def as_spec(spec: Spec | Place | None) -> Spec:
 def read_for(spec: Spec, source: Any, options: data.ReadOptions | None = None) -> data.Reading:
     if not spec.is_categorical:
         return data.load(source, options)
-    from regimecast.data.symbols import load_symbols  # imports every file reader
+    from regimecast.data.sources.words import load_symbols  # imports every file reader
 
     return load_symbols(source, options, spec.symbols or ())
 

@@ -4,12 +4,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from regimecast.analysis.changes import Changes
-from regimecast.analysis.folder import REPORT, Folder
 from regimecast.api.fit import load
 from regimecast.api.inputs import options_for, read_for
+from regimecast.daily.changes import Changes
 from regimecast.data import ReadOptions
 from regimecast.progress import Progress, silent
+from regimecast.store.folder import REPORT, Folder
 
 
 def update_folder(

@@ -6,17 +6,17 @@ from typing import Annotated
 import typer
 
 import regimecast
-from regimecast.cli.backtest import backtest
-from regimecast.cli.compare import compare
-from regimecast.cli.data import data
-from regimecast.cli.fit import fit, report
-from regimecast.cli.forecast import forecast
+from regimecast.cli.commands.backtest import backtest
+from regimecast.cli.commands.compare import compare
+from regimecast.cli.commands.data import data
+from regimecast.cli.commands.fit import fit, report
+from regimecast.cli.commands.forecast import forecast
+from regimecast.cli.commands.update import now, update
+from regimecast.cli.commands.watch import watch
 from regimecast.cli.groups import with_groups
 from regimecast.cli.output import BAD_INPUT
-from regimecast.cli.update import now, update
-from regimecast.cli.watch import watch
 from regimecast.errors import InputError
-from regimecast.process import collect_rarely
+from regimecast.runtime.process import collect_rarely
 from regimecast.wording import printable
 
 app = typer.Typer(

@@ -12,8 +12,8 @@ from regimecast.cli.output import print_json, tell
 from regimecast.wording import slug
 
 if TYPE_CHECKING:
-    from regimecast.analysis.folder import Layout
     from regimecast.data import Reading
+    from regimecast.store.folder import Layout
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Destination:
 
     def folder(self, reading: "Reading", layout: "Layout") -> Path:
         """The folder to write, checked before any slow work."""
-        from regimecast.analysis.folder import Folder
+        from regimecast.store.folder import Folder
 
         path = self.out or _default_folder(reading, layout)
         Folder(path, layout).require_ours()
@@ -42,8 +42,8 @@ class Destination:
 
 def _default_folder(reading: "Reading", layout: "Layout") -> Path:
     """Never that of another series."""
-    from regimecast.analysis.folder import RUN, Folder
-    from regimecast.analysis.replacing import has_same_origin
+    from regimecast.store.folder import RUN, Folder
+    from regimecast.store.replacing import has_same_origin
 
     name = (
         slug(str(reading.series.name)) + "-sample" * reading.is_sample + f"-{layout.noun}" * (layout != RUN)

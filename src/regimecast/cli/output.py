@@ -8,8 +8,8 @@ from typing import Any
 
 import typer
 
-from regimecast.analysis.soundness import failure
 from regimecast.progress import Progress
+from regimecast.store.verdict import failure
 from regimecast.wording import printable
 
 BAD_INPUT, FAILED_DIAGNOSTICS = 2, 3

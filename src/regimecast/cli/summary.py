@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from regimecast.analysis.soundness import failure
 from regimecast.cli.output import print_table, say
+from regimecast.store.verdict import failure
 from regimecast.wording import chance, likeliest
 
 

@@ -1,11 +1,11 @@
 """Where series come from, and how they are prepared for a model. Knows nothing of models."""
 
-from regimecast.data.auto import choose_transform
-from regimecast.data.cadences import Cadence, cadence
-from regimecast.data.reading import Reading, ReadOptions
-from regimecast.data.sources import load, read
-from regimecast.data.transforms import TRANSFORMS, Transform
-from regimecast.data.window import between
+from regimecast.data.series.auto_transform import choose_transform
+from regimecast.data.series.cadences import Cadence, cadence
+from regimecast.data.series.reading import Reading, ReadOptions
+from regimecast.data.series.transforms import TRANSFORMS, Transform
+from regimecast.data.series.window import between
+from regimecast.data.sources.loading import load, read
 
 __all__ = [
     "TRANSFORMS",

@@ -4,16 +4,17 @@ from typing import Any
 
 import pandas as pd
 
-from regimecast.analysis import displays
-from regimecast.analysis.backtest.record import FORECASTER, ONE_REGIME, REGIMES
-from regimecast.analysis.backtest.running import Backtest
-from regimecast.analysis.backtest.tables import Scores
-from regimecast.reports import pages, score_charts
-from regimecast.reports.charts import Chart, lane, line, literal
+from regimecast.evaluation.backtest.record import FORECASTER, ONE_REGIME, REGIMES
+from regimecast.evaluation.backtest.running import Backtest
+from regimecast.evaluation.backtest.tables import Scores
+from regimecast.reports import pages
+from regimecast.reports.charts import scores as score_charts
+from regimecast.reports.charts.elements import Chart, lane, line, literal
+from regimecast.reports.charts.series import regime_shading, shaded_series
+from regimecast.reports.charts.theme import INK, regime_colours, tint
+from regimecast.reports.charts.timeline import Timeline
 from regimecast.reports.provenance import backtest_provenance
-from regimecast.reports.series import regime_shading, shaded_series
-from regimecast.reports.theme import INK, regime_colours, tint
-from regimecast.reports.timeline import Timeline
+from regimecast.results import displays
 
 
 def backtest_page(backtest: Backtest) -> str:

@@ -1,10 +1,11 @@
 """The report of a comparison of models."""
 
-from regimecast.analysis import displays
-from regimecast.analysis.comparison import YARDSTICK, Comparison
-from regimecast.reports import pages, score_charts
+from regimecast.evaluation.comparison import YARDSTICK, Comparison
+from regimecast.reports import pages
+from regimecast.reports.charts import scores as score_charts
+from regimecast.reports.charts.timeline import Timeline
 from regimecast.reports.provenance import comparison_provenance
-from regimecast.reports.timeline import Timeline
+from regimecast.results import displays
 
 
 def comparison_page(comparison: Comparison) -> str:

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from regimecast.analysis.results import Results
 from regimecast.errors import InputError
-from regimecast.reports import diagnostic_charts, outlook_charts, parameter_charts
-from regimecast.reports.charts import Chart, side_by_side
-from regimecast.reports.history import History
+from regimecast.reports.charts import diagnostics as diagnostic_charts
+from regimecast.reports.charts import outlook as outlook_charts
+from regimecast.reports.charts import parameters as parameter_charts
+from regimecast.reports.charts.elements import Chart, side_by_side
+from regimecast.reports.charts.history import History
+from regimecast.results.results import Results
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

@@ -2,14 +2,18 @@
 
 from typing import Any
 
-from regimecast.analysis import convergence, displays
-from regimecast.analysis.results import Results
-from regimecast.analysis.surprises import DRIFT_THRESHOLD
-from regimecast.analysis.tables import safe_csv
-from regimecast.reports import diagnostic_charts, outlook_charts, pages, parameter_charts
-from regimecast.reports.charts import Chart
-from regimecast.reports.history import History
+from regimecast.diagnostics import convergence
+from regimecast.forecast.surprises import DRIFT_THRESHOLD
+from regimecast.reports import pages
+from regimecast.reports.charts import diagnostics as diagnostic_charts
+from regimecast.reports.charts import outlook as outlook_charts
+from regimecast.reports.charts import parameters as parameter_charts
+from regimecast.reports.charts.elements import Chart
+from regimecast.reports.charts.history import History
 from regimecast.reports.provenance import EVENTS_FILE, provenance
+from regimecast.results import displays
+from regimecast.results.results import Results
+from regimecast.store.csv import safe_csv
 
 
 def fit_page(results: Results) -> str:

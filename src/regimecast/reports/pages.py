@@ -13,12 +13,13 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from regimecast.analysis.estimates import INTERVAL
-from regimecast.analysis.problem import Problem
-from regimecast.analysis.tables import to_csv
-from regimecast.data.sources import SAMPLE_NOTICE
-from regimecast.reports import formats, theme
-from regimecast.reports.charts import Chart
+from regimecast.data.sources.loading import SAMPLE_NOTICE
+from regimecast.model.estimates import INTERVAL
+from regimecast.model.problem import Problem
+from regimecast.reports import formats
+from regimecast.reports.charts import theme
+from regimecast.reports.charts.elements import Chart
+from regimecast.store.csv import to_csv
 from regimecast.wording import chance, counted, likeliest
 
 _FOLDER = Path(__file__).with_name("templates")

@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-from regimecast.analysis import fitting
-from regimecast.analysis.backtest.running import Backtest
-from regimecast.analysis.comparison import YARDSTICK, Comparison
-from regimecast.analysis.problem import Problem
-from regimecast.analysis.run import Run
-from regimecast.data.sources import public_name
-from regimecast.models.defaults import settle
-from regimecast.models.spec import Spec
+from regimecast import fitting
+from regimecast.data.sources.loading import public_name
+from regimecast.evaluation.backtest.running import Backtest
+from regimecast.evaluation.comparison import YARDSTICK, Comparison
+from regimecast.inference.run import Run
+from regimecast.model.problem import Problem
+from regimecast.model.settling import settle
+from regimecast.model.spec import Spec
 from regimecast.reports.spec_files import as_toml
 from regimecast.wording import slug
 

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from regimecast.data.sources import public_name
-from regimecast.models.spec import Spec
+from regimecast.data.sources.loading import public_name
+from regimecast.model.spec import Spec
 
 
 def as_toml(spec: Spec) -> str:

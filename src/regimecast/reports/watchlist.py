@@ -1,6 +1,6 @@
 """The overview page of a watchlist."""
 
-from regimecast.analysis.watchlist import Watchlist
+from regimecast.daily.watchlist import Watchlist
 from regimecast.reports.pages import page
 
 

@@ -3,12 +3,12 @@
 import threading
 from dataclasses import dataclass
 
-from regimecast import parallel
-from regimecast.analysis.run import Run
-from regimecast.analysis.watchlist import Action
 from regimecast.api.fit import Fit, fit
+from regimecast.daily.watchlist import Action
 from regimecast.data import Reading
-from regimecast.models.spec import Spec
+from regimecast.inference.run import Run
+from regimecast.model.spec import Spec
+from regimecast.runtime import parallel
 
 _turn = threading.Lock()  # a cluster's worker may have several threads, and compiling is not thread-safe
 

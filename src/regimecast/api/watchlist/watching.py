@@ -8,19 +8,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock, Semaphore
 
-from regimecast.analysis.fitting import require_seed
-from regimecast.analysis.folder import RUN, WATCHLIST, Folder, to_json
-from regimecast.analysis.watchlist import Action, Row, Watchlist, explain, row_of
 from regimecast.api.fit import load
 from regimecast.api.inputs import Place, as_spec
 from regimecast.api.watchlist.reader import Reader
 from regimecast.api.watchlist.sources import Source, gather, labels
 from regimecast.api.watchlist.task import Task, perform
 from regimecast.api.watchlist.workers import Cluster, Processes, Workers
+from regimecast.daily.watchlist import Action, Row, Watchlist, explain, row_of
 from regimecast.data import ReadOptions
 from regimecast.errors import InputError
-from regimecast.models.spec import Spec
+from regimecast.fitting import require_seed
+from regimecast.model.spec import Spec
 from regimecast.progress import Progress, silent
+from regimecast.store.folder import RUN, WATCHLIST, Folder, to_json
 
 
 def watch(

@@ -8,10 +8,10 @@ from multiprocessing.connection import Connection
 from queue import LifoQueue
 from typing import Any, Protocol
 
-from regimecast.analysis.watchlist import explain
+from regimecast.daily.watchlist import explain
 from regimecast.errors import InputError
-from regimecast.parallel import core_count
-from regimecast.process import collect_rarely
+from regimecast.runtime.parallel import core_count
+from regimecast.runtime.process import collect_rarely
 
 CONNECT_SECONDS = 30
 _ATTEMPTS = 2

@@ -1,1 +1,0 @@
-"""Results, and what makes and stores them."""

@@ -1,0 +1,106 @@
+"""`regimecast data`: what was read, and what was skipped and why."""
+
+import sys
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from regimecast.cli import options
+from regimecast.cli.output import print_json, tell
+from regimecast.cli.reading import HowToRead
+from regimecast.errors import InputError
+from regimecast.wording import printable
+
+if TYPE_CHECKING:
+    from regimecast.data import Reading
+
+FINDING_TITLES = {"gaps": "Long gaps", "stale_runs": "Stale runs", "jumps": "Suspect jumps"}
+
+
+def data(
+    source: options.Source = "sample:vix",
+    *,
+    how: HowToRead,
+    as_csv: Annotated[bool, typer.Option("--csv", help="Print the clean date,value rows.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Show what is read from a source, what is skipped and why, and what looks suspect."""
+    if as_csv and as_json:
+        raise InputError("use either --csv or --json, not both")
+    from regimecast.data import load
+
+    reading = load(source, how.options)
+    if as_csv:
+        _print_rows(reading)
+    elif as_json:
+        print_json(_account(reading))
+    else:
+        print(_as_text(_account(reading)))
+
+
+def _print_rows(reading: "Reading") -> None:
+    from regimecast.data import cadence
+
+    if reading.skipped:
+        tell(f"Skipped rows: {_counted(reading.skipped)}")
+    for note in reading.notes:
+        tell(note)
+    index = reading.series.index
+    rows = zip(cadence(index).labels(index), reading.series.tolist(), strict=True)
+    sys.stdout.write(f"{index.name},value\n")
+    sys.stdout.writelines(f"{label},{value!r}\n" for label, value in rows)
+
+
+def _account(reading: "Reading") -> dict[str, Any]:
+    from regimecast.data import cadence, choose_transform
+    from regimecast.data.series.screening import inspect
+
+    series = reading.series
+    steps = cadence(series.index)
+    transform, reason = choose_transform(reading)
+    return {
+        "name": series.name,
+        "source": reading.source,
+        "column": reading.column,
+        "is_sample": reading.is_sample,
+        "observations": len(series),
+        "unit": steps.unit,
+        "first_date": steps.label(series.index[0]),
+        "first_value": series.iloc[0],
+        "last_date": steps.label(series.index[-1]),
+        "last_value": series.iloc[-1],
+        "minimum": series.min(),
+        "maximum": series.max(),
+        "transform": transform,
+        "transform_reason": reason,
+        "skipped": reading.skipped,
+        **{kind: asdict(findings) for kind, findings in inspect(series).items()},
+        "notes": list(reading.notes),
+    }
+
+
+def _as_text(account: dict[str, Any]) -> str:
+    rows = [
+        ("Source", account["source"] or account["name"]),
+        ("Column", account["column"]),
+        ("Observations", "{observations:,}, one each {unit}".format_map(account)),
+        ("First", "{first_date}  {first_value:.8g}".format_map(account)),
+        ("Last", "{last_date}  {last_value:.8g}".format_map(account)),
+        ("Range", "{minimum:.8g} to {maximum:.8g}".format_map(account)),
+        ("Auto transform", "{transform}: {transform_reason}".format_map(account)),
+        ("Skipped rows", _counted(account["skipped"]) or "none"),
+    ]
+    for kind, title in FINDING_TITLES.items():
+        count, worst = account[kind]["count"], account[kind]["worst"]
+        rows.append(
+            (title, f"{count:,}{', the worst being' if count > len(worst) else ''}" if count else "none")
+        )
+        rows += [("", "{start} to {end}: {detail}".format_map(finding)) for finding in worst]
+    rows += [("Note", note) for note in account["notes"]]
+    lines = (f"{title:<16}{text}" for title, text in rows)
+    return "\n".join(map(printable, lines))
+
+
+def _counted(skipped: dict[str, int]) -> str:
+    return ", ".join(f"{count:,} ({reason})" for reason, count in skipped.items())

@@ -1,0 +1,59 @@
+"""`regimecast fit` and `regimecast report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from regimecast.cli import options
+from regimecast.cli.destination import Destination
+from regimecast.cli.model import Model
+from regimecast.cli.output import exit_by_diagnostics, progress_bars, tell
+from regimecast.cli.reading import WhatToRead
+from regimecast.cli.summary import print_failure, print_summary
+
+
+def fit(
+    source: options.Source = "sample:vix",
+    *,
+    destination: Destination,
+    seed: options.Seed = 1,
+    events: options.Events = None,
+    model: Model,
+    what: WhatToRead,
+) -> None:
+    """Fit the model, decode the regimes, and write a run folder with its report."""
+    spec = model.spec()
+    from regimecast.api import fit as api
+    from regimecast.data.sources.events import read_events
+    from regimecast.store.folder import RUN, Folder
+    from regimecast.store.replacing import spare_name
+
+    reading = what.read(source, spec)
+    folder = destination.folder(reading, RUN)
+    marks = read_events(events) if events else None
+    with progress_bars() as progress:
+        fitted = api.fit(reading, spec, seed, progress).with_events(marks)
+        spare = spare_name(Folder(folder), reading)
+        fitted.save(folder, report=not destination.no_report)
+    if spare:
+        tell(f"{folder} held another run, which is kept as {folder / spare}")
+    destination.announce(folder, fitted.summary, print_summary)
+    exit_by_diagnostics(fitted.summary)
+
+
+def report(
+    run: options.RunFolder,
+    events: options.Events = None,
+    backtest: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Show this backtest's point-in-time probabilities too.")
+    ] = None,
+) -> None:
+    """Rebuild a run's report, summary and table from its fit.nc."""
+    from regimecast.api.runs import report_in_folder
+
+    with progress_bars() as progress:
+        summary = report_in_folder(run, events, backtest, progress)
+    print_failure(summary)
+    tell(f"Wrote {run / 'report.html'}")
+    exit_by_diagnostics(summary)

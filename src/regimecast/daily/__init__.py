@@ -1,0 +1,1 @@
+"""Keeping runs current as new data arrive."""

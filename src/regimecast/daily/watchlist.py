@@ -1,0 +1,102 @@
+"""Where each series of a watchlist stands: the contents of `watch.json` and `watch.csv`."""
+
+import re
+from dataclasses import asdict, dataclass, field
+from datetime import date
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+
+from regimecast.data.sources.loading import public_name
+from regimecast.diagnostics.verdict import REMEDY
+from regimecast.errors import InputError
+from regimecast.store.csv import safe_csv
+from regimecast.store.folder import Folder
+from regimecast.store.verdict import forecast_failure
+from regimecast.wording import age_in_days, printable
+
+_DIRECTORIES = re.compile(r"""(?<![^\s'"(])(?:[A-Za-z]:|~|\.\.?)?(?:[/\\]+[^/\\\s'"]+)+[/\\]+""")
+
+type Action = Literal["fitted", "updated", "refitted", "unchanged", "failed"]
+
+
+@dataclass(frozen=True)
+class Row:
+    """After an error, the answer is that of the last good run, if there was one."""
+
+    source: str
+    verdict: Literal["sound", "unreliable", "error"]
+    action: Action
+    error: str | None
+    name: str | None = None
+    regime: str | None = None
+    probability: float | None = None  # filtered
+    steps: int | None = None
+    step: str | None = None
+    switched: bool | None = None
+    date: str | None = None
+    age_days: int | None = None
+    sample: bool | None = None
+    run: str | None = None  # a folder beside the overview
+    regimes: tuple[str, ...] = ()
+    why_unreliable: str | None = None
+
+
+@dataclass(frozen=True)
+class Watchlist:
+    rows: tuple[Row, ...]
+    written: str = field(default_factory=lambda: date.today().isoformat())
+
+    def count(self, verdict: str) -> int:
+        return sum(row.verdict == verdict for row in self.rows)
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        series = [asdict(row) for row in self.rows]
+        return {"regimecast": version("regimecast"), "written": self.written, "series": series}
+
+    @property
+    def table(self) -> pd.DataFrame:
+        table = pd.DataFrame(map(asdict, self.rows)).drop(columns="regimes")
+        return table.astype({"probability": float, "steps": "Int64", "age_days": "Int64"})
+
+    def to_csv(self) -> str:
+        return safe_csv(self.table, index=False).decode()
+
+
+def row_of(source: str, folder: Folder, action: Action, error: str | None) -> Row:
+    summary = folder.summary()
+    if summary is None or "now" not in summary:
+        return Row(source, "error", action, error or "its run has no readable summary")
+    # An unchanged series keeps its stored summary, which may be from before "title" and "switched".
+    now, diagnostics = summary["now"], summary["diagnostics"]
+    doubt = forecast_failure(summary) if diagnostics["ok"] else f"{diagnostics['notes'][0]} {REMEDY}"
+    return Row(
+        source,
+        "error" if error else "unreliable" if doubt else "sound",
+        action,
+        error,
+        name=summary.get("title", summary["name"]),
+        regime=now["regime"],
+        probability=now["probabilities"][now["regime"]],
+        steps=now["steps"],
+        step=summary["step"],
+        switched=now.get("switched", now["steps"] == 1),
+        date=now["date"],
+        age_days=age_in_days(now["date"]),
+        sample=bool(summary["sample"]),
+        run=folder.path.name,
+        regimes=tuple(summary["regimes"]),
+        why_unreliable=doubt,
+    )
+
+
+def explain(error: Exception, *paths: str) -> str:
+    """One line with no directory names. Those of `paths` are found even if they hold spaces."""
+    text = str(error) if isinstance(error, InputError) else f"unexpected {type(error).__name__}: {error}"
+    for path in sorted(paths, key=len, reverse=True):
+        for spelling in (repr(path)[1:-1], path, str(Path(path))):
+            text = text.replace(spelling, public_name(path))
+    return " ".join(printable(_DIRECTORIES.sub("", text)).split())

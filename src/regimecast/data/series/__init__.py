@@ -1,0 +1,1 @@
+"""A series once it is read: its cadence, findings and transforms."""

@@ -1,0 +1,99 @@
+"""What `--transform auto` picks. Every test here is free of the series' units."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from regimecast.data.parsing.names import plain
+from regimecast.data.series.reading import Reading
+from regimecast.data.series.transforms import is_positive_but_for_accidents
+
+VOLATILITY_INDEX = re.compile(
+    r"\b(v?vix(cls|current|close|history|data|daily|index|\d+[dmy]?)?|vx\d|v2tx|v2x|v1x|v6i\d|vstoxx|vdax\w*"
+    r"|vsmi|vftse|vcac|vhsi|vkospi|jniv|[ai]xvi|indiavix|(vx[nodv]|rvx|ovx|gvz|evz|vxeem|vxtlt|tyvix)(cls)?"
+    r"|move index|(implied|realized|realised) vol(atility)?|volatility ind(ex|ices)|indice de volatili\w+"
+    r"|volatilitatsindex)\b"
+)
+# Funds that hold volatility futures decay like prices, whatever their names say.
+FUND = re.compile(
+    r"\b(et[fnp]s?|fund|trust|proshares|ishares|ipath|vixy|vixm|vxx|vxz|uvxy|svxy|uvix|svix|tvix|xiv"
+    r"|(low|min|minimum) volatility)\b"
+)
+YIELD = re.compile(
+    r"\b(yields?|rates?|spreads?|rendite|rendement|rendimiento|zins\w*|taux|libor|euribor|sofr|sonia|estr"
+    r"|effr|dff|fed ?funds|d?gs\d+(mo)?|d?tb\d+\w*|dfii\d+|t\d+y(\d+[ym]|ie|ff)|ust\d+y?|tnx|tyx|fvx|irx"
+    r"|(us|de|gb|jp)\d\d?y|usgg\d+yr?)\b"
+)
+NOT_A_YIELD = re.compile(
+    r"\b(exchange|fx|forex|currency|cross|change|hash|freight|total return|high yield (bond|corporate)"
+    r"|(usd|eur|gbp|jpy|chf|cad|aud|btc) ?(usd|eur|gbp|jpy|chf|cad|aud|cny|inr|mxn))\b"
+)
+# Far past the 1% point of -3.4, which stretches of oil prices and yields reach by chance.
+DECISIVE_REVERSION = -5.0
+FEWEST_TO_JUDGE = 8
+
+
+def choose_transform(reading: Reading) -> tuple[str, str]:
+    """The name of the transform that suits the series, and the reason in a few words."""
+    values = reading.series.to_numpy()
+    level = "log" if (values > 0).all() else "level"
+    # Names outlive arithmetic, so the returns of VIX may still be called VIX.
+    if looks_like_returns(values):
+        return "already-returns", "the values are centred near zero, with little autocorrelation"
+    names = [plain(label) for label in reading.labels]
+    is_fund = any(FUND.search(name) for name in names)
+    if not is_fund and any(VOLATILITY_INDEX.search(name) for name in names):
+        return level, "its name is that of a volatility index"
+    is_price = is_fund or any(NOT_A_YIELD.search(name) for name in names)
+    # The name comes first, as a rate that jitters around a central bank's target seems to revert.
+    if not is_price and any(YIELD.search(name) for name in names):
+        return "difference", "its name is that of a yield or rate"
+    if _reversion(values) < DECISIVE_REVERSION:
+        return level, "the series is decisively mean-reverting"
+    if not is_positive_but_for_accidents(values):
+        return "difference", "the series reaches or crosses zero"
+    if _lives_near_zero(values[values > 0]):
+        return "difference", "the series lives near zero"
+    return "log-return", "the series wanders like a price"
+
+
+def looks_like_returns(values: np.ndarray) -> bool:
+    if len(values) < FEWEST_TO_JUDGE or min((values < 0).mean(), (values > 0).mean()) < 0.1:
+        return False
+    ranks = _centred_ranks(values)
+    correlations = [ranks[lag:] @ ranks[:-lag] / (ranks @ ranks) for lag in range(1, 7)]
+    # Returns of averaged prices correlate at the first lag; only shifting means keep it up beyond.
+    is_forgetful = correlations[0] < 0.45 and np.mean(correlations[1:]) < 0.1 + len(values) ** -0.5
+    return bool(is_forgetful and abs(values.mean()) < 0.75 * values.std())
+
+
+def _centred_ranks(values: np.ndarray) -> np.ndarray:
+    # Ranks keep one crash or bad print from deciding the matter.
+    ranks = pd.Series(values).rank().to_numpy()
+    return ranks - ranks.mean()
+
+
+def _reversion(values: np.ndarray) -> float:
+    """The Dickey-Fuller t statistic of the ranks: the more negative, the firmer the pull to the middle."""
+    if len(values) < FEWEST_TO_JUDGE:
+        return 0.0
+    ranks = _centred_ranks(values)
+    before, moves = ranks[:-1] - ranks[:-1].mean(), np.diff(ranks)
+    if not before.any():
+        return 0.0
+    slope = before @ moves / (before @ before)
+    noise = np.std(moves - slope * before, ddof=2)
+    return float(slope * np.sqrt(before @ before) / noise) if noise else 0.0
+
+
+def _lives_near_zero(values: np.ndarray) -> bool:
+    """A price's moves shrink with it. A rate's do not, so near zero they become huge in proportion."""
+    if len(values) < 50:
+        return False
+    levels, moves = values[:-1], np.abs(np.diff(values))
+    low, high = levels <= np.quantile(levels, 0.1), levels >= np.median(levels)
+    is_far_below = np.median(levels[low]) < np.median(levels[high]) / 4
+    in_proportion = moves / levels
+    is_magnified = in_proportion[low].mean() > max(3 * in_proportion[high].mean(), 0.02)
+    return bool(is_far_below and is_magnified and moves[low].mean() < moves[high].mean() * 1.25)

@@ -1,0 +1,64 @@
+"""From a series in its own units to the one that is modelled."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from regimecast.data.series.cadences import cadence
+from regimecast.errors import InputError
+
+
+@dataclass(frozen=True)
+class Transform:
+    name: str
+    is_level: bool = False
+    takes_log: bool = False
+    takes_difference: bool = False
+
+    def apply(self, series: pd.Series) -> pd.Series:
+        """The modelled series. A step between two observations carries the later one's date."""
+        if self.takes_log:
+            self._check_positive(series)
+            series = pd.Series(np.log(series.where(series > 0)), name=series.name)
+        return series.diff().dropna() if self.takes_difference else series.copy()
+
+    def to_units(self, modelled: ArrayLike) -> np.ndarray:
+        """Modelled levels in the series' own units. Returns and differences stay as they are."""
+        return np.exp(modelled) if self.takes_log and self.is_level else np.asarray(modelled)
+
+    def log_jacobian(self, series: pd.Series) -> pd.Series:
+        """log |d modelled / d value| for each modelled step, which makes likelihoods comparable."""
+        values = series.loc[self.apply(series).index]
+        return pd.Series(-np.log(values) if self.takes_log else 0.0, index=values.index, name=series.name)
+
+    def _check_positive(self, series: pd.Series) -> None:
+        offending = series[series <= 0]
+        if offending.empty or (self.takes_difference and is_positive_but_for_accidents(series.to_numpy())):
+            return
+        first = f"{offending.iloc[0]:g} at {cadence(series.index).label(offending.index[0])}"
+        found = f"the series is {first}"
+        if len(offending) > 1:
+            found = f"{len(offending):,} are not, the first being {first}"
+        instead = "level" if self.is_level else "difference"
+        raise InputError(
+            f"the {self.name} transform needs positive values, but {found}: use --transform {instead}"
+        )
+
+
+def is_positive_but_for_accidents(values: np.ndarray) -> bool:
+    """True if non-positive values are as rare as oil's one negative close or a vendor's stray zero."""
+    return int((values <= 0).sum()) <= max(min(2, len(values) // 5), len(values) // 500)
+
+
+TRANSFORMS = {
+    transform.name: transform
+    for transform in (
+        Transform("log", is_level=True, takes_log=True),
+        Transform("level", is_level=True),
+        Transform("log-return", takes_log=True, takes_difference=True),
+        Transform("difference", takes_difference=True),
+        Transform("already-returns"),
+    )
+}

@@ -1,0 +1,48 @@
+"""Reading a file, whose format is told by its first bytes and not by its name."""
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from regimecast import limits
+from regimecast.data.formats.bulk import regular_table
+from regimecast.data.formats.delimited import grid_from_bytes
+from regimecast.data.formats.grids import table_from_grid
+from regimecast.data.formats.parquet import table_from_parquet
+from regimecast.data.formats.workbooks import table_from_workbook
+from regimecast.data.parsing.extraction import extract
+from regimecast.data.parsing.tables import Table
+from regimecast.data.series.reading import Reading, ReadOptions
+from regimecast.data.series.sizes import check_bytes
+from regimecast.errors import InputError
+
+WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+COMPRESSED_SIGNATURES = (b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
+
+
+def read_file(
+    path: Path, options: ReadOptions, series_in: Callable[[Table, ReadOptions, str], Reading] = extract
+) -> Reading:
+    try:
+        check_bytes(size := path.stat().st_size)
+        with path.open("rb") as file:
+            content = file.read(size or limits.MAX_FILE_BYTES + 1)  # a pipe has no size to check beforehand
+        check_bytes(len(content))
+        reading = series_in(table_from_bytes(content, options.sheet), options, path.stem)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except InputError as error:
+        raise InputError(f"{path.name}: {error}") from None
+    # Links are not resolved: "latest.csv" may point to a newer file at the next update.
+    return replace(reading, source=os.path.abspath(path) if path.is_file() else None)  # noqa: PTH100
+
+
+def table_from_bytes(content: bytes, sheet: str | None = None) -> Table:
+    if content.startswith(WORKBOOK_SIGNATURES):
+        return table_from_workbook(content, sheet)
+    if content.startswith(b"PAR1"):
+        return table_from_parquet(content)
+    if content.startswith(COMPRESSED_SIGNATURES):
+        raise InputError("the file is compressed: unpack it first")
+    return regular_table(content) or table_from_grid(grid_from_bytes(content))

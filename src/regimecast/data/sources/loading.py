@@ -1,0 +1,77 @@
+"""The one way in: a path, a named source, or data in memory."""
+
+import os
+import re
+from dataclasses import replace
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+import pandas as pd
+
+from regimecast.data.parsing.names import quoted
+from regimecast.data.series.reading import Reading, ReadOptions
+from regimecast.data.sources.memory import read_memory, with_origin
+from regimecast.errors import InputError
+
+SAMPLE = "sample:vix"
+SAMPLE_NOTICE = (
+    "This is a sample, not today's market: Cboe's VIX closes of 2014 to 2019, as shipped in the arch "
+    "package. For today's data, run: regimecast fit cboe:VIX"
+)
+SERVICES = ("yahoo", "cboe", "fred")
+TICKER = re.compile(r"\^?[A-Za-z0-9]{1,10}([-=][A-Za-z]{1,4}|\.[A-Z]{1,2})?")
+
+
+def load(source: Any = SAMPLE, options: ReadOptions | None = None) -> Reading:
+    """Read a path, a source such as "yahoo:^VIX", a Series, a DataFrame or an array."""
+    options = options or ReadOptions()
+    if isinstance(source, Reading):
+        return source
+    if not isinstance(source, str | os.PathLike):
+        return read_memory(source, options)
+    prefix, colon, symbol = source.partition(":") if isinstance(source, str) else ("", "", "")
+    if colon and prefix.lower() in SERVICES:
+        from regimecast.data.sources.downloads import download
+
+        return download(prefix.lower(), symbol.strip(), options)
+    if colon and prefix.lower() == "sample":
+        return _sample(symbol, options)
+    return _file(os.fsdecode(source), options)
+
+
+def read(source: Any = SAMPLE, column: str | None = None, **options: str | None) -> pd.Series:
+    """The series in a file or at a source such as "yahoo:^VIX", by ascending date.
+
+    Where a file is ambiguous, the error names the option that settles it: `column`, `date_column`,
+    `date_order` ("dmy", "mdy", "ymd"), `decimal` ("." or ","), `duplicates` ("first", "last") or `sheet`.
+    """
+    return with_origin(load(source, ReadOptions.of(column=column, **options)))
+
+
+def public_name(source: str) -> str:
+    """For pages, which are forwarded: a file goes by its name alone."""
+    if source.partition(":")[0] in (*SERVICES, "sample"):
+        return source
+    return PureWindowsPath(source).name  # splits at either slash, wherever the run was made
+
+
+def _sample(name: str, options: ReadOptions) -> Reading:
+    if name.lower() != "vix":
+        raise InputError(f"there is no sample {quoted(name)}: the only one is {SAMPLE}")
+    frame = pd.read_csv(Path(__file__).with_name("sample_vix.csv"), comment="#", parse_dates=["date"])
+    return replace(read_memory(frame, options), source=SAMPLE, notes=(SAMPLE_NOTICE,), is_sample=True)
+
+
+def _file(name: str, options: ReadOptions) -> Reading:
+    from regimecast.data.sources.files import read_file
+
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises on a file named "~$book.xlsx")
+    if name and os.path.lexists(path):
+        return read_file(path, options)
+    if TICKER.fullmatch(name):
+        raise InputError(f"there is no file {name}: to download that ticker, write yahoo:{name}")
+    if re.match(r"[A-Za-z]{2,}:", name):
+        raise InputError(
+            f"{quoted(name)} is neither a file nor a source: use yahoo:, cboe:, fred: or {SAMPLE}"
+        )
+    raise InputError(f"there is no file {name!r}")

@@ -1,0 +1,1 @@
+"""Whether the sampler converged, and whether the model fits."""

@@ -1,0 +1,93 @@
+"""Whether the draws can be trusted to represent the posterior."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from regimecast import markov
+from regimecast.inference.chains import measure
+from regimecast.inference.run import Run
+from regimecast.model.params import take
+
+MAX_RHAT, MIN_ESS, MIN_BFMI, MAX_RIVAL_SHARE = 1.01, 400, 0.3, 0.05
+
+
+@dataclass(frozen=True)
+class Rival:
+    """Another optimum, which the chains did not start from."""
+
+    likelihood_gap: float  # how far its log-likelihood lies below the chosen mode's
+    share: float  # of the posterior mass, by Laplace's approximation
+    latest_regime: str
+
+
+@dataclass(frozen=True, eq=False)
+class Convergence:
+    table: pd.DataFrame  # r_hat, ess_bulk, ess_tail and mcse_mean, by parameter
+    sensitivity: pd.DataFrame  # how far each moves when the prior, or the likelihood, is a little stronger
+    divergences: int
+    min_bfmi: float
+    rivals: tuple[Rival, ...]
+
+    @property
+    def max_rhat(self) -> float:
+        return float(self.table["r_hat"].max())
+
+    @property
+    def min_ess_bulk(self) -> float:
+        return float(self.table["ess_bulk"].min())
+
+    @property
+    def min_ess_tail(self) -> float:
+        return float(self.table["ess_tail"].min())
+
+    @property
+    def failures(self) -> list[str]:
+        """Each failed check, in plain words. The tests are phrased so that a NaN fails."""
+        found = []
+        if heavy := [rival for rival in self.rivals if rival.share >= MAX_RIVAL_SHARE]:
+            share = sum(rival.share for rival in heavy)
+            labels = " or ".join(dict.fromkeys(rival.latest_regime for rival in heavy))
+            who = "A rival optimum holds" if len(heavy) == 1 else f"{len(heavy)} rival optima hold"
+            found.append(
+                f"{who} about {share:.0%} of the posterior mass, with the latest regime as {labels}. "
+                "The chains explore one optimum, so the results leave the rest out."
+            )
+        if not (self.table["r_hat"] <= MAX_RHAT).all():
+            found.append(
+                f"The chains disagree: R-hat reaches {self.max_rhat:.3f}, against a limit of {MAX_RHAT}."
+            )
+        if not (self.table[["ess_bulk", "ess_tail"]] >= MIN_ESS).all(axis=None):
+            fewest = min(self.min_ess_bulk, self.min_ess_tail)
+            found.append(f"There are too few effective draws: {fewest:.0f}, where {MIN_ESS} are needed.")
+        if self.divergences:
+            found.append(f"{self.divergences} of the draws diverged, so part of the posterior may be missed.")
+        if not self.min_bfmi >= MIN_BFMI:
+            found.append(
+                f"The sampler explores energy poorly: BFMI is {self.min_bfmi:.2f}, under {MIN_BFMI}."
+            )
+        return found
+
+
+def assess(run: Run) -> Convergence:
+    table, min_bfmi = measure(run.chains, run.problem.spec)
+    return Convergence(
+        table=table.drop(columns=["prior", "likelihood"]),
+        sensitivity=table[["prior", "likelihood"]],
+        divergences=int(run.chains.stats["diverging"].sum()),
+        min_bfmi=min_bfmi,
+        rivals=rivals(run),
+    )
+
+
+def rivals(run: Run) -> tuple[Rival, ...]:
+    hmm, count = run.problem.hmm, len(run.modes.log_volume)
+    scores, latest = np.empty(count), []
+    for n in range(count):
+        decoded = markov.forward_backward(*hmm.inputs(take(run.modes.params, n)))
+        scores[n] = decoded.log_likelihood
+        latest.append(run.problem.names[decoded.filtered[-1].argmax()])
+    shares = softmax(scores + run.modes.log_volume)
+    return tuple(Rival(float(scores[0] - scores[n]), float(shares[n]), latest[n]) for n in range(1, count))

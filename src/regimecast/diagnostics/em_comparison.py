@@ -1,0 +1,64 @@
+"""The maximum-likelihood fit, set beside the posterior."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy import ndarray
+
+from regimecast import markov
+from regimecast.data.series.spans import spans
+from regimecast.inference.run import Run
+from regimecast.model.estimates import describe, scalars
+from regimecast.model.params import DIMS, Params, mean_of
+
+
+@dataclass(frozen=True, eq=False)
+class EmComparison:
+    log_likelihood: float
+    converged: bool
+    iterations: int
+    params: Params
+    method: str  # "EM", or "gradient" where the M-step has no closed form
+    viterbi: pd.Series
+    log_likelihood_at_posterior_mean: float
+    table: pd.DataFrame  # by parameter: em; the posterior's mean, sd, lower, upper; inside (that interval)
+    viterbi_agreement: float  # the share of steps on which the two paths agree
+    disagreements: pd.DataFrame  # the stretches where they do not: start, end, steps, bayes, em
+
+    def __getattr__(self, name: str) -> ndarray:
+        """Each parameter by its own name, as in `em.mu`."""
+        if name in DIMS and name in self.params:
+            return self.params[name]
+        raise AttributeError(name)
+
+
+def compare(run: Run, bayes_path: ndarray) -> EmComparison:
+    problem, hmm, params = run.problem, run.problem.hmm, run.em.params
+    names, index = np.array(problem.names), problem.modelled.index
+    path = markov.viterbi(*hmm.inputs(params))
+
+    table = pd.DataFrame({label: describe(x) for label, x in scalars(run.draws, problem.spec).items()}).T
+    table.insert(0, "em", [float(x) for x in scalars(params, problem.spec).values()])
+    table["inside"] = table["em"].between(table["lower"], table["upper"])
+
+    firsts, lasts = spans(bayes_path * len(names) + path)
+    differ = bayes_path[firsts] != path[firsts]
+    firsts, lasts = firsts[differ], lasts[differ]
+    stretches = {"start": index[firsts], "end": index[lasts], "steps": lasts - firsts + 1}
+    return EmComparison(
+        log_likelihood=run.em.log_likelihood,
+        converged=run.em.converged,
+        iterations=run.em.iterations,
+        params={name: values.copy() for name, values in params.items()},
+        method="EM" if problem.spec.has_closed_form_em else "gradient",
+        viterbi=pd.Series(names[path], index, name="em"),
+        log_likelihood_at_posterior_mean=markov.log_likelihood(
+            *hmm.inputs(hmm.with_initial(mean_of(run.draws)))
+        ),
+        table=table.rename_axis("parameter"),
+        viterbi_agreement=float(np.mean(path == bayes_path)),
+        disagreements=pd.DataFrame(
+            stretches | {"bayes": names[bayes_path[firsts]], "em": names[path[firsts]]}
+        ),
+    )

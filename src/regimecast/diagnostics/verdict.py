@@ -1,0 +1,102 @@
+"""The verdict, which keeps "the sampler converged" apart from "the model fits"."""
+
+from dataclasses import dataclass
+
+from regimecast.diagnostics.cautions import notes_on, swayed_by_priors
+from regimecast.diagnostics.convergence import Convergence, assess
+from regimecast.diagnostics.residuals import Checks
+from regimecast.inference.decoding import Decoding
+from regimecast.inference.run import Run
+
+REMEDY = "Fewer regimes, or a longer history, often help."
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnostics(Convergence):
+    checks: Checks
+    cautions: tuple[str, ...]  # worth knowing, though they fail nothing
+    retried: bool
+    sampled_at: str  # ISO time in UTC
+    sampled_through: str  # the last date that the chains saw
+    reweighted_steps: int  # observations taken in since, without sampling
+    pareto_k: float
+    effective_draws: float  # by the weights alone
+
+    @property
+    def ok(self) -> bool:
+        """The draws represent the posterior. Whether the model suits the data is `model_fits`."""
+        return not self.failures
+
+    @property
+    def model_fits(self) -> bool:
+        return not (self.checks.autocorrelated or self.checks.missed)
+
+    @property
+    def sampler_verdict(self) -> str:
+        if not self.ok:
+            return " ".join(["The fit failed its diagnostics, so do not rely on it.", *self.failures, REMEDY])
+        return (
+            f"The sampler converged{' on a second, stronger try' if self.retried else ''}: R-hat "
+            f"{self.max_rhat:.3f}, at least {self.min_ess_bulk:,.0f} effective draws, no divergence."
+            f"{self._weights}"
+        )
+
+    @property
+    def _weights(self) -> str:
+        if not self.reweighted_steps:
+            return ""
+        return (
+            f" It ran on data up to {self.sampled_through}; the {self.reweighted_steps:,} since were "
+            f"taken in by reweighting (Pareto k {self.pareto_k:.2f}, {self.effective_draws:,.0f} effective "
+            "draws)."
+        )
+
+    @property
+    def model_verdict(self) -> str:
+        checks = self.checks
+        if checks.autocorrelated:
+            lag = int(abs(checks.autocorrelation).argmax())
+            correlation = checks.autocorrelation[lag]
+            return (
+                f"The model does not fully fit: its residuals are {'strongly ' if correlation > 0.3 else ''}"
+                f"autocorrelated ({correlation:.2f} at lag {lag + 1}), so the intervals are narrower than "
+                "the real uncertainty and the probabilities are too sure."
+            )
+        if checks.missed:
+            return (
+                "The model fits in part: its residuals show little autocorrelation, but series simulated "
+                f"from it do not match the data's {', '.join(checks.missed)}."
+            )
+        return (
+            "The model fits: its residuals look like noise, and series simulated from it resemble the data."
+        )
+
+    @property
+    def verdict(self) -> str:
+        """A fit that failed gets no word of reassurance."""
+        if self.model_fits and not self.ok:
+            return self.sampler_verdict
+        return f"{self.sampler_verdict} {self.model_verdict}"
+
+    @property
+    def notes(self) -> list[str]:
+        """Everything that is not in order: failed checks, any misfit, then cautions."""
+        return [*self.failures, *([] if self.model_fits else [self.model_verdict]), *self.cautions]
+
+    def __repr__(self) -> str:
+        return f"<Diagnostics: {' '.join([self.verdict, *self.cautions])}>"
+
+
+def diagnose(run: Run, decoding: Decoding, checks: Checks) -> Diagnostics:
+    convergence = assess(run)
+    return Diagnostics(
+        **vars(convergence),
+        checks=checks,
+        cautions=(*notes_on(run, decoding, checks), *swayed_by_priors(convergence.sensitivity)),
+        retried=run.retried,
+        sampled_at=run.sampled_at,
+        sampled_through=run.problem.date_of(run.sampled_steps - 1),
+        reweighted_steps=len(run.problem.hmm) - run.sampled_steps,
+        pareto_k=run.particles.pareto_k,
+        effective_draws=run.particles.effective_draws,
+    )

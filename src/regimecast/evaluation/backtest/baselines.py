@@ -1,0 +1,183 @@
+"""The forecasts to beat: a random walk, HAR, and HAR with GJR-GARCH and skewed t from `arch`."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+from numpy import ndarray
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy.special import ndtr, ndtri
+
+from regimecast.evaluation.backtest.scores import HORIZONS, MEASURES, PATHS, Targets
+from regimecast.model.emissions.location_scale import NOISES
+from regimecast.progress import Progress
+
+RANDOM_WALK, HAR, GARCH = "random walk", "HAR", "HAR with GJR-GARCH"
+_WINDOWS = (1, 5, 10, 22, 66)
+_ORIGINS_AT_ONCE = 64
+
+
+class _Normal:
+    """As `scipy.stats.norm`, which would add half a second to every command that writes a report."""
+
+    cdf, ppf = ndtr, ndtri
+
+    @staticmethod
+    def logpdf(z: Any) -> Any:
+        return sum(NOISES["normal"].log_density(np, z))
+
+
+@dataclass(frozen=True, eq=False)
+class Autoregression:
+    """All three are this: a linear mean, and a GJR-GARCH variance that may be constant."""
+
+    intercept: float
+    weights: ndarray  # on the latest values, oldest first
+    variance: tuple[float, float, float, float]  # omega, alpha, gamma, beta
+    noise: Any = _Normal  # with unit variance: logpdf, cdf and ppf
+    converged: bool = True
+
+    def log_density(self, mean: ndarray, sd: ndarray, values: ndarray) -> ndarray:
+        return self.noise.logpdf((values - mean) / sd) - np.log(sd)
+
+    def next_variance(self, variance: Any, error: Any) -> Any:
+        omega, alpha, gamma, beta = self.variance
+        return omega + (alpha + gamma * (error < 0)) * error**2 + beta * variance
+
+
+@dataclass(frozen=True)
+class _SkewedT:
+    family: Any
+    shape: ndarray
+
+    def logpdf(self, z: ndarray) -> ndarray:
+        finite = np.nan_to_num(z).ravel()
+        return (
+            self.family.loglikelihood(self.shape, finite, np.ones(z.size), individual=True).reshape(z.shape)
+            + 0 * z
+        )
+
+    def cdf(self, z: ndarray) -> ndarray:
+        return self.family.cdf(z, self.shape)
+
+    def ppf(self, chances: ndarray) -> ndarray:
+        return self.family.ppf(chances.ravel(), self.shape).reshape(chances.shape)
+
+
+def _random_walk(values: ndarray, is_level: bool) -> Autoregression:
+    steps = np.diff(values) if is_level else values
+    return Autoregression(0.0, np.array([float(is_level)]), (np.mean(steps**2), 0, 0, 0))
+
+
+def _windows(values: ndarray) -> list[int]:
+    return [n for n in _WINDOWS if n == 1 or 8 * n <= len(values)]
+
+
+def _averaging(windows: list[int]) -> ndarray:
+    """(window, lag), oldest lag first: the weights that give each window's mean."""
+    return np.array([(np.arange(windows[-1], 0, -1) <= n) / n for n in windows])
+
+
+def _har(values: ndarray) -> Autoregression:
+    windows = _windows(values)
+    past, y = sliding_window_view(values[:-1], windows[-1]), values[windows[-1] :]
+    design = np.c_[np.ones(len(y)), past @ _averaging(windows).T]
+    fitted = np.linalg.lstsq(design, y)[0]
+    return Autoregression(fitted[0], fitted[1:] @ _averaging(windows), (np.var(y - design @ fitted), 0, 0, 0))
+
+
+def _garch(values: ndarray) -> Autoregression:
+    from arch import arch_model  # slow to import
+
+    # Its optimiser diverges unless the series is centred and its moves are of order one.
+    windows, centre, plain = _windows(values), values.mean(), _har(values)
+    for size in (5, 1, 10):
+        unit = np.sqrt(plain.variance[0]) / size
+        model = arch_model(
+            (values - centre) / unit, mean="har", lags=windows, o=1, dist="skewt", rescale=False
+        )
+        with warnings.catch_warnings(action="ignore"):
+            result = model.fit(disp="off", show_warning=False, options={"maxiter": 500})
+        # The plain regression is a special case, so a true optimum is no worse.
+        floor = result.nobs * _Normal.logpdf(1.0) - result.nobs * np.log(size)
+        if converged := bool(result.convergence_flag == 0 and result.loglikelihood >= floor - 1):
+            break
+    fitted = np.asarray(result.params)
+    weights, (omega, alpha, gamma, beta) = fitted[1:-6] @ _averaging(windows), fitted[-6:-2]
+    intercept = fitted[0] * unit + centre * (1 - weights.sum())
+    noise = _SkewedT(model.distribution, fitted[-2:])
+    return Autoregression(intercept, weights, (omega * unit**2, alpha, gamma, beta), noise, converged)
+
+
+def walk(
+    values: ndarray,
+    targets: Targets,
+    first: int,
+    every: int,
+    window: int | None,
+    seed: int,
+    progress: Progress,
+) -> tuple[dict[str, ndarray], list[bool]]:
+    """Each baseline's scores as (step, horizon, measure), and whether each GARCH refit converged."""
+    fits: dict[str, Callable[[ndarray], Autoregression]] = {
+        RANDOM_WALK: partial(_random_walk, is_level=targets.is_level),
+        HAR: _har,
+        GARCH: _garch,
+    }
+    scores = {name: np.full((len(values), len(HORIZONS), len(MEASURES)), np.nan) for name in fits}
+    converged = []
+    for start in range(first, len(values), every):
+        progress("Scoring the baselines", start - first, len(values) - first)
+        stop, uniforms = min(start + every, len(values)), _stratified(np.random.default_rng([seed, start]))
+        for name, fit in fits.items():
+            model = fit(values[max(0, start - (window or start)) : start])
+            scores[name][start:stop] = _score(model, values[:stop], start, targets, model.noise.ppf(uniforms))
+        converged.append(model.converged)
+    return scores, converged
+
+
+def _stratified(rng: np.random.Generator) -> ndarray:
+    """(path, step). A year of forecasts shares these, so each step's are spread evenly to leave no bias."""
+    even = np.tile((np.arange(PATHS)[:, None] + 0.5) / PATHS, HORIZONS[-1])
+    return rng.permuted(even, axis=0)
+
+
+def _score(model: Autoregression, values: ndarray, start: int, targets: Targets, shocks: ndarray) -> ndarray:
+    memory = len(model.weights)
+    pasts = sliding_window_view(values[:-1], memory)
+    errors = values[memory:] - model.intercept - pasts @ model.weights
+    variances = np.array(
+        list(accumulate(errors[:-1], model.next_variance, initial=errors[: start - memory].var()))
+    )
+    if not any(model.variance[1:]):
+        variances[:] = model.variance[0]
+
+    scores = []
+    for steps in np.array_split(np.arange(start, len(values)), -((start - len(values)) // _ORIGINS_AT_ONCE)):
+        paths, means, sds = _simulate(model, pasts[steps - memory], variances[steps - memory], shocks)
+        scores.append(targets.score(steps, paths, partial(model.log_density, means, sds)))
+        scores[-1][:, 0, MEASURES.index("pit")] = model.noise.cdf(errors[steps - memory] / sds[:, 0, 0])
+    return np.concatenate(scores)
+
+
+def _simulate(
+    model: Autoregression, pasts: ndarray, variance: ndarray, shocks: ndarray
+) -> tuple[ndarray, ...]:
+    """Paths as (origin, path, step), and the mean and sd of their last step at each horizon."""
+    steps, memory = shocks.shape[1], len(model.weights)
+    paths, means, sds = np.empty((3, steps, len(pasts), PATHS))
+    variance = variance[:, None]
+    for t in range(steps):
+        simulated = min(t, memory)
+        known = model.intercept + pasts[:, simulated:] @ model.weights[: memory - simulated]
+        means[t] = known[:, None] + np.tensordot(
+            model.weights[memory - simulated :], paths[t - simulated : t], 1
+        )
+        sds[t] = np.sqrt(variance)
+        error = sds[t] * shocks[:, t]
+        paths[t], variance = means[t] + error, model.next_variance(variance, error)
+    return tuple(np.moveaxis(x, 0, -1) for x in (paths, means[HORIZONS - 1], sds[HORIZONS - 1]))

@@ -1,0 +1,60 @@
+"""Scoring simulated forecasts against what happened. Ours and the baselines' go through the same code."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy import ndarray
+from scipy.special import logsumexp
+
+from regimecast.model.problem import Problem
+
+HORIZONS = np.array([1, 5, 21])
+PATHS = 500
+MEASURES = ("log_score", "crps", "pit", "event")  # the last is the chance given to the event
+
+
+@dataclass(frozen=True, eq=False)
+class Targets:
+    """What forecasts aim at, by first step ahead and horizon: a level, or the total change until then."""
+
+    outcomes: ndarray  # NaN past the end of the data
+    thresholds: ndarray  # by horizon
+    is_level: bool  # the event is a level above its threshold, or else a change below
+
+    def event(self, values: ndarray) -> ndarray:
+        return values > self.thresholds if self.is_level else values < self.thresholds
+
+    def score(
+        self, steps: ndarray | int, values: ndarray, log_density: Callable[[ndarray], ndarray]
+    ) -> ndarray:
+        """(..., horizon, measure) for simulated `values` of shape (..., path, step)."""
+        totals = values if self.is_level else values.cumsum(axis=-1)
+        simulated, outcome = totals[..., HORIZONS - 1], self.outcomes[steps][..., None, :]
+        # Given its path so far, the last step has a known density. Their mean needs no smoothing.
+        needed = outcome - (simulated - values[..., HORIZONS - 1])
+        with np.errstate(all="ignore"):
+            log_score = logsumexp(log_density(needed), axis=-2) - np.log(PATHS)
+        ranks = (2 * np.arange(PATHS) + 1 - PATHS)[:, None] / (PATHS * (PATHS - 1))
+        crps = np.abs(simulated - outcome).mean(axis=-2) - (ranks * np.sort(simulated, axis=-2)).sum(axis=-2)
+        pit = ((simulated < outcome).sum(axis=-2) + 0.5) / (PATHS + 1)
+        return np.stack([log_score, crps, pit, self.event(simulated).mean(axis=-2)], axis=-1)
+
+
+def targets(problem: Problem, first: int, above: float | None) -> Targets:
+    """The default thresholds come from the data before `first`."""
+    values, is_level = problem.hmm.values, problem.transform.is_level
+    padded = np.r_[values, np.full(HORIZONS[-1], np.nan)]
+    ahead = np.arange(len(values))[:, None] + HORIZONS
+    if is_level:
+        level = (
+            np.quantile(values[:first], 0.8)
+            if above is None
+            else np.log(above)
+            if problem.transform.takes_log
+            else above
+        )
+        return Targets(padded[ahead - 1], np.full(len(HORIZONS), level), True)
+    totals = np.r_[0, padded.cumsum()]
+    fall = np.quantile(values[:first], 0.05) * np.sqrt(HORIZONS)
+    return Targets(totals[ahead] - totals[: len(values), None], fall, False)

@@ -1,0 +1,149 @@
+"""Ranking models by how well they forecast data that they have not seen."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regimecast.diagnostics.residuals import residual_checks
+from regimecast.errors import InputError
+from regimecast.evaluation.significance import difference
+from regimecast.evaluation.walk_forward import Walker
+from regimecast.model.problem import Problem
+from regimecast.model.spec import Spec
+from regimecast.progress import Progress, silent
+
+YARDSTICK = "yardstick: 1 regime, 1 lag"
+_FEWEST_SCORED = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    problem: Problem
+    scores: pd.Series  # one-step log-densities of the series in its own units
+    facts: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """`table` has a row for each model, best first. `scores` has a column for each, by day."""
+
+    table: pd.DataFrame
+    scores: pd.DataFrame
+    choice: str  # the simplest model within one standard error of the best
+    notes: tuple[str, ...]
+    problems: dict[str, Problem]
+    seed: int
+
+
+def compare(
+    specs: Mapping[str, Spec],
+    pose: Callable[[Spec], Problem],
+    first: Any,
+    seed: int,
+    progress: Progress = silent,
+) -> Comparison:
+    """`pose` settles a spec on the data before `first`, the first date to be scored."""
+    if len({spec.is_categorical for spec in specs.values()}) > 1:
+        raise InputError("chances of symbols and densities of values cannot be compared")
+    problems = {name: pose(spec) for name, spec in _with_baseline(specs).items()}
+    trials = {name: _try(name, problem, first, seed, progress) for name, problem in problems.items()}
+    table, _ = _rank(trials)
+    best = trials[table.index[0]]
+    if best.facts["autocorrelated"] and not (
+        best.problem.spec.is_autoregressive or best.problem.spec.symbols
+    ):
+        yardstick = pose(Spec(regimes=1, transform=best.problem.spec.transform, mean={"lags": 1}))
+        trials[YARDSTICK] = _try(YARDSTICK, yardstick, first, seed, progress)
+    close = table[table["gap"] >= -table["standard_error"].fillna(0)]
+    choice = str(close["parameters"].idxmin())
+    table, scores = _rank(trials, against=table.index[0])
+    problems = {name: trial.problem for name, trial in trials.items()}
+    return Comparison(table, scores, choice, tuple(_notes(table, problems)), problems, seed)
+
+
+def _with_baseline(specs: Mapping[str, Spec]) -> dict[str, Spec]:
+    if any(spec.regimes == 1 for spec in specs.values()):
+        return dict(specs)
+    name, spec = next(iter(specs.items()))
+    label = "1 regime" if name == f"{spec.regimes} regimes" else f"{name}, 1 regime"
+    return {**specs, label: spec.with_regimes(1)}
+
+
+def _try(name: str, problem: Problem, first: Any, seed: int, progress: Progress) -> Trial:
+    start, size = int(problem.modelled.index.searchsorted(first)), len(problem.hmm)
+    if size - start < _FEWEST_SCORED:
+        raise InputError(f"only {size - start} steps are left to score, and {_FEWEST_SCORED} are needed")
+    walker = Walker(problem, seed)
+    scores: list[float] = []
+    progress(f"Scoring {name}", 0, size - start)
+    refits = {walker.refit(start - 1)}
+    for day in walker.days(*refits):
+        progress(f"Scoring {name}", len(scores), size - start)
+        scores.append(day.log_score)
+        refits.add(day.refit)
+
+    final, log_jacobian = walker.refit(size - 1), problem.transform.log_jacobian(problem.reading.series)
+    checks = residual_checks(problem.hmm, final.particles.draws)
+    log_likelihood = final.best.log_likelihood + log_jacobian.loc[problem.modelled.index].sum()
+    count = _parameter_count(problem.spec)
+    facts = {
+        "regimes": problem.spec.regimes,
+        "transform": problem.spec.transform,
+        "parameters": count,
+        "observations": size,
+        "aic": 2 * count - 2 * log_likelihood,
+        "bic": math.log(size) * count - 2 * log_likelihood,
+        "residual_autocorrelation": checks.autocorrelation[0],
+        "ljung_box_p": checks.ljung_box_p,
+        "autocorrelated": checks.autocorrelated,
+        "fits": len(refits),
+        "unconverged_fits": sum(not refit.converged for refit in refits),
+    }
+    scored = problem.modelled.index[start:]
+    return Trial(problem, pd.Series(scores, scored) + log_jacobian.loc[scored], facts)
+
+
+def _parameter_count(spec: Spec) -> int:
+    total = spec.regimes - 1 if spec.has_closed_form_em else 0  # Baum-Welch estimates the start too
+    for name in spec.parameters:
+        rows, *rest = spec.shape_of(name)
+        if name in ("A", "B", "delta"):  # one entry of each row follows from the others
+            rest[0] -= 1
+        total += rows * math.prod(rest)
+    return total
+
+
+def _rank(trials: Mapping[str, Trial], against: str | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
+    scores = pd.concat({name: trial.scores for name, trial in trials.items()}, axis="columns", join="inner")
+    best = scores[against or scores.mean().idxmax()]
+    rows = {}
+    for name, trial in trials.items():
+        gap = difference(np.asarray(scores[name] - best))
+        rows[name] = {"score": scores[name].mean(), "gap": gap.mean, "standard_error": gap.standard_error}
+        rows[name] |= trial.facts
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
+    return table.sort_values("score", ascending=False, kind="stable"), scores
+
+
+def _notes(table: pd.DataFrame, problems: Mapping[str, Problem]) -> list[str]:
+    notes = []
+    static = [name for name, problem in problems.items() if not problem.spec.is_autoregressive]
+    slicers = table.loc[static].query("regimes > 1 and autocorrelated")
+    rulers = table.drop(static).query("regimes == 1")
+    if len(slicers) and len(rulers) and (lead := rulers["score"].max() - slicers["score"].max()) > 0:
+        notes.append(
+            "Without lags, extra regimes are only slicing up autocorrelation: they leave autocorrelated "
+            f"residuals, and one regime with lags scores {lead:.2f} a step higher. Read such regimes as "
+            "bands of the level, and their number as a convention."
+        )
+    if table["observations"].nunique() > 1:
+        notes.append(
+            "AIC and BIC cover slightly different days, since lags and returns use up the first ones."
+        )
+    if shaky := table.index[table["unconverged_fits"] > 0].tolist():
+        notes.append(f"Some fits of {', '.join(shaky)} did not converge: their scores are less sure.")
+    return notes

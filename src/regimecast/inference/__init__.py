@@ -1,0 +1,1 @@
+"""From a model to its posterior, and from that to regime probabilities."""

@@ -1,0 +1,67 @@
+"""Baum-Welch: maximum likelihood by expectation and maximisation, from many starts."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from regimecast.inference.starts import guess
+from regimecast.model.emissions.normal import CategoricalStep, GaussianStep
+from regimecast.model.hmm import Hmm
+from regimecast.model.params import Params
+from regimecast.progress import Progress, silent
+from regimecast.runtime import parallel
+
+_SEARCH_TOLERANCE, _FINAL_TOLERANCE = 1e-8, 1e-11  # gain in log-likelihood an iteration, per observation
+_SEARCH_ITERATIONS, _FINAL_ITERATIONS = 500, 3000
+
+
+@dataclass(frozen=True, eq=False)
+class Optimum:
+    params: Params
+    log_likelihood: float
+    converged: bool  # False if the cap on iterations stopped it
+    iterations: int
+    collapsed_on: float = 0.0  # how many observations lie in regimes at the floor on sigma
+
+
+class BaumWelch:
+    def __init__(self, hmm: Hmm) -> None:
+        self.hmm = hmm
+        self.step = CategoricalStep(hmm) if hmm.spec.is_categorical else GaussianStep(hmm)
+
+    def start(self, number: int, seed: int) -> Params:
+        return guess(self.hmm, number, seed)
+
+    def climb(self, params: Params, tolerance: float, most_iterations: int) -> Optimum:
+        """Iterate until the log-likelihood gains less than `tolerance`."""
+        previous, iterations = -np.inf, 0
+        while True:
+            log_likelihood, improved, collapsed_on = self.step(params)
+            converged = log_likelihood - previous < tolerance
+            if converged or iterations == most_iterations:
+                return Optimum(self.hmm.in_order(params), log_likelihood, converged, iterations, collapsed_on)
+            params, previous, iterations = improved, log_likelihood, iterations + 1
+
+    def finish(self, end: Optimum) -> Optimum:
+        final = self.climb(end.params, _FINAL_TOLERANCE * len(self.hmm), _FINAL_ITERATIONS)
+        return replace(final, iterations=end.iterations + final.iterations)
+
+
+def search(
+    hmm: Hmm, seed: int, extra_starts: Sequence[Params] = (), progress: Progress = silent
+) -> list[Optimum]:
+    """Where each start ends, best first.
+
+    A collapsed regime's likelihood has no bound, so such ends come last however high they score.
+    """
+    em = BaumWelch(hmm)
+
+    def climb_from(start: int | Params) -> Optimum:
+        params = em.start(start, seed) if isinstance(start, int) else start
+        return em.climb(params, _SEARCH_TOLERANCE * len(hmm), _SEARCH_ITERATIONS)
+
+    starts: list[int | Params] = [*range(hmm.spec.sampler.starts), *extra_starts]
+    ends = parallel.each(climb_from, starts, progress, "Searching for optima")
+    best, *others = sorted(ends, key=lambda end: (end.collapsed_on > 0, -end.log_likelihood))
+    return [em.finish(best), *others]

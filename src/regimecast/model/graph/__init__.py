@@ -1,0 +1,1 @@
+"""The PyMC model and its Ops. Slow to import."""

@@ -1,0 +1,134 @@
+"""A fit's charts over time: the shaded series and the regime probabilities."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+from numpy import ndarray
+
+from regimecast.reports.charts.elements import Chart, Trace, band, chart, lane, lanes, line, literal
+from regimecast.reports.charts.series import regime_shading, shaded_series
+from regimecast.reports.charts.theme import MUTED, regime_colours, tint
+from regimecast.reports.charts.timeline import Timeline
+from regimecast.results.displays import switches
+from regimecast.results.results import Results
+
+_CHANGES = {"log-return": "log return", "difference": "change"}
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """One kind of regime probability, on every modelled step."""
+
+    probabilities: ndarray  # (time, regime); NaN where there are none
+    path: ndarray  # regime numbers; -1 where there are none
+    limits: tuple[ndarray, ndarray] | None = None
+
+    @property
+    def first(self) -> int:
+        return int((self.path >= 0).argmax())
+
+    @property
+    def switches(self) -> int:
+        return switches(self.path[self.path >= 0])
+
+    @property
+    def sure_share(self) -> float:
+        """Of the steps covered, the share on which one regime has 90% or more."""
+        return float(np.mean(self.probabilities[self.path >= 0].max(axis=1) >= 0.9))
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    results: Results
+
+    @cached_property
+    def views(self) -> dict[str, View]:
+        decoding, problem = self.results.decoding, self.results.run.problem
+        smoothed, filtered = decoding.smoothed_band, decoding.filtered_band
+        views = {
+            "smoothed": View(decoding.smoothed, decoding.viterbi, (smoothed.lower, smoothed.upper)),
+            "filtered": View(
+                decoding.filtered, decoding.filtered.argmax(axis=1), (filtered.lower, filtered.upper)
+            ),
+        }
+        if (point_in_time := self.results.run.point_in_time) is not None:
+            known = point_in_time.reindex(problem.modelled.index).to_numpy(float)
+            if (is_covered := np.isfinite(known).all(axis=1)).any():
+                views["point-in-time"] = View(known, np.where(is_covered, known.argmax(axis=1), -1))
+        return views
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        problem, decoding = self.results.run.problem, self.results.decoding
+        values, modelled = problem.values.to_numpy(), problem.modelled.to_numpy()
+        curves = [values, -values, -decoding.agreement, *decoding.smoothed.T]
+        curves.append(self.results.surprises.drift.reindex(problem.modelled.index).to_numpy())
+        if problem.transform.takes_difference:
+            curves += [modelled, -modelled]
+        return Timeline.keeping_peaks(problem.modelled.index, problem.cadence, curves)
+
+    @cached_property
+    def events(self) -> pd.DataFrame:
+        return self.timeline.place(self.results.run.events)
+
+    @property
+    def boundaries(self) -> pd.DataFrame:
+        return self.results.boundaries
+
+    @property
+    def colours(self) -> dict[str, str]:
+        return regime_colours(self.results.run.problem.names)
+
+    def series(self) -> Chart:
+        problem, timeline = self.results.run.problem, self.timeline
+        values = timeline.y(problem.values)
+        overlays = [
+            each
+            for kind, view in self.views.items()
+            for each in _shown_in(kind, regime_shading(problem, timeline, values, view.path))
+        ]
+        overlays += timeline.flags(self.events)
+        boundaries, headroom = self.boundaries["mean"].tolist(), 0.05 if self.events.empty else 0.15
+        return shaded_series(problem, timeline, values, overlays, 380, boundaries, headroom)
+
+    def changes(self) -> Chart:
+        """The returns or differences that the model saw."""
+        problem, timeline = self.results.run.problem, self.timeline
+        name, is_return = _CHANGES[problem.transform.name], problem.transform.takes_log
+        hover = f"{name}: <b>%{{y:{'.2%' if is_return else '.4~g'}}}</b>"
+        moves = line(timeline.x, timeline.y(problem.modelled), MUTED, 0.7, hover=hover)
+        layout = lanes([name], 160, timeline.axis, automargin=False, tickformat="~%" if is_return else "")
+        return timeline.chart(chart([moves], meta={"rescale": 0, "headroom": 0.05}, **layout))
+
+    def probabilities(self) -> Chart:
+        """A lane for each regime, the highest on top."""
+        traces, names = [], list(self.colours)
+        for kind, view in self.views.items():
+            for n, k in enumerate(reversed(range(len(names)))):
+                traces += _shown_in(kind, self._probability(view, k, lane(n)))
+        return self.timeline.lanes_of_chances(traces, names[::-1])
+
+    def _probability(self, view: View, k: int, axis: str) -> list[Trace]:
+        timeline, (name, colour) = self.timeline, list(self.colours.items())[k]
+        hover = f"{literal(name)}: <b>%{{y:.1%}}</b>"
+        area = {"yaxis": axis, "fill": "tozeroy", "fillcolor": tint(colour, 0.2)}
+        mean = timeline.chances(view.probabilities[:, k])
+        if view.limits is None:
+            return [line(timeline.x, mean, colour, 1, hover=hover, **area)]
+        lower, upper = (timeline.chances(limit[:, k]) for limit in view.limits)
+        hover += " (%{customdata:.1%} to %{text:.1%})"
+        return [
+            *band(timeline.x, lower, upper, tint(colour, 0.5), yaxis=axis),
+            line(timeline.x, mean, colour, 1, hover=hover, customdata=lower, text=upper, **area),
+        ]
+
+    def agreement(self) -> Chart:
+        shares = self.timeline.chances(self.results.decoding.agreement)
+        curve = line(self.timeline.x, shares, MUTED, 1, hover="draws that agree: <b>%{y:.0%}</b>")
+        return self.timeline.lanes_of_chances([curve], ["path agreement"])
+
+
+def _shown_in(kind: str, traces: list[Trace]) -> list[Trace]:
+    return [each | {"meta": {"view": kind}} for each in traces]

@@ -1,0 +1,111 @@
+"""Charts of what the model learnt."""
+
+import numpy as np
+import pandas as pd
+
+from regimecast.model.estimates import describe
+from regimecast.reports.charts.elements import (
+    Chart,
+    chart,
+    line,
+    literal,
+    named_ticks,
+    points_against_intervals,
+    trace,
+)
+from regimecast.reports.charts.theme import INK, regime_colours, tint
+from regimecast.reports.formats import fine_percent
+from regimecast.results import displays
+from regimecast.results.results import Results
+
+MOST_ESTIMATES = 24
+
+
+def distributions(results: Results) -> Chart:
+    """Each regime's distribution over a histogram of the data."""
+    if results.spec.is_categorical:
+        return _symbols(displays.symbol_chances(results.run))
+    problem, mixture = results.run.problem, displays.mixture(results.run, results.decoding.smoothed)
+    transform, heights = problem.transform, np.r_[mixture.observed, mixture.observed[-1]]
+    traces = [
+        line(mixture.edges, heights, "#c3cbd6", 1, "hv", name="data", fill="tozeroy", fillcolor="#e9edf2")
+    ]
+    for (name, colour), curve in zip(regime_colours(problem.names).items(), mixture.expected, strict=True):
+        area = {"fill": "tozeroy", "fillcolor": tint(colour, 0.13), "name": name}
+        traces.append(line(mixture.grid, curve, colour, 2, hover=f"{literal(name)}: %{{y:.2%}}", **area))
+    total = {"color": INK, "width": 1, "dash": "dot"}
+    traces.append(line(mixture.grid, mixture.expected.sum(axis=0), INK, name="model") | {"line": total})
+    title = literal(problem.reading.title)
+    x_axis: dict[str, object] = {"hoverformat": ".4~g"}
+    if transform.takes_difference:
+        title = f"{'log return' if transform.takes_log else 'change'} in one {problem.cadence.unit}"
+    if transform.takes_log:
+        percentages = {"tickformat": "~%", "hoverformat": ".2%"}
+        x_axis |= {"type": "log", "minorloglabels": "complete"} if transform.is_level else percentages
+    return chart(
+        traces,
+        height=290,
+        hovermode="x unified",
+        xaxis=x_axis | {"title": {"text": title}},
+        yaxis={"tickformat": "~%", "rangemode": "tozero", "title": {"text": "share of observations"}},
+    )
+
+
+def _symbols(chances: pd.DataFrame) -> Chart:
+    bars = [
+        trace(
+            "bar",
+            f"{literal(name)}: %{{y:.1%}}",
+            name,
+            y=chances.loc[name].to_numpy(),
+            marker={"color": colour},
+        )
+        for name, colour in regime_colours(list(chances.index)).items()
+    ]
+    y_axis = {"tickformat": "~%", "title": {"text": "chance in the regime"}}
+    return chart(bars, height=290, xaxis=named_ticks(list(chances.columns), 12), yaxis=y_axis)
+
+
+def transitions(results: Results) -> Chart:
+    names, A = results.run.problem.names, describe(results.run.draws["A"])
+    means, lowers, uppers = (
+        np.vectorize(fine_percent)(A[key]).tolist() for key in ("mean", "lower", "upper")
+    )
+    cells, count, labels = range(len(names)), len(names), [literal(name) for name in names]
+    hovers = [
+        [
+            f"{labels[i]} to {labels[j]}: <b>{means[i][j]}</b> ({lowers[i][j]} to {uppers[i][j]})"
+            for j in cells
+        ]
+        for i in cells
+    ]
+    heatmap = trace(
+        "heatmap",
+        "%{hovertext}",
+        z=np.sqrt(A["mean"]).tolist(),  # on a linear scale every switch would look equally rare
+        text=means,
+        hovertext=hovers,
+        texttemplate="%{text}",
+        textfont={"size": 14} if count < 5 else {},
+        colorscale=[[0, "#f4f6f9"], [0.25, "#bcc8d8"], [1, "#2b3b52"]],
+        zmin=0,
+        zmax=1,
+        showscale=False,
+        xgap=3,
+        ygap=3,
+    )
+    axis = named_ticks(names, 14) | {"showgrid": False, "showline": False, "ticks": ""}
+    return chart(
+        [heatmap],
+        height=max(290, 90 + 34 * count),
+        xaxis=axis | {"side": "top", "title": {"text": f"next {results.run.problem.cadence.unit}"}},
+        yaxis=axis | {"autorange": "reversed", "title": {"text": "now"}},
+        margin={"b": 4},
+    )
+
+
+def em_against_posterior(results: Results) -> Chart:
+    distances = displays.in_sds(results.em.table, "em")
+    furthest = distances["point"].abs().nlargest(MOST_ESTIMATES).index
+    shown = distances[distances.index.isin(furthest)]
+    return points_against_intervals(shown, ~results.em.table["inside"], "sds from the posterior mean")

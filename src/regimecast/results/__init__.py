@@ -1,0 +1,1 @@
+"""What a run says, derived on demand."""

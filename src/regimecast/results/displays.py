@@ -1,0 +1,108 @@
+"""Statistics that only charts and their captions need."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy import ndarray
+
+from regimecast import markov
+from regimecast.inference.run import Run
+from regimecast.model.emissions.base import log_density
+from regimecast.model.estimates import scalars
+from regimecast.model.params import CHAINS, mean_of
+
+RANK_BINS, SIGNIFICANT = 20, 0.05
+_HISTOGRAM_BINS, _CURVE_POINTS, _HIDDEN_TAIL = 60, 300, 0.001
+
+
+@dataclass(frozen=True, eq=False)
+class Mixture:
+    """The data's histogram and each regime's part of the model's, as shares of the observations in a bin."""
+
+    edges: ndarray  # like `grid`, in the series' own units for levels
+    observed: ndarray
+    grid: ndarray
+    expected: ndarray  # (regime, grid)
+
+
+def mixture(run: Run, smoothed: ndarray) -> Mixture:
+    values, params, to_units = run.problem.hmm.values, mean_of(run.draws), run.problem.transform.to_units
+    # One crash would squeeze all the rest into a few bins.
+    ends = np.quantile(values, [_HIDDEN_TAIL, 1 - _HIDDEN_TAIL])
+    counts, edges = np.histogram(values, _HISTOGRAM_BINS, (ends[0], ends[1]))
+    if not run.problem.spec.has_fixed_distributions:
+        # No one curve describes such a regime, so it gets its share of each bar.
+        shares = np.array([np.histogram(values, edges, weights=p)[0] for p in smoothed.T]) / len(values)
+        return Mixture(to_units(edges), counts / len(values), to_units((edges[1:] + edges[:-1]) / 2), shares)
+    grid = np.linspace(edges[0], edges[-1], _CURVE_POINTS)
+    densities = (
+        np.exp(log_density(np, run.problem.spec, params, {"y": grid}))
+        * markov.stationary(params["A"])[:, None]
+    )
+    return Mixture(to_units(edges), counts / len(values), to_units(grid), densities * (edges[1] - edges[0]))
+
+
+def symbol_chances(run: Run) -> pd.DataFrame:
+    """P(the column's symbol | the row's regime), at the posterior mean."""
+    problem = run.problem
+    return pd.DataFrame(run.draws["B"].mean(axis=0), list(problem.names), list(problem.spec.coords["symbol"]))
+
+
+def successors(run: Run) -> pd.DataFrame:
+    """P(the next different regime is the column's | the row's regime ends). Needs two regimes or more."""
+    names = list(run.problem.names)
+    moves = run.draws["A"] * (1 - np.eye(len(names)))
+    return pd.DataFrame((moves / moves.sum(axis=2, keepdims=True)).mean(axis=0), names, names)
+
+
+def by_chain(run: Run) -> dict[str, ndarray]:
+    """Each parameter's draws as sampled, as (chain, draw)."""
+    return {label: x.reshape(CHAINS, -1) for label, x in scalars(run.chains.draws, run.problem.spec).items()}
+
+
+def rank_histogram(chains: ndarray) -> ndarray:
+    """How each chain's draws rank among all of them, as (chain, bin). Chains that agree give 1 throughout."""
+    bins = chains.argsort(axis=None).argsort().reshape(chains.shape) * RANK_BINS // chains.size
+    return np.array([np.bincount(row, minlength=RANK_BINS) for row in bins]) * RANK_BINS / chains.shape[1]
+
+
+def in_sds(table: pd.DataFrame, point: str) -> pd.DataFrame:
+    """Each row's `lower`, `upper` and `point` column as distances from its `mean`, in its `sd`."""
+    varying = table[table["sd"] > 0]
+    distances = varying[["lower", "upper", point]].sub(varying["mean"], axis=0).div(varying["sd"], axis=0)
+    return distances.rename(columns={point: "point"})
+
+
+def contests(scores: pd.DataFrame, measure: str) -> pd.DataFrame:
+    """A backtest's table with one measure as `score`, `lead` and `p`, and regimecast's `standing` by it."""
+    table = scores.rename(columns={measure: "score", f"{measure}_lead": "lead", f"{measure}_p": "p"})
+    lead, is_clear = table["lead"], table["p"] < SIGNIFICANT
+    cases = [is_clear & (lead > 0), is_clear & (lead < 0), lead > 0, lead < 0]
+    return table.assign(standing=np.select(cases, ["wins", "loses", "ahead", "behind"], "level"))
+
+
+def running_leads(scores: pd.DataFrame, model: str) -> pd.DataFrame:
+    """How far `model` has led each other column, summed up to each step."""
+    return scores.drop(columns=model).rsub(scores[model], axis="index").cumsum()
+
+
+def switches(path: ndarray) -> int:
+    return int(np.count_nonzero(path[1:] != path[:-1]))
+
+
+def peaks(curves: Sequence[ndarray], most: int) -> ndarray:
+    """About `most` positions: the first, the latest in full, and every curve's maximum in each stretch."""
+    size = len(curves[0])
+    if size <= most:
+        return np.arange(size)
+    recent = most // 20
+    width = -(-size * len(curves) // (most - recent))
+    starts = np.arange(0, size, width)
+    kept = [np.array([0]), np.arange(size - recent, size)]
+    for curve in curves:
+        padded = np.full(len(starts) * width, -np.inf)
+        padded[:size] = np.nan_to_num(curve, nan=-np.inf)
+        kept.append(starts + padded.reshape(-1, width).argmax(axis=1))
+    return np.unique(np.concatenate(kept))

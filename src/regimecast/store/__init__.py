@@ -1,0 +1,1 @@
+"""What is written to disk, and reading it back."""

@@ -1,0 +1,58 @@
+"""The contents of `backtest.json` and `comparison.json`."""
+
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from regimecast.evaluation.backtest.running import Backtest
+from regimecast.evaluation.comparison import Comparison
+from regimecast.store.summary import heading, plain, records
+
+
+def summarise_backtest(backtest: Backtest) -> dict[str, Any]:
+    problem, hindsight, scores = backtest.problem, backtest.hindsight, backtest.scores
+    label, delays = problem.cadence.label, hindsight.episodes["delay"]
+    summary = heading(problem) | {
+        "kind": "point-in-time",
+        "first_date": label(backtest.table.index[0]),
+        "last_date": problem.date_of(-1),
+        "observations": len(backtest.table),
+        "transform": problem.spec.transform,
+        "regimes": problem.names,
+        "spec": problem.spec.model_dump(exclude_none=True),
+        **asdict(backtest.plan),
+        "refits": {
+            name: {
+                "dates": list(map(label, fits["date"])),
+                "unconverged": list(map(label, fits["date"][~fits["converged"]])),
+            }
+            for name, fits in backtest.refits.groupby("model", sort=False)
+        },
+        "hindsight": {
+            "disagreement": hindsight.disagreement,
+            "regime": hindsight.regime,
+            "median_delay": delays.median() if delays.notna().any() else None,
+            "missed": delays.isna().sum(),
+            "episodes": records(hindsight.episodes, problem),
+            "false_alarms": records(hindsight.false_alarms, problem),
+        },
+        "event": backtest.event,
+        "scores": scores and {name: records(getattr(scores, name), problem) for name in ("values", "brier")},
+        "seconds": backtest.seconds,
+    }
+    return plain(summary)
+
+
+def summarise_comparison(comparison: Comparison) -> dict[str, Any]:
+    problem, days = comparison.problems[comparison.choice], pd.Index(comparison.scores.index)
+    summary = heading(problem) | {
+        "first_date": problem.cadence.label(days[0]),
+        "last_date": problem.cadence.label(days[-1]),
+        "observations": len(days),
+        "seed": comparison.seed,
+        "choice": comparison.choice,
+        "models": records(comparison.table.reset_index(), problem),
+        "notes": comparison.notes,
+    }
+    return plain(summary)

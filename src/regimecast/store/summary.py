@@ -1,0 +1,133 @@
+"""The contents of `summary.json`."""
+
+import math
+from dataclasses import asdict
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regimecast.data.sources.loading import SAMPLE_NOTICE
+from regimecast.forecast.forecasts import Forecast
+from regimecast.model.estimates import INTERVAL, describe
+from regimecast.model.problem import Problem
+from regimecast.results.results import Results
+
+
+def heading(problem: Problem) -> dict[str, Any]:
+    """How every summary starts."""
+    reading = problem.reading
+    return {
+        "regimecast": version("regimecast"),
+        "name": str(reading.series.name),
+        "title": reading.title,
+        "source": reading.source,
+        "column": reading.column,
+        "sheet": reading.options.sheet,
+        "sample": SAMPLE_NOTICE if reading.is_sample else None,
+        "step": problem.cadence.unit,
+    }
+
+
+def summarise(results: Results) -> dict[str, Any]:
+    run, em, diagnostics, profile = results.run, results.em, results.diagnostics, results.regimes
+    problem, surprises = run.problem, results.surprises
+    summary = heading(problem) | {
+        "observations": len(problem.modelled),
+        "skipped": problem.skipped,
+        "pieced_together": problem.reading.is_pieced_together,
+        "first_date": problem.date_of(0),
+        "last_date": problem.date_of(-1),
+        "transform": problem.spec.transform,
+        "transform_reason": problem.transform_reason,
+        "regimes": problem.names,
+        "order_by": problem.spec.order_by,
+        "noise": problem.spec.noise,
+        "coords": problem.spec.coords,
+        "seed": run.seed,
+        "now": asdict(results.now)
+        | {
+            "lasted": problem.cadence.count(results.now.steps),
+            "kind": "filtered",
+            "symbol": problem.reading.symbols[int(results.now.value)] if problem.reading.symbols else None,
+            "surprising": surprises.latest_is_surprising,
+            "surprise_chance": surprises.latest_chance,
+            "drift_alarm": surprises.drift_alarm,
+        },
+        "forecast": results.outlook and _forecast(results.outlook, problem),
+        "surprises": {
+            "model": surprises.model,
+            "days": records(surprises.days.rename_axis("date").reset_index(), problem),
+        },
+        "interval": INTERVAL,
+        "posterior": {name: describe(draws) for name, draws in run.draws.items() if name != "initial"},
+        "profile": {
+            name: {key: profile[name, key].tolist() for key in profile[name]}
+            for name in profile.columns.unique(0)
+        },
+        "boundaries": results.boundaries.to_dict("records"),
+        "em": {
+            "method": em.method,
+            "log_likelihood": em.log_likelihood,
+            "converged": em.converged,
+            "iterations": em.iterations,
+            **run.em.params,
+            "viterbi_agreement": em.viterbi_agreement,
+        },
+        "diagnostics": {
+            "ok": diagnostics.ok,
+            "model_fits": diagnostics.model_fits,
+            "verdict": diagnostics.verdict,
+            "notes": diagnostics.notes,
+            "max_rhat": diagnostics.max_rhat,
+            "min_ess_bulk": diagnostics.min_ess_bulk,
+            "min_ess_tail": diagnostics.min_ess_tail,
+            "divergences": diagnostics.divergences,
+            "min_bfmi": diagnostics.min_bfmi,
+            "retried": diagnostics.retried,
+            "sampled_at": diagnostics.sampled_at,
+            "sampled_through": diagnostics.sampled_through,
+            "reweighted_steps": diagnostics.reweighted_steps,
+            "pareto_k": diagnostics.pareto_k,
+            "effective_draws": diagnostics.effective_draws,
+            "max_prior_sensitivity": diagnostics.sensitivity["prior"].max(),
+            "residual_autocorrelation": diagnostics.checks.autocorrelation[0],
+            "rivals": [asdict(rival) for rival in diagnostics.rivals],
+        },
+        "seconds": {"sampling": run.chains.seconds, "total": run.seconds},
+    }
+    return plain(summary)
+
+
+def _forecast(forecast: Forecast, problem: Problem) -> dict[str, Any]:
+    def as_lists(value: Any) -> Any:
+        if isinstance(value, pd.DataFrame):
+            return {str(name): column.tolist() for name, column in value.items()}
+        if isinstance(value, dict):
+            return {str(key): item for key, item in value.items()}
+        return value.tolist() if isinstance(value, pd.Series) else value
+
+    dates = problem.cadence.labels(forecast.quantiles.index)
+    return {"horizon": len(dates), "dates": dates} | {key: as_lists(x) for key, x in vars(forecast).items()}
+
+
+def records(table: pd.DataFrame, problem: Problem) -> list[Any]:
+    """A table's rows, with its dates as text."""
+    dated = {
+        name: problem.cadence.labels(pd.Index(table[name]))
+        for name in ("date", "start", "end")
+        if name in table
+    }
+    return table.assign(**dated).to_dict("records")
+
+
+def plain(value: Any) -> Any:
+    """The same data in JSON's own types, which have no NaN or infinity."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {key: plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -10,8 +10,9 @@ from numpy import ndarray
 import regimecast as rc
 from regimecast import data
 from regimecast.inference.em import BaumWelch
-from regimecast.inference.log_density import Density
-from regimecast.model.problem import pose
+from regimecast.inference.log_density import LogDensity
+from regimecast.inference.starts import guess
+from regimecast.model import pose
 
 type Params = dict[str, ndarray]
 
@@ -30,19 +31,19 @@ class Posed:
 
     def density(self) -> Callable[[ndarray], tuple[float, ndarray]]:
         """The log-density and gradient that NUTS calls, over the model's value variables joined in order."""
-        return Density(self._hmm)
+        return LogDensity(self._hmm)
 
     def log_density(self, params: Params) -> float:
         """With every constant and no Jacobian."""
-        density = Density(self._hmm)
-        free = density.to_free(params)
+        density = LogDensity(self._hmm)
+        free = density.unconstrain(params)
         _, log_jacobian = density.log_prior(free[None])
         return density(free)[0] - log_jacobian.item()
 
     def em_start(self, number: int) -> Params:
-        start = self._em.start(number, seed=1)
+        start = guess(self._hmm, number, seed=1)
         return {name: np.array(start[name]) for name in ("initial", "A", "mu", "sigma")}
 
     def em_climb(self, start: Params, tolerance: float, most_iterations: int) -> float:
         """The log-likelihood at which EM stops."""
-        return self._em.climb(start, tolerance, most_iterations).log_likelihood
+        return self._em.iterate(start, tolerance, most_iterations).log_likelihood

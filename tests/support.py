@@ -1,5 +1,6 @@
 """Data and helpers that several test files use."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -18,7 +19,7 @@ def shared(name):
     """A real data file, which the project may not ship."""
     path = ROOT.parent / "shared" / "data" / name
     if not path.exists():
-        pytest.skip(f"needs ../shared/data/{name}")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs ../shared/data/{name}")
     return path
 
 

@@ -1,9 +1,12 @@
 """The scripts in analysis/ and the models in models/, run as a user runs them."""
 
+import doctest
+import inspect
 import re
 import runpy
 import shlex
 import sys
+from contextlib import nullcontext
 
 import pytest
 import typer
@@ -13,6 +16,7 @@ import regimecast as rc
 from regimecast.api.inputs import pose_from
 from regimecast.cli import app
 from regimecast.inference.starts import guess
+from regimecast.progress import silent
 from regimecast.wording import slug
 
 SAYS = {
@@ -29,6 +33,7 @@ SAYS = {
 
 
 @pytest.mark.parametrize("script", SAYS)
+@pytest.mark.slow
 def test_script(script, capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "argv", script.split())
@@ -60,6 +65,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 @pytest.mark.parametrize(
     "page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.stem
 )
+@pytest.mark.slow
 def test_the_python_in_the_manual_runs(page, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(ROOT)
@@ -90,3 +96,33 @@ def test_the_links_in_the_manual_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
             assert anchor in [slug(heading) for heading in headings]
+
+
+def public_names():
+    named = [getattr(module, name) for module in (rc, rc.markov) for name in module.__all__]
+    members = [member for cls in rc.Fit.__mro__[:2] for name, member in vars(cls).items() if name[0] != "_"]
+    members = [getattr(member, "fget", None) or getattr(member, "func", member) for member in members]
+    members += [rc.Spec.from_toml, rc.Spec.replace, rc.Spec.with_regimes]
+    return [each for each in named + members if callable(each) and each is not silent]
+
+
+def examples_of(public):
+    shown = [example.source for example in doctest.DocTestParser().get_examples(public.__doc__)]
+    return shown or re.findall(r"as in `(.+?)`", public.__doc__)
+
+
+@pytest.mark.parametrize("public", public_names(), ids=lambda public: public.__qualname__)
+def test_a_public_name_documents_its_parameters_and_gives_an_example(public):
+    parameters = [] if inspect.isclass(public) else inspect.signature(public).parameters
+    assert [name for name in parameters if name != "self" and f"`{name}`" not in public.__doc__] == []
+    assert examples_of(public)
+
+
+@pytest.mark.slow
+def test_the_examples_in_docstrings_run(sample_fit, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "models").symlink_to(ROOT / "models")
+    given = {"rc": rc, "Spec": rc.Spec, "fit": sample_fit, "spec": rc.Spec(), "A": [[0.7, 0.3], [0.3, 0.7]]}
+    for public in public_names():
+        with pytest.raises(public) if public is rc.InputError else nullcontext():
+            exec("\n".join(examples_of(public)), given | {"log_emission": [[0.0, -1.0], [-2.0, 0.0]]})

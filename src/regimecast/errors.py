@@ -2,4 +2,4 @@
 
 
 class InputError(ValueError):
-    """Something the user can mend. The message is one line that names the cause."""
+    """Something the user can mend. One line names the cause, as in `rc.read("absent.csv")`."""

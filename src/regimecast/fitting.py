@@ -8,32 +8,26 @@ from importlib.metadata import version
 
 import numpy as np
 
-from regimecast import markov
 from regimecast.diagnostics.convergence import assess
 from regimecast.errors import InputError
-from regimecast.inference import reweighting
-from regimecast.inference.em import Optimum
-from regimecast.inference.run import Modes, Run
-from regimecast.model.hmm import Hmm
-from regimecast.model.params import Chains, Params, stack
-from regimecast.model.problem import Problem
+from regimecast.inference import Run
+from regimecast.inference.posterior import sample
+from regimecast.model import Params, Problem
 from regimecast.model.spec import Sampler
 from regimecast.progress import Progress, renamed, silent
-from regimecast.runtime import parallel
-from regimecast.runtime.allocator import reusing_memory
 
 _LIBRARIES = ("regimecast", "pymc", "pytensor", "nutpie", "numba", "arviz", "arch", "numpy", "pandas")
 
 
 def fit(problem: Problem, seed: int, extra_starts: Sequence[Params] = (), progress: Progress = silent) -> Run:
     require_seed(seed)
-    began = time.perf_counter()
-    run = _attempt(problem, problem.hmm, int(seed), extra_starts, progress)
-    if assess(run).failures:
-        harder = replace(problem.hmm, spec=problem.spec.replace(sampler=_stronger(problem.spec.sampler)))
-        again = renamed(progress, "{}, second try")
-        run = replace(_attempt(problem, harder, int(seed), extra_starts, again), retried=True)
-    return replace(run, seconds=time.perf_counter() - began)
+    began, hmm = time.perf_counter(), problem.hmm
+    posterior, em = sample(hmm, int(seed), extra_starts, progress)
+    if retried := bool(assess(hmm, posterior).failures):
+        harder = replace(hmm, spec=hmm.spec.replace(sampler=_stronger(hmm.spec.sampler)))
+        posterior, em = sample(harder, int(seed), extra_starts, renamed(progress, "{}, second try"))
+    now = datetime.now(UTC).isoformat(timespec="seconds")
+    return Run(problem, int(seed), posterior, em, now, retried, time.perf_counter() - began, versions())
 
 
 def versions() -> dict[str, str]:
@@ -52,40 +46,4 @@ def _stronger(settings: Sampler) -> Sampler:
         target_accept=max(settings.target_accept, 0.97),
         starts=max(settings.starts, min(3 * settings.starts, 200)),
         depth=settings.depth,
-    )
-
-
-def sample(
-    hmm: Hmm, seed: int, extra_starts: Sequence[Params], progress: Progress, splits_logp: bool = True
-) -> tuple[Chains, Modes, Optimum]:
-    """One search and one run of the chains."""
-    progress("Preparing the model (slow only the first time)", 0, None)
-    # PyMC takes seconds to import, and only sampling needs it.
-    from regimecast.inference import mode_search as modes
-    from regimecast.inference import nuts as sampling
-
-    with parallel.single_threaded_blas(), reusing_memory(hmm.cells):
-        found, best = modes.search(hmm, seed, extra_starts, progress)
-        chains = sampling.sample(hmm, found[0], seed, progress, splits_logp)
-    log_volume = [mode.log_mass - markov.log_likelihood(*hmm.inputs(mode.params)) for mode in found]
-    return chains, Modes(stack([mode.params for mode in found]), np.array(log_volume)), best
-
-
-def _attempt(
-    problem: Problem, hmm: Hmm, seed: int, extra_starts: Sequence[Params], progress: Progress
-) -> Run:
-    chains, modes, best = sample(hmm, seed, extra_starts, progress)
-    return Run(
-        problem=problem,
-        seed=seed,
-        draws=chains.draws,
-        chains=chains,
-        particles=reweighting.begin(hmm, chains.draws),
-        sampled_steps=len(hmm),
-        sampled_at=datetime.now(UTC).isoformat(timespec="seconds"),
-        retried=False,
-        modes=modes,
-        em=best,
-        seconds=0.0,
-        versions=versions(),
     )

@@ -26,6 +26,7 @@ def test_full_vix_matches_stan():
     assert "narrower than the real uncertainty" in fit.diagnostics.verdict
 
 
+@pytest.mark.slow
 def test_vix_levels_list_their_second_optimum():
     diagnostics = rc.fit(shared("vix-daily.csv"), rc.Spec(transform="level")).diagnostics
     assert diagnostics.ok
@@ -34,6 +35,7 @@ def test_vix_levels_list_their_second_optimum():
 
 
 @pytest.mark.parametrize("name", ["sp500_daily_1927", "btc_usd_yahoo", "wti_daily"])
+@pytest.mark.slow
 def test_prices_converge_to_regimes_of_volatility(name):
     fit = rc.fit(shared(f"series/{name}.csv"))
     assert (fit.spec.transform, fit.spec.order_by) == ("log-return", "sigma")

@@ -66,6 +66,7 @@ def test_now_is_light(run):
     assert " numpy\n" not in done.stderr
 
 
+@pytest.mark.slow
 def test_two_updates_at_once_leave_one_whole_run_and_import_no_pymc(run):
     arguments = [sys.executable, "-X", "importtime", "-m", "regimecast", "update", run]
     logs = [run.parent / f"{n}.log" for n in range(2)]

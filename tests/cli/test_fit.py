@@ -59,6 +59,7 @@ def test_options_and_json(capsys, tmp_path, sample_run):
     assert "2017-12-29" in (out / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_failed_fit_is_written_marked_and_exits_with_3(capsys, tmp_path):
     values = rc.simulate([[0.97, 0.03], [0.04, 0.96]], [0, 0], [1, 3], 2000, seed=1)["value"]
     source = write_series(tmp_path / "noise.csv", values)
@@ -93,6 +94,7 @@ def test_bad_input_gets_one_line_and_writes_nothing(capsys, tmp_path, monkeypatc
     assert not (tmp_path / "reports").exists()
 
 
+@pytest.mark.slow
 def test_the_default_folder_never_replaces_another_series(capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for seed, folder in enumerate("aba"):
@@ -103,6 +105,7 @@ def test_the_default_folder_never_replaces_another_series(capsys, tmp_path, monk
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
+@pytest.mark.slow
 def test_ctrl_c_while_sampling_leaves_the_previous_run(sample_run, tmp_path):
     out = shutil.copytree(sample_run, tmp_path / "run")
     before = {path.name: path.read_bytes() for path in out.iterdir()}

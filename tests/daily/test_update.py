@@ -8,9 +8,9 @@ from support import shared
 import regimecast as rc
 from regimecast import data, fitting, markov
 from regimecast.daily.splicing import splice
-from regimecast.inference import pareto, reweighting
-from regimecast.model.params import take
-from regimecast.model.problem import pose
+from regimecast.daily.updating import TOLERANCE
+from regimecast.inference import pareto
+from regimecast.model import pose, take
 
 SAMPLE = rc.read()
 
@@ -34,7 +34,7 @@ def gap_in_sds(draws, fresh):
 
 def test_weights_are_the_likelihood_of_the_new_days(early_fit, no_sampling):
     updated = early_fit.update(SAMPLE[:"2018-09-05"]).update(SAMPLE[:"2018-09-12"])
-    old, new, particles = early_fit.run.problem.hmm, updated.run.problem.hmm, updated.run.particles
+    old, new, particles = early_fit.run.hmm, updated.run.hmm, updated.run.posterior.particles
     for n in (0, 1234):
         params = take(particles.draws, n)
         gain = markov.log_likelihood(*new.inputs(params)) - markov.log_likelihood(*old.inputs(params))
@@ -77,24 +77,26 @@ def test_a_revision_refits_with_the_first_fits_priors(early_fit):
     assert len(updated.changes.moves) == 15
 
 
+@pytest.mark.slow
 def test_vix_just_before_a_refit_agrees_with_a_fresh_fit_and_only_thanks_to_the_weights():
     series = rc.read(shared("vix-daily.csv"))
     old = rc.fit(series[:"2019"])
     whole = old.run.problem.on(series).hmm
-    steps = reweighting.walk(old.run.particles, whole[len(old.series) :])
-    healthy = next(n for n, step in enumerate(steps) if step.after.degeneracy())
+    steps = old.run.posterior.advance(whole[len(old.series) :])
+    healthy = next(n for n, (_, now) in enumerate(steps) if now.refit_reason(old.run.posterior, TOLERANCE))
     longer = series[: len(old.series) + healthy]
 
-    updated, fresh = old.update(longer), rc.fit(longer, old.spec, seed=2).run.draws
+    updated, fresh = old.update(longer), rc.fit(longer, old.spec, seed=2).run.posterior.draws
     assert updated.changes.refit_reason is None
-    assert gap_in_sds(updated.run.draws, fresh) < 0.3
-    assert gap_in_sds(old.run.draws, fresh) > 0.3
+    assert gap_in_sds(updated.run.posterior.draws, fresh) < 0.3
+    assert gap_in_sds(old.run.posterior.draws, fresh) > 0.3
 
     refitted = old.update(series)
     assert "weights degenerated" in refitted.changes.refit_reason
-    assert gap_in_sds(refitted.run.draws, rc.fit(series, seed=2).run.draws) < 0.15
+    assert gap_in_sds(refitted.run.posterior.draws, rc.fit(series, seed=2).run.posterior.draws) < 0.15
 
 
+@pytest.mark.slow
 def test_vix_takes_in_three_weeks_without_sampling():
     series = rc.read(shared("vix-daily.csv"))
     changes = rc.fit(series[:"2026-06-30"]).update().changes
@@ -119,7 +121,8 @@ def test_a_run_that_began_late_stays_so():
 def test_a_stretch_from_another_source_is_named_and_remembered():
     result = joined(SAMPLE[:-10], SAMPLE[-30:], new_source="b.csv")
     assert "another source" in result.notes[0]
-    assert result.reading.notes == result.notes
+    assert tuple(result.reading.notes) == result.notes
+    assert [(each.kind, each.start) for each in result.reading.findings] == [("spliced", "2018-11-19")]
 
 
 def test_rows_that_a_download_lacks_are_kept():

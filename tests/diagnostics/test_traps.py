@@ -8,9 +8,9 @@ from numpy.testing import assert_allclose
 from support import planted_levels, planted_returns
 
 import regimecast as rc
-from regimecast import fitting
-from regimecast.diagnostics.convergence import Rival
+from regimecast.diagnostics.convergence import Rival, assess
 from regimecast.inference import em
+from regimecast.inference.chains import chain_statistics
 
 TWO_STATE = [[0.97, 0.03], [0.04, 0.96]]
 
@@ -33,6 +33,7 @@ def test_planted_regimes_are_recovered_and_the_model_is_found_to_fit(returns_fit
     assert returns_fit.diagnostics.notes == []
 
 
+@pytest.mark.slow
 def test_names_keep_their_meaning_on_another_seed_and_a_year_earlier(sample_fit):
     assert_allclose(rc.fit(seed=99).smoothed, sample_fit.smoothed, atol=0.02)
     earlier = rc.fit(sample_fit.series[:-252]).viterbi
@@ -44,6 +45,7 @@ def test_the_same_seed_gives_the_same_result(sample_fit):
 
 
 @pytest.mark.parametrize("factor", [1e-4, 1e4])
+@pytest.mark.slow
 def test_units_change_no_probability(sample_fit, factor):
     spec = rc.Spec(transform="level")
     plain, scaled = rc.fit(sample_fit.series, spec), rc.fit(sample_fit.series * factor, spec)
@@ -51,6 +53,7 @@ def test_units_change_no_probability(sample_fit, factor):
     assert_allclose(scaled.em.mu, plain.em.mu * factor, rtol=1e-5)  # as fine as EM's stopping rule
 
 
+@pytest.mark.slow
 def test_prices_and_their_returns_give_the_same_regimes(returns_fit):
     prices = 100 * np.exp(returns_fit.series.cumsum())
     from_prices, from_returns = rc.fit(prices), rc.fit(100 * prices.pct_change().dropna())
@@ -58,6 +61,7 @@ def test_prices_and_their_returns_give_the_same_regimes(returns_fit):
     assert (from_prices.viterbi == from_returns.viterbi).mean() > 0.99
 
 
+@pytest.mark.slow
 def test_equal_means_are_recovered_by_sigma_and_explained_by_mu():
     values = rc.simulate(TWO_STATE, [0, 0], [1, 3], 2000, seed=1)["value"]
     by_sigma = rc.fit(values, rc.Spec(regimes=2))
@@ -78,18 +82,21 @@ def test_sixty_identical_values():
 
 
 @pytest.mark.parametrize("transform", ["log", "level"])
+@pytest.mark.slow
 def test_a_lone_spike_at_the_end(transform):
     values = planted_levels()["value"]
     values.iloc[-1] = 400
     assert_finite_with_note(rc.fit(values, rc.Spec(transform=transform)), "extreme outlier")
 
 
+@pytest.mark.slow
 def test_six_regimes_on_two_regime_data():
     values = rc.simulate(TWO_STATE, [10, 15], [1, 1], 500, seed=2)["value"]
     spec = rc.Spec(regimes=6, transform="level", sampler={"draws": 200, "starts": 8, "depth": 4})
     assert_finite_with_note(rc.fit(values, spec), "more regimes than the data support")
 
 
+@pytest.mark.slow
 def test_brief_regimes_are_called_fat_tails():
     values = np.random.default_rng(0).standard_t(2.5, 2000)
     assert_finite_with_note(rc.fit(values, rc.Spec(regimes=2)), "fat tails rather than regimes")
@@ -110,10 +117,11 @@ def test_a_weak_first_try_is_followed_by_a_stronger_one():
 
 
 def test_chains_that_disagree_fail(sample_fit):
-    chains = sample_fit.run.chains
+    chains = sample_fit.run.posterior.chains
     shifted = chains.draws["mu"] + np.repeat([0, 0, 0, 0.02], 1000)[:, None]
-    run = replace(sample_fit.run, chains=replace(chains, draws=chains.draws | {"mu": shifted}))
-    assert "The chains disagree" in fitting.assess(run).failures[0]
+    statistics, _ = chain_statistics(chains.draws | {"mu": shifted}, chains.stats, sample_fit.spec)
+    posterior = replace(sample_fit.run.posterior, chains=replace(chains, statistics=statistics))
+    assert "The chains disagree" in assess(sample_fit.run.hmm, posterior).failures[0]
 
 
 def test_a_likelihood_without_bound_is_named(sample_fit):

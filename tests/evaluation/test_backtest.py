@@ -26,6 +26,7 @@ def assert_same_up_to(last, one, other):
     pd.testing.assert_frame_equal(*early)
 
 
+@pytest.mark.slow
 def test_later_data_change_no_row(sample_backtest):
     changed = SAMPLE[:"2018-12-28"] * np.where(SAMPLE[:"2018-12-28"].index > "2018-12-26", 1.3, 1)
     assert_same_up_to("2018-12-26", sample_backtest, rc.backtest(changed, "2018-09-01"))
@@ -37,6 +38,7 @@ def test_later_data_change_no_row(sample_backtest):
     assert whole.refits["date"].between("2018-01-02", "2018-12-26").any()
 
 
+@pytest.mark.slow
 def test_later_data_change_no_row_with_covariates():
     values, driver, _ = planted_every_part(900)
     spec, start, last = EVERY_PART.replace(sampler={"starts": 2}), values.index[500], values.index[850]
@@ -47,6 +49,7 @@ def test_later_data_change_no_row_with_covariates():
     assert whole.refits["date"].between(start, last).any()
 
 
+@pytest.mark.slow
 def test_rows_agree_with_a_fresh_fit(sample_backtest):
     unsure = sample_backtest.probabilities.max(axis=1).idxmin()
     fresh = rc.fit(SAMPLE[:unsure], sample_backtest.problem.spec)
@@ -70,6 +73,7 @@ def test_an_interrupted_backtest_resumes_to_the_same_result(tmp_path, monkeypatc
     assert_same_up_to("2019-01-03", resumed, rc.backtest(SAMPLE, "2018-09-01", forecast=False))
 
 
+@pytest.mark.slow
 def test_the_command_on_returns_with_a_rolling_window(capsys, tmp_path):
     planted_returns(1500)["value"].to_csv(tmp_path / "returns.csv")
     options = "--from", "2005-06-01", "--window", 1000, "--regimes", 2, "--out", tmp_path / "out"
@@ -121,7 +125,7 @@ def test_too_little_before_the_start_is_named():
 def test_scores_of_a_random_walk_match_their_closed_forms():
     values = np.random.default_rng(0).normal(size=700).cumsum()
     outcomes = np.column_stack([np.roll(values, 1 - n) for n in (1, 5, 21)])
-    scores, _ = baselines.walk(values, Targets(outcomes, np.zeros(3), True), 400, 300, None, 0, silent)
+    scores, _ = baselines.walk(values, {}, Targets(outcomes, np.zeros(3), True), 400, 300, None, 0, silent)
     sd = np.sqrt(np.mean(np.diff(values[:400]) ** 2) * np.array([1, 5, 21]))
     z = (outcomes[400:670] - values[399:669, None]) / sd
     crps = sd * (z * (2 * stats.norm.cdf(z) - 1) + 2 * stats.norm.pdf(z) - np.pi**-0.5)
@@ -131,18 +135,52 @@ def test_scores_of_a_random_walk_match_their_closed_forms():
     assert_allclose(found.mean(axis=0), exact.mean(axis=0), atol=1 / np.sqrt(PATHS))
 
 
-def test_the_garch_baseline_scores_as_arch_itself_does():
+@pytest.mark.parametrize("weekdays", [{}, {"mon": 0, "fri": 4}])
+def test_the_garch_baseline_scores_as_arch_itself_does(weekdays):
+    terms = {day: 1.0 * (SAMPLE.index.day_of_week == number) for day, number in weekdays.items()}
+    x = pd.DataFrame(terms).to_numpy()
     values = np.log(SAMPLE.to_numpy())
     outcomes = np.column_stack([np.roll(values, 1 - n) for n in (1, 5, 21)])
     scores, converged = baselines.walk(
-        values, Targets(outcomes, np.zeros(3), True), 1000, 300, None, 0, silent
+        values, terms, Targets(outcomes, np.zeros(3), True), 1000, 300, None, 0, silent
     )
     percent = 100 * (values - values[:1000].mean())
-    model = {"mean": "HAR", "lags": [1, 5, 10, 22, 66], "o": 1, "dist": "skewt"}
-    fitted = arch_model(percent[:1000], **model).fit(disp="off")
-    gain = arch_model(percent, **model).fix(fitted.params).loglikelihood - fitted.loglikelihood
+    model = {"mean": "HARX", "lags": [1, 5, 10, 22, 66], "o": 1, "dist": "skewt"}
+    fitted = arch_model(percent[:1000], x[:1000] if terms else None, **model).fit(disp="off")
+    gain = (
+        arch_model(percent, x if terms else None, **model).fix(fitted.params).loglikelihood
+        - fitted.loglikelihood
+    )
     assert converged == [True]
     assert scores[baselines.GARCH][1000:, 0, 0].mean() == pytest.approx(gain / 259 + np.log(100), abs=0.002)
+
+
+def test_every_baseline_gets_the_calendar_ahead_and_no_future_covariate():
+    rng, monday = np.random.default_rng(0), 1.0 * (np.arange(800) % 5 == 0)
+    driver = rng.normal(size=800)
+    values = 3 * monday + driver + 0.1 * rng.normal(size=800)
+    totals = np.column_stack([np.convolve(values, np.ones(n))[n - 1 :] for n in (1, 5, 21)])
+    terms, aims = {"mon": monday, "driver": driver}, Targets(totals, np.zeros(3), False)
+    scores, _ = baselines.walk(values, terms, aims, 600, 300, None, 0, silent)
+    for name in (baselines.HAR, baselines.GARCH):
+        assert scores[name][600:, 0, 0].mean() == pytest.approx(-stats.norm(0, 0.1).entropy(), abs=0.15)
+    # A walk has no drift, so it is left with the mean of 0.6, but not with the terms' sd of 1.56.
+    assert scores[baselines.RANDOM_WALK][600:, 0, 0].mean() > -stats.norm(0, 0.7).entropy()
+
+    later = terms | {"driver": driver + (np.arange(800) > 700)}
+    for name, changed in baselines.walk(values, later, aims, 600, 300, None, 0, silent)[0].items():
+        assert_allclose(changed[600:701], scores[name][600:701])
+
+
+def test_the_backtest_hands_its_forecasters_weekdays_to_the_baselines(sample_backtest):
+    y, first = np.log(SAMPLE), len(SAMPLE[:"2018-08"])
+    means = {n: y.rolling(n).mean().shift() for n in (1, 5, 10, 22, 66)}
+    x = pd.DataFrame(means).assign(one=1, mon=y.index.day_of_week == 0, fri=y.index.day_of_week == 4)
+    x, y, first = x.to_numpy(float)[66:], y.to_numpy()[66:], first - 66
+    errors = y - x @ np.linalg.lstsq(x[:first], y[:first])[0]
+    assert_allclose(
+        sample_backtest.scores.daily["HAR"], stats.norm.logpdf(errors[first:], 0, errors[:first].std())
+    )
 
 
 def test_standard_errors_allow_for_autocorrelation():

@@ -12,7 +12,11 @@ from regimecast.forecast.surprises import DRIFT_THRESHOLD, drift_evidence
 
 
 def test_a_series_of_changes_forecasts_by_the_powers_of_A(returns_fit):
-    forecast, draws, now = returns_fit.forecast(10), returns_fit.run.draws, returns_fit.run.particles.filtered
+    forecast, draws, now = (
+        returns_fit.forecast(10),
+        returns_fit.run.posterior.draws,
+        returns_fit.run.posterior.particles.filtered,
+    )
     ahead = [np.einsum("di,dij->dj", now, markov.n_step(draws["A"], n)) for n in range(1, 11)]
     assert_allclose(forecast.probabilities, np.mean(ahead, axis=1), atol=0.015)
     assert forecast.value_model == "the fitted model"

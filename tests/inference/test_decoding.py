@@ -9,7 +9,7 @@ from scipy import stats
 import regimecast as rc
 from regimecast import markov
 from regimecast.inference import decoding
-from regimecast.model.params import take
+from regimecast.model import take
 from regimecast.results import regimes
 
 
@@ -22,8 +22,8 @@ def problems(fit, draws):
 @pytest.mark.parametrize("block_cells", [30_000, 3 * 97, 3 * 1258])
 def test_means_bands_and_agreement_match_a_plain_loop(sample_fit, monkeypatch, block_cells):
     monkeypatch.setattr(decoding, "_BLOCK_CELLS", block_cells)
-    draws = take(sample_fit.run.draws, slice(199))
-    decoded = decoding.decode(sample_fit.run.problem.hmm, draws)
+    draws = take(sample_fit.run.posterior.draws, slice(199))
+    decoded = decoding.decode(sample_fit.run.hmm, draws)
     for kind in ("filtered", "smoothed"):
         each = np.sort([getattr(markov, kind)(*problem) for problem in problems(sample_fit, draws)], axis=0)
         band = getattr(decoded, f"{kind}_band")
@@ -41,7 +41,7 @@ def test_episodes_tile_the_viterbi_path(sample_fit):
 
 
 def test_boundaries_are_where_neighbours_are_equally_likely(sample_fit):
-    draws = sample_fit.run.draws
+    draws = sample_fit.run.posterior.draws
     mu, precision = draws["mu"], draws["sigma"] ** -2
     height = np.log(markov.stationary(draws["A"]) / draws["sigma"])
     # Normal log-densities are parabolas, so each regime's lead over the one below has an exact rising root.
@@ -82,5 +82,5 @@ def test_a_switch_that_hindsight_backdates_is_still_news(sample_fit):
     assert not sample_fit.now.switched
     filtered = sample_fit.decoding.filtered.copy()
     filtered[-2] = [0, 0.6, 0.4]
-    latest = regimes.now(sample_fit.run.problem, replace(sample_fit.decoding, filtered=filtered))
+    latest = regimes.now(sample_fit.run.hmm, replace(sample_fit.decoding, filtered=filtered))
     assert (latest.switched, latest.steps) == (True, sample_fit.now.steps)

@@ -7,7 +7,8 @@ from support import planted_levels, shared
 import regimecast as rc
 from regimecast import data
 from regimecast.inference import em
-from regimecast.model.problem import pose
+from regimecast.inference.starts import guess
+from regimecast.model import pose
 
 
 def hmm_of(source, **spec):
@@ -36,8 +37,8 @@ def test_finds_the_known_optimum_on_ten_seeds(source, transform, log_likelihood,
 def test_each_iteration_matches_hmmlearn():
     hmm = hmm_of("sample:vix")
     solver = em.BaumWelch(hmm)
-    start = solver.start(0, seed=0)
-    ours = solver.climb(start, tolerance=-np.inf, most_iterations=5)
+    start = guess(solver.hmm, 0, seed=0)
+    ours = solver.iterate(start, tolerance=-np.inf, most_iterations=5)
 
     peer = GaussianHMM(3, n_iter=5, tol=-np.inf, init_params="", covars_prior=0)
     peer.startprob_, peer.transmat_ = start["initial"], start["A"]
@@ -49,7 +50,7 @@ def test_each_iteration_matches_hmmlearn():
 
 def test_stopping_at_the_cap_is_not_convergence():
     solver = em.BaumWelch(hmm_of("sample:vix"))
-    stopped = solver.climb(solver.start(0, seed=0), tolerance=1e-8, most_iterations=3)
+    stopped = solver.iterate(guess(solver.hmm, 0, seed=0), tolerance=1e-8, most_iterations=3)
     assert (stopped.converged, stopped.iterations) == (False, 3)
 
 
@@ -57,7 +58,7 @@ def test_a_collapsed_regime_never_wins_on_likelihood():
     values = planted_levels()["value"].to_numpy().copy()
     values[700:760] = 16.5
     hmm = hmm_of(values, transform="level")
-    on_the_ties = em.BaumWelch(hmm).start(0, 0) | {
+    on_the_ties = guess(hmm, 0, 0) | {
         "mu": np.array([12, 16.5, 20]),
         "sigma": np.array([2, 0.01, 2]),
     }

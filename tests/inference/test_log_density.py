@@ -8,10 +8,9 @@ from scipy import stats
 
 import regimecast as rc
 from regimecast import data, markov
-from regimecast.inference import log_density as compiling
-from regimecast.inference.log_density import Density
-from regimecast.model.params import take
-from regimecast.model.problem import pose
+from regimecast.inference import log_density
+from regimecast.inference.log_density import LogDensity
+from regimecast.model import pose, take
 
 
 def by_hand(hmm, params):
@@ -29,32 +28,31 @@ def by_hand(hmm, params):
 @pytest.mark.parametrize("which", ["sample_fit", "returns_fit"])
 def test_density_is_likelihood_times_prior_times_jacobian(request, which):
     run = request.getfixturevalue(which).run
-    density = Density(run.problem.hmm)
+    density = LogDensity(run.hmm)
     for n in (0, 1500):
-        params = take(run.draws, n)
-        free = density.to_free(params)
+        params = take(run.posterior.draws, n)
+        free = density.unconstrain(params)
         steps = 1e-4 * np.eye(len(free))
-        up, down = density.to_draws(free + steps), density.to_draws(free - steps)
+        up, down = density.constrain(free + steps), density.constrain(free - steps)
         change = {name: (up[name] - down[name]) / 2e-4 for name in up}
         jacobian = np.hstack([change["mu"], change["sigma"], change["A"][:, :, :-1].reshape(len(free), -1)])
 
         logp, gradient = density(free)
-        assert logp == pytest.approx(
-            by_hand(run.problem.hmm, params) + np.linalg.slogdet(jacobian)[1], abs=1e-6
-        )
+        assert logp == pytest.approx(by_hand(run.hmm, params) + np.linalg.slogdet(jacobian)[1], abs=1e-6)
         differences = [(density(free + step)[0] - density(free - step)[0]) / 2e-4 for step in steps]
         assert_allclose(gradient, differences, rtol=1e-5, atol=1e-5)
 
 
 def test_another_series_needs_no_compilation(sample_fit, monkeypatch):
-    first = Density(sample_fit.run.problem.hmm)
+    first = LogDensity(sample_fit.run.hmm)
     signatures = list(first._compiled.logp_and_gradient.signatures)
-    monkeypatch.setattr(compiling, "_Compiled", None)
-    other = Density(pose(data.load(sample_fit.series[:500] * 3), rc.Spec(transform="level")).hmm)
+    monkeypatch.setattr(log_density, "_Compiled", None)
+    other = LogDensity(pose(data.load(sample_fit.series[:500] * 3), rc.Spec(transform="level")).hmm)
     assert np.isfinite(other(np.zeros(12))[0])
     assert other._compiled.logp_and_gradient.signatures == signatures
 
 
+@pytest.mark.slow
 def test_plain_pm_sample_finds_the_same_posterior(sample_fit):
     trace = pm.sample(
         500, tune=400, chains=4, model=rc.build_model(rc.read()), random_seed=1, progressbar=False

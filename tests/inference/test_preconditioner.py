@@ -4,7 +4,7 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 from regimecast.inference.mode_search import Mode
-from regimecast.inference.preconditioner import Rounding
+from regimecast.inference.preconditioner import Preconditioner
 
 
 def log_gammas(shapes):
@@ -20,13 +20,15 @@ def log_gammas(shapes):
 @pytest.mark.parametrize("seed", range(5))
 def test_the_jacobian_and_gradient_match_finite_differences(seed):
     rng, (density, _) = np.random.default_rng(seed), log_gammas([1, 2, 5, 50])
-    bends = np.array([0.5, -0.4, 0.0, 1e-4])
-    rounding = Rounding(rng.normal(size=4), np.full(4, 0.3), rng.normal(size=(4, 4)), bends)
-    at, z, steps = rounding.of(density), rng.normal(size=4), 1e-5 * np.eye(4)
-    free, log_jacobian = rounding.to_free(z)
+    powers = np.array([0.5, -0.4, 0.0, 1e-4])
+    preconditioner = Preconditioner(rng.normal(size=4), np.full(4, 0.3), rng.normal(size=(4, 4)), powers)
+    at, z, steps = preconditioner.of(density), rng.normal(size=4), 1e-5 * np.eye(4)
+    free, log_jacobian = preconditioner.to_point(z)
 
-    jacobian = [(rounding.to_free(z + step)[0] - rounding.to_free(z - step)[0]) / 2e-5 for step in steps]
-    constant = np.linalg.slogdet(0.3 * rounding.mixing)[1]
+    jacobian = [
+        (preconditioner.to_point(z + step)[0] - preconditioner.to_point(z - step)[0]) / 2e-5 for step in steps
+    ]
+    constant = np.linalg.slogdet(0.3 * preconditioner.mixing)[1]
     assert log_jacobian + constant == pytest.approx(np.linalg.slogdet(jacobian)[1], abs=1e-5)
     assert at(z)[0] == pytest.approx(density(free)[0] + log_jacobian)
     differences = [(at(z + step)[0] - at(z - step)[0]) / 2e-5 for step in steps]
@@ -36,18 +38,22 @@ def test_the_jacobian_and_gradient_match_finite_differences(seed):
 @pytest.mark.parametrize("shape", [1, 3, 30])
 def test_a_log_gamma_keeps_its_distribution_and_loses_its_skew(shape):
     density, mode = log_gammas([shape])
-    rounding, grid = Rounding.around(mode, density), np.linspace(-8, 8, 2001)
-    assert rounding.bends[0] == pytest.approx(shape**-0.5 / 3, rel=0.02)  # Wilson and Hilferty's cube root
+    preconditioner, grid = Preconditioner.around(mode, density), np.linspace(-8, 8, 2001)
+    assert preconditioner.powers[0] == pytest.approx(
+        shape**-0.5 / 3, rel=0.02
+    )  # Wilson and Hilferty's cube root
 
-    weights = special.softmax([rounding.of(density)(np.array([z]))[0] for z in grid])
-    logs = np.array([rounding.to_free(np.array([z]))[0][0] for z in grid])
+    weights = special.softmax([preconditioner.of(density)(np.array([z]))[0] for z in grid])
+    logs = np.array([preconditioner.to_point(np.array([z]))[0][0] for z in grid])
     assert weights @ logs == pytest.approx(special.digamma(shape), abs=1e-6)
     centred = grid - weights @ grid
     skew = weights @ centred**3 / (weights @ centred**2) ** 1.5
     assert abs(skew) < 0.2 * abs(stats.loggamma.stats(shape, moments="s"))
 
 
-def test_a_probe_into_a_wall_gives_a_finite_bend():
+def test_a_probe_into_a_wall_gives_a_finite_power():
     density, mode = log_gammas([2])
-    rounding = Rounding.around(mode, lambda v: density(v) if v[0] <= mode.free[0] else (np.nan, v))
-    assert rounding.bends.tolist() == [0.5]
+    preconditioner = Preconditioner.around(
+        mode, lambda v: density(v) if v[0] <= mode.point[0] else (np.nan, v)
+    )
+    assert preconditioner.powers.tolist() == [0.5]

@@ -15,17 +15,17 @@ from support import EVERY_PART, command, dated, planted_every_part
 import regimecast as rc
 from regimecast import markov
 from regimecast.api.inputs import pose_from
-from regimecast.inference import mode_search as modes
-from regimecast.inference.log_density import Density
-from regimecast.model.emissions.location_scale import NOISES
-from regimecast.model.params import take
+from regimecast.inference import mode_search
+from regimecast.inference.log_density import LogDensity
+from regimecast.model import take
 
 
 def maximum_likelihood(values, covariates=None, **spec):
     hmm = pose_from(values, rc.Spec(regimes=2, transform="level", **spec), covariates).hmm
-    return modes.search(hmm, seed=1)[1]
+    return mode_search.search(hmm, seed=1)[1]
 
 
+@pytest.mark.slow
 def test_stata_switching_mean():
     best = maximum_likelihood(fedfunds, shared=["sigma"])
     assert best.converged
@@ -35,6 +35,7 @@ def test_stata_switching_mean():
     assert_allclose(best.params["A"][:, 0], [0.9820939, 0.0503587], atol=0.001)
 
 
+@pytest.mark.slow
 def test_stata_switching_lag():
     best = maximum_likelihood(fedfunds, shared=["sigma"], mean={"lags": 1})
     assert best.log_likelihood == pytest.approx(-264.71069, abs=0.001)
@@ -43,6 +44,7 @@ def test_stata_switching_lag():
     assert_allclose(best.params["sigma"], 0.6915759, atol=0.001)
 
 
+@pytest.mark.slow
 def test_driven_transitions_agree_with_statsmodels():
     rng = np.random.default_rng(3)
     driver = np.convolve(rng.normal(size=1219), np.ones(20) / 20**0.5, "valid")
@@ -68,7 +70,7 @@ def test_every_part_recovers_its_planted_parameters(parts_fit):
     assert not parts_fit.diagnostics.checks.autocorrelated
     _, spreads = parts_fit.spec.scaling.of(parts_fit.spec.scale)
     _, driver_spread = parts_fit.spec.scaling.of(parts_fit.spec.transitions)
-    draws = parts_fit.run.draws
+    draws = parts_fit.run.posterior.draws
     in_own_units = draws | {"gamma": draws["gamma"] / spreads, "delta": draws["delta"] / driver_spread}
     for name, planted in truth.items():
         found = in_own_units[name]
@@ -78,16 +80,16 @@ def test_every_part_recovers_its_planted_parameters(parts_fit):
 
 
 def test_every_parts_gradient_and_value(parts_fit):
-    hmm, params = parts_fit.run.problem.hmm, take(parts_fit.run.draws, 0)
-    density = Density(hmm)
-    free = density.to_free(params)
+    hmm, params = parts_fit.run.hmm, take(parts_fit.run.posterior.draws, 0)
+    density = LogDensity(hmm)
+    free = density.unconstrain(params)
     assert density.likelihood(free)[0] == pytest.approx(markov.log_likelihood(*hmm.inputs(params)), rel=1e-10)
     differences = [(density(free + s)[0] - density(free - s)[0]) / 2e-6 for s in 1e-6 * np.eye(len(free))]
     assert_allclose(density(free)[1], differences, rtol=1e-4, atol=1e-4)
 
 
 def test_zero_slopes_give_the_constant_model(parts_fit):
-    hmm, params = parts_fit.run.problem.hmm, take(parts_fit.run.draws, 0)
+    hmm, params = parts_fit.run.hmm, take(parts_fit.run.posterior.draws, 0)
     flat = hmm.with_initial(params | {name: 0 * params[name] for name in ("beta", "gamma", "delta", "skew")})
     constant = stats.t.logpdf(hmm.values[:, None], params["nu"], params["mu"], params["sigma"])
     expected = markov.log_likelihood(markov.stationary(params["A"]), params["A"], constant)
@@ -115,7 +117,7 @@ def test_nothing_from_the_future_enters_a_term():
         bumped = covariate + (covariate.index >= first_changed)
         later = values + (values.index >= "2010-06-16")
         changed = pose_from(later, plain.spec, {"driver": bumped})
-        known = len(plain.modelled[:"2010-06-16"])
+        known = len(plain.observations.modelled[:"2010-06-16"])
         for part in ("mean", "scale", "transitions"):
             assert np.array_equal(plain.hmm.data[part][:, :known], changed.hmm.data[part][:, :known])
             assert not np.array_equal(plain.hmm.data[part], changed.hmm.data[part])
@@ -125,19 +127,25 @@ def test_nothing_from_the_future_enters_a_term():
     ("name", "shape"), [("normal", {}), ("student-t", {"nu": 4.5}), ("skewed-t", {"nu": 4.5, "skew": 0.4})]
 )
 def test_a_noises_density_cdf_quantile_and_draws_agree(name, shape):
-    noise = NOISES[name]
+    emission = rc.Spec(noise=name).emission
+    params = {key: np.array([value]) for key, value in ({"mu": 0.0, "sigma": 1.0} | shape).items()}
+
+    def cdf(y):
+        return emission.cdf(params, {"y": np.atleast_1d(y)})[0]
+
     for z in (-2.0, 0.3, 50.0):
         area = sum(
-            integrate.quad(lambda x: np.exp(sum(noise.log_density(np, x, **shape))), *ends)[0]
+            integrate.quad(lambda x: np.exp(emission.log_density(np, params, {"y": x}).item()), *ends)[0]
             for ends in ((-np.inf, min(z, 0)), (0, max(z, 0)))
         )
-        assert noise.cdf(z, **shape) == pytest.approx(area, abs=1e-7)
-    chances = np.array([0.001, 0.2, 0.5, 0.95])
-    assert_allclose(noise.cdf(noise.quantile(chances, **shape), **shape), chances)
-    draws = noise.draw(np.random.default_rng(0), 400_000, **shape)
-    assert stats.kstest(draws, lambda z: noise.cdf(z, **shape)).pvalue > 0.01
+        assert cdf(z) == pytest.approx(area, abs=1e-7)
+    for chance in (0.001, 0.2, 0.5, 0.95):
+        assert_allclose(cdf(emission.quantile(params, chance)), chance)
+    draws = emission.draw(take(params, np.zeros(400_000, int)), np.random.default_rng(0))
+    assert stats.kstest(draws, cdf).pvalue > 0.01
 
 
+@pytest.mark.slow
 def test_symbols_by_baum_welch_and_by_nuts(tmp_path, capsys):
     B, rng = np.array([[0.7, 0.2, 0.1], [0.1, 0.3, 0.6]]), np.random.default_rng(0)
     path = markov.simulate([0.5, 0.5], [[0.96, 0.04], [0.05, 0.95]], 2005, rng)
@@ -149,7 +157,9 @@ def test_symbols_by_baum_welch_and_by_nuts(tmp_path, capsys):
     assert fit.diagnostics.ok
     assert not {"minimum", "maximum"} & set(fit.diagnostics.checks.missed)
     assert fit.trace.posterior["symbol"].to_numpy().tolist() == ["down", "flat", "up"]
-    assert (abs(fit.run.draws["B"].mean(axis=0) - B) < 3 * fit.run.draws["B"].std(axis=0)).all()
+    assert (
+        abs(fit.run.posterior.draws["B"].mean(axis=0) - B) < 3 * fit.run.posterior.draws["B"].std(axis=0)
+    ).all()
     peer = CategoricalHMM(2, n_iter=500, tol=1e-8, init_params="s", random_state=0)
     peer.transmat_, peer.emissionprob_ = fit.em.A, B
     assert fit.em.log_likelihood == pytest.approx(
@@ -159,7 +169,7 @@ def test_symbols_by_baum_welch_and_by_nuts(tmp_path, capsys):
     words.to_csv(tmp_path / "moves.csv")
     assert rc.load(fit.save(tmp_path / "run")).update().changes.new_observations == 5
 
-    draws, now = fit.run.draws, fit.run.particles.filtered
+    draws, now = fit.run.posterior.draws, fit.run.posterior.particles.filtered
     next_symbol = np.einsum("di,dij,djs->s", now, draws["A"], draws["B"]) / len(now)
     assert_allclose(fit.forecast(1).symbols.loc[:, ["down", "flat", "up"]].iloc[0], next_symbol, atol=0.015)
     printed = command(capsys, "forecast", tmp_path / "run", "--horizon", 2)[1]

@@ -64,6 +64,7 @@ def test_mismatched_shapes_are_refused(compiled):
         rc.marginal_logp(initial, A, log_emission[0])
 
 
+@pytest.mark.slow
 def test_posteriordb_hmm_example():
     y = np.array(json.loads(shared("posteriordb_hmm_example.json").read_text())["y"])
     with pm.Model():

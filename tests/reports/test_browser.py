@@ -9,6 +9,8 @@ from reports import variants
 
 TIME_CHARTS = ("series", "probabilities", "agreement", "drift")
 
+pytestmark = pytest.mark.slow
+
 
 def chart(page, key):
     return page.locator(f'[data-chart="{key}"]')

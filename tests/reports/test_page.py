@@ -77,7 +77,9 @@ def test_the_command_reproduces_the_fit(sample_fit, tmp_path):
     with pytest.raises(SystemExit) as stop:
         main([*shlex.split(provenance(sample_fit.run).command)[1:], "--no-report", "--out", str(tmp_path)])
     assert not stop.value.code
-    np.testing.assert_array_equal(rc.load(tmp_path).run.draws["mu"], sample_fit.run.draws["mu"])
+    np.testing.assert_array_equal(
+        rc.load(tmp_path).run.posterior.draws["mu"], sample_fit.run.posterior.draws["mu"]
+    )
 
 
 def test_a_spec_that_options_cannot_express_is_given_as_a_file(sample_fit):

@@ -8,11 +8,10 @@ import pandas as pd
 from regimecast.api.fit import Fit
 from regimecast.data import Reading
 from regimecast.forecast.surprises import surprises
+from regimecast.inference import Chains, Posterior
+from regimecast.inference.chains import chain_statistics
 from regimecast.inference.decoding import Band, Decoding
-from regimecast.inference.run import Modes
-from regimecast.model.params import mean_of, stack
-from regimecast.model.problem import pose
-from regimecast.model.spec import Spec
+from regimecast.model import Spec, mean_of, pose, stack
 from regimecast.results.results import Results
 
 MARKUP = ("<img src=x onerror=alert(1)>", "</script><b>%{y}</b>", "=1+1 &amp; $x$")
@@ -27,7 +26,7 @@ def with_run(fit, **fields):
 
 
 def with_reading(fit, **fields):
-    return changed(fit, reading=replace(fit.run.problem.reading, is_sample=False, notes=(), **fields))
+    return changed(fit, reading=replace(fit.run.problem.reading, findings=(), **fields))
 
 
 def with_index(fit, index):
@@ -36,7 +35,11 @@ def with_index(fit, index):
 
 def with_markup(fit):
     named = with_reading(fit, series=fit.series.rename(MARKUP[1]), source=f"/private/{MARKUP[0]}.csv")
-    return changed(named, spec=fit.spec.replace(names=MARKUP))
+    renamed, posterior = changed(named, spec=fit.spec.replace(names=MARKUP)), fit.run.posterior
+    statistics = posterior.chains.statistics.set_axis(list(renamed.spec.scalars(posterior.draws)))
+    return with_run(
+        renamed, posterior=replace(posterior, chains=replace(posterior.chains, statistics=statistics))
+    )
 
 
 def with_choice_named(comparison, name):
@@ -51,9 +54,9 @@ def with_choice_named(comparison, name):
 
 
 def failed(fit):
-    chains = fit.run.chains
+    chains = fit.run.posterior.chains
     stats = chains.stats | {"diverging": np.ones_like(chains.stats["diverging"])}
-    return Results(replace(fit.run, chains=replace(chains, stats=stats)))
+    return with_run(fit, posterior=replace(fit.run.posterior, chains=replace(chains, stats=stats)))
 
 
 def with_parts(fit, **parts):
@@ -68,22 +71,15 @@ def invented(fit, series, regimes, transform, size=400):
     problem, rng = pose(Reading(series), Spec(regimes=regimes, transform=transform)), np.random.default_rng(1)
     values, noise = problem.hmm.values, 1 + 0.02 * rng.standard_normal((2, size, regimes))
     mu, sigma = np.quantile(values, (np.arange(regimes) + 0.5) / regimes), values.std() / regimes
-    if not problem.transform.is_level:
+    if not problem.spec.is_level:
         mu, sigma = np.zeros(regimes), values.std() * np.linspace(0.5, 2, regimes)
     A = np.stack([rng.dirichlet(row, size) for row in 1 + 300 * np.eye(regimes)], axis=1)
     A /= A.sum(axis=2, keepdims=True)
     draws = problem.hmm.with_initial({"mu": mu + sigma * (noise[0] - 1), "sigma": sigma * noise[1], "A": A})
-    stats = {name: x[:, : size // 4] for name, x in fit.run.chains.stats.items()}
-    run = replace(
-        fit.run,
-        problem=problem,
-        draws=draws,
-        sampled_steps=len(problem.hmm),
-        chains=replace(fit.run.chains, draws=draws, stats=stats),
-        modes=Modes(stack([mean_of(draws)]), np.zeros(1)),
-        em=replace(fit.run.em, params=mean_of(draws)),
-    )
-    return Results(run)
+    stats = {name: x[:, : size // 4] for name, x in fit.run.posterior.chains.stats.items()}
+    chains = Chains(draws, stats, *chain_statistics(draws, stats, problem.spec), len(problem.hmm), 0.0)
+    posterior = Posterior.of(problem.hmm, chains, stack([mean_of(draws)]), np.zeros(1), None)
+    return with_run(fit, problem=problem, posterior=posterior, em=replace(fit.run.em, params=mean_of(draws)))
 
 
 def tiled(fit, size, spikes):
@@ -97,5 +93,5 @@ def tiled(fit, size, spikes):
     probabilities, paths = (decoding.filtered, decoding.smoothed), (decoding.viterbi, decoding.agreement)
     long = Decoding(*(x[rows] for x in probabilities), *bands, *(x[rows] for x in paths))
     vars(results).update(decoding=long, diagnostics=fit.diagnostics, em=fit.em)
-    vars(results)["surprises"] = surprises(results.run.problem, fit.diagnostics.checks.residuals[rows], "it")
+    vars(results)["surprises"] = surprises(results.observations, fit.diagnostics.checks.residuals[rows], "it")
     return results

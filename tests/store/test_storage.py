@@ -1,24 +1,18 @@
 import errno
-import json
 import os
 import shutil
 import signal
-from dataclasses import replace
 
 import h5py
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from support import ROOT, python
+from support import python
 
 import regimecast as rc
-from regimecast.api.runs import report_in_folder
-from regimecast.reports.provenance import provenance
 from regimecast.store.folder import RUN, Folder
 from reports import variants
-
-FORMAT_1 = ROOT / "tests" / "fixtures" / "format-1"
 
 # Dies at the nth change to the disk while it replaces the run in argv[1] by the one in argv[2].
 KILLED_SAVE = """
@@ -40,17 +34,6 @@ Folder(Path(sys.argv[1])).write(files)
 
 def files_of(run):
     return {name: Folder(run).file(name).read_bytes() for name in RUN.names}
-
-
-def test_format_1_opens_whole_and_updates():
-    fit, saved = rc.load(FORMAT_1), json.loads((FORMAT_1 / "summary.json").read_text())
-    for key in ("observations", "last_date", "regimes", "transform"):
-        assert fit.summary[key] == saved[key]
-    assert fit.now.probabilities == pytest.approx(saved["now"]["probabilities"])
-    assert np.allclose(fit.summary["posterior"]["A"]["mean"], saved["posterior"]["A"]["mean"])
-    assert fit.em.log_likelihood == saved["em"]["log_likelihood"]
-    assert fit.diagnostics.reweighted_steps == saved["diagnostics"]["reweighted_steps"] == 2
-    assert fit.update(rc.read()[:403]).changes.new_observations == 1
 
 
 @pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
@@ -94,14 +77,14 @@ def test_saving_never_destroys_other_files(sample_fit, tmp_path):
 
 def test_a_newer_format_is_named(sample_run, tmp_path):
     with h5py.File(shutil.copy(sample_run / "fit.nc", tmp_path), "r+") as file:
-        file.attrs["regimecast_format"] = 2
-    with pytest.raises(rc.InputError, match=r"has format 2.*upgrade"):
+        file.attrs["regimecast_format"] = 3
+    with pytest.raises(rc.InputError, match=r"has format 3.*upgrade"):
         rc.load(tmp_path)
 
 
 @pytest.mark.parametrize("damage", ["empty", "cut", "one draw"])
 def test_damage_is_named(sample_fit, sample_run, tmp_path, damage):
-    whole, draw = (sample_run / "fit.nc").read_bytes(), sample_fit.run.draws["mu"][5, 1].tobytes()
+    whole, draw = (sample_run / "fit.nc").read_bytes(), sample_fit.run.posterior.draws["mu"][5, 1].tobytes()
     cut = whole.rstrip(b"\0")[:-1]  # the file ends in padding, which holds nothing
     damaged = {"empty": b"", "cut": cut, "one draw": whole.replace(draw, bytes(8))}
     (tmp_path / "fit.nc").write_bytes(damaged[damage])
@@ -113,46 +96,6 @@ def test_a_regime_name_cannot_become_a_formula(tmp_path):
     rc.fit(spec=rc.Spec(names=["=1+1", "@b", "c"], sampler={"draws": 300})).save(tmp_path, report=False)
     labels = {row.rsplit(",", 1)[1] for row in (tmp_path / "regimes.csv").read_text().splitlines()[1:]}
     assert labels == {"'=1+1", "'@b", "c"}
-
-
-def test_the_run_of_another_series_is_set_aside(sample_fit, sample_run, returns_fit, tmp_path):
-    run = shutil.copytree(sample_run, tmp_path / "run")
-    renamed = replace(sample_fit.run.problem.reading, source="/elsewhere/today.csv")
-    variants.changed(sample_fit, reading=renamed).save(run, report=False)
-    assert not list(run.glob("replaced-*")), "the same data under another name"
-
-    returns_fit.save(run, report=False)
-    returns_fit.save(run, report=False)
-    (kept,) = run.glob("replaced-vix-*.nc")
-    assert len(list(run.glob("*.nc"))) == 2
-    assert rc.load(kept).series.equals(sample_fit.series)
-
-
-def test_a_run_without_its_summary_is_not_lost(sample_fit, sample_run, returns_fit, tmp_path):
-    run = shutil.copytree(sample_run, tmp_path / "run")
-    (run / "summary.json").unlink()
-    report_in_folder(run, None, None)
-    assert not list(run.glob("replaced-*"))
-
-    (run / "summary.json").unlink()
-    returns_fit.save(run, report=False)
-    (kept,) = run.glob("replaced-*.nc")
-    assert rc.load(kept).series.equals(sample_fit.series)
-
-
-def test_history_that_a_rolling_export_dropped_is_kept_and_named(sample_fit, tmp_path):
-    export, run = tmp_path / "vix.csv", tmp_path / "run"
-    rolling = pd.concat([sample_fit.series[-400:], pd.Series([24.0], [pd.Timestamp("2019-01-04")])])
-    rolling.to_csv(export)
-    updated = variants.with_reading(sample_fit, source=str(export)).update()
-    assert provenance(updated.run).command == 'regimecast.fit(series, "spec.toml", seed=1)'
-    for _ in range(2):
-        updated.save(run, report=False)
-    assert not list(run.glob("replaced-*"))
-
-    rc.fit(export, rc.Spec(sampler={"draws": 300})).save(run, report=False)
-    (kept,) = run.glob("replaced-*.nc")
-    assert len(rc.load(kept).series) == 1260
 
 
 def test_a_report_needs_a_file_name(sample_fit):

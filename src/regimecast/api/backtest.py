@@ -6,14 +6,15 @@ from typing import Any
 
 from regimecast import data
 from regimecast.api.inputs import Place, as_spec, read_for, settler
-from regimecast.data.series.window import Bound
+from regimecast.data import Bound
 from regimecast.evaluation.backtest import running
 from regimecast.fitting import require_seed
-from regimecast.model.spec import Spec
+from regimecast.model import Spec
 from regimecast.progress import Progress, silent
 from regimecast.store.csv import to_csv
 from regimecast.store.folder import BACKTEST, Folder, to_json
-from regimecast.store.study_summaries import summarise_backtest
+from regimecast.store.replacing import replace_study
+from regimecast.store.studies import summarise_backtest
 
 CHECKPOINT = ".regimecast-progress.npz"
 
@@ -25,10 +26,11 @@ class Backtest(running.Backtest):
         return summarise_backtest(self)
 
     def save(self, out: Place, report: bool = True) -> Path:
+        """Write the folder `out`, with or without its `report`, as in `backtest.save("runs/backtest")`."""
         from regimecast.reports import backtest_page
 
         files = {BACKTEST.summary: to_json(self.summary), BACKTEST.store: to_csv(self.table)}
-        path = Folder(Path(out), BACKTEST).write(files, backtest_page(self) if report else None)
+        path = replace_study(Folder(Path(out), BACKTEST), files, backtest_page(self) if report else None)
         (path / CHECKPOINT).unlink(missing_ok=True)
         return path
 
@@ -51,8 +53,10 @@ def backtest(
 ) -> Backtest:
     """What the model would have said at each close from `start` on.
 
-    `window` makes each refit see only that many steps. With `resume_in`, progress is kept in that
-    folder, and the same call carries on from it after an interruption.
+    `series`, `spec`, `seed`, `covariates` and `progress` are as in `fit`. Each refit sees only the last
+    `window` steps. `forecast` scores forecasts too, among them the chance of a value over `above`. With the
+    folder `resume_in`, the same call carries on after an interruption.
+    >>> known = rc.backtest("sample:vix", "2018-12-01", forecast=False).probabilities
     """
     require_seed(seed)
     checked = as_spec(spec)

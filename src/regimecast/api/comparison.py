@@ -7,15 +7,16 @@ from typing import Any
 
 from regimecast import data
 from regimecast.api.inputs import Place, as_spec, read_for, settler
-from regimecast.data.series.window import Bound
+from regimecast.data import Bound
 from regimecast.errors import InputError
 from regimecast.evaluation import comparison
 from regimecast.fitting import require_seed
-from regimecast.model.spec import Spec
+from regimecast.model import Spec
 from regimecast.progress import Progress, silent
 from regimecast.store.csv import to_csv
 from regimecast.store.folder import COMPARISON, Folder, to_json
-from regimecast.store.study_summaries import summarise_comparison
+from regimecast.store.replacing import replace_study
+from regimecast.store.studies import summarise_comparison
 from regimecast.wording import counted
 
 type Specs = Mapping[str, Spec | Place] | Iterable[Spec | Place] | Spec | Place | None
@@ -30,10 +31,11 @@ class Comparison(comparison.Comparison):
         return summarise_comparison(self)
 
     def save(self, out: Place, report: bool = True) -> Path:
+        """Write the folder `out`, with or without its `report`, as in `comparison.save("runs/models")`."""
         from regimecast.reports import comparison_page
 
         files = {COMPARISON.summary: to_json(self.summary), COMPARISON.store: to_csv(self.scores)}
-        return Folder(Path(out), COMPARISON).write(files, comparison_page(self) if report else None)
+        return replace_study(Folder(Path(out), COMPARISON), files, comparison_page(self) if report else None)
 
     def __repr__(self) -> str:
         return f"<Comparison that chooses {self.choice}\n{self.table.iloc[:, :3]}>"
@@ -51,7 +53,9 @@ def compare(
 ) -> Comparison:
     """Rank `specs`, each with every count in `regimes`, by their forecasts from `start` on.
 
-    The default is two to four regimes, scored on the second half of the series.
+    The default is two to four regimes, scored on the second half. `series`, `seed`, `covariates` and
+    `progress` are as in `fit`.
+    >>> best = rc.compare("sample:vix", regimes=[2, 3], start="2018-09-01").choice
     """
     require_seed(seed)
     named = by_name(specs)

@@ -14,25 +14,28 @@ import xarray as xr
 
 from regimecast import fitting
 from regimecast.api.inputs import Place, options_for, pose_from, read_for
-from regimecast.daily.changes import Changes, moves, revision
 from regimecast.daily.splicing import splice
-from regimecast.daily.updating import bring_up
+from regimecast.daily.updating import Changes, update
 from regimecast.data import Reading
 from regimecast.data.sources.events import as_events, read_events
 from regimecast.diagnostics.residuals import pseudo_residuals
 from regimecast.errors import InputError
-from regimecast.evaluation.backtest.joining import matched, read_history
-from regimecast.forecast.forecasts import Forecast, fit_forecaster, forecast
+from regimecast.evaluation.backtest.joining import matched
+from regimecast.forecast.forecaster import fit_forecaster
+from regimecast.forecast.forecasts import Forecast, forecast
 from regimecast.forecast.surprises import surprises
-from regimecast.inference.run import Question, Run
-from regimecast.model import covariates as outside_series
-from regimecast.model.spec import Spec
+from regimecast.inference import Question, Run
+from regimecast.model import Spec
+from regimecast.model.covariates import load_covariates
 from regimecast.progress import Progress, silent
 from regimecast.results.results import Results
-from regimecast.store import schema as storage
+from regimecast.runtime.files import write_file
+from regimecast.runtime.parallel import PYTENSOR_LOCK
+from regimecast.store import netcdf, schema
 from regimecast.store.csv import to_csv
-from regimecast.store.folder import REPORT, RUN, Folder, to_json, write_file
+from regimecast.store.folder import REPORT, RUN, Folder, to_json
 from regimecast.store.replacing import replace_run
+from regimecast.store.studies import read_history
 from regimecast.store.summary import summarise
 from regimecast.wording import chance
 
@@ -45,30 +48,27 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(Results):
-    """A fitted model. It never changes, and only `save` and `report` write files."""
+    """A fitted model, from `fit` or `load`. It never changes, and only `save` and `report` write files.
+
+    >>> regime = rc.fit("sample:vix").now.regime
+    """
 
     changes: Changes | None = None  # set on the result of `update`
 
     def update(
         self, data: Any = None, refit: bool = False, covariates: Mapping[str, Any] | None = None
     ) -> "Fit":
-        """A fit with the new days of `data`, or of the run's own source. `self` if there are none."""
+        """A fit with the new days of `data`, or of the run's own source. `self` if there are none.
+
+        `refit` samples afresh even if reweighting would do. `covariates` gives new data by source.
+        >>> later = fit.update("sample:vix")
+        """
         old = self.run.problem
         joined = splice(old, self._reread(data, refit), insist=refit)
-        problem = replace(
-            old, reading=joined.reading, covariates=outside_series.load(old.spec, covariates, old.covariates)
+        outcome = update(
+            self.run, joined, load_covariates(old.spec, covariates, old.covariates), refit, self.progress
         )
-        reason = revision(old, problem, joined) or ("it was asked for" if refit else None)
-        added = int((problem.reading.series.index > old.reading.series.index[-1]).sum())
-        if not (added or reason):
-            return self
-        outcome = bring_up(self.run, problem, reason, self.progress)
-        moved = moves(self.run, outcome.run) if outcome.refit_reason else ()
-        regime = old.names[self.run.particles.probabilities.argmax()]
-        changes = Changes(
-            added, old.date_of(-1), regime, outcome.refit_reason, moved, joined.notes + outcome.notes
-        )
-        return Fit(outcome.run, self.progress, changes)
+        return Fit(outcome[0], self.progress, outcome[1]) if outcome else self
 
     def _reread(self, source: Any, refit: bool) -> Reading:
         reading = self.run.problem.reading
@@ -82,12 +82,19 @@ class Fit(Results):
         return read_for(self.spec, source, options_for(reading, source))
 
     def forecast(self, horizon: int = 21, above: float | None = None) -> Forecast:
-        """Regimes and values ahead. For a level series the first call fits a dynamic model."""
+        """Regimes and values up to `horizon` steps ahead, and the chance of a value over `above`.
+
+        For a series of levels, the first call fits a dynamic model.
+        >>> chance = fit.forecast(21, above=30).passing["by"]
+        """
         question = Question(horizon, above)
         return forecast(self.run, self._forecaster, question)
 
     def with_forecast(self, horizon: int = 21, above: float | None = None) -> "Fit":
-        """The same fit, keeping this forecast in its saved run and report, and current through updates."""
+        """The same fit, keeping the `forecast` for `horizon` and `above` in its run, and current in updates.
+
+        >>> quantiles = fit.with_forecast(5).outlook.quantiles
+        """
         question = Question(horizon, above)
         return replace(self, run=replace(self.run, question=question, forecaster=self._forecaster))
 
@@ -96,29 +103,44 @@ class Fit(Results):
         return fit_forecaster(self.run, self.progress)
 
     def drift(self, data: Any) -> pd.Series:
-        """The drift alarm's evidence on each step of `data`, with the parameters held as they are."""
-        problem = replace(self.run.problem, reading=read_for(self.spec, data))
-        return surprises(problem, pseudo_residuals(problem.hmm, self.run.draws), "the fitted model").drift
+        """The drift alarm's evidence on each step of `data`, with the parameters held as they are.
+
+        >>> evidence = fit.drift(1.5 * fit.series)
+        """
+        hmm = replace(self.run.problem, reading=read_for(self.spec, data)).hmm
+        return surprises(
+            hmm.observations, pseudo_residuals(hmm, self.run.posterior.draws), "the fitted model"
+        ).drift
 
     def with_backtest(self, backtest: "Place | Backtest | None") -> "Fit":
-        """The same fit, with a backtest's point-in-time probabilities beside its own in the report."""
+        """The same fit, whose report also shows the point-in-time probabilities of `backtest`, or its folder.
+
+        >>> both = fit.with_backtest(rc.backtest("sample:vix", "2018-12-01", forecast=False))
+        """
         if backtest is None:
             return self
         if isinstance(backtest, str | PathLike):
             table, spec = read_history(Path(backtest))
         else:
             table, spec = backtest.table, backtest.problem.spec
-        return replace(self, run=replace(self.run, point_in_time=matched(table, spec, self.run.problem)))
+        return replace(self, run=replace(self.run, point_in_time=matched(table, spec, self.run.hmm)))
 
     def with_events(self, events: Place | pd.Series | Mapping[Any, str] | None) -> "Fit":
-        """The same fit, with events marked on its charts: a file of `date,label` rows, or labels by date."""
+        """The same fit, with `events` marked on its charts: a file of `date,label` rows, or labels by date.
+
+        >>> marked = fit.with_events({"2016-06-24": "Brexit vote"})
+        """
         if events is None:
             return self
         labels = read_events(events) if isinstance(events, str | PathLike) else as_events(events)
         return replace(self, run=replace(self.run, events=labels))
 
     def figure(self, name: str = "series") -> "plotly.graph_objects.Figure":
-        """One of: series, probabilities, parameters, transitions, trace, ranks, residuals, forecast."""
+        """A chart by `name`: series, probabilities, parameters, transitions, trace, ranks, residuals
+        or forecast.
+
+        >>> chart = fit.figure("probabilities")
+        """
         from regimecast.reports import figure
 
         return figure(self, name)
@@ -130,12 +152,12 @@ class Fit(Results):
 
     @cached_property
     def trace(self) -> xr.DataTree:
-        """The draws, for ArviZ."""
-        return storage.to_tree(self.run)
+        """The draws, for ArviZ and laid out as `fit.nc`, as in `fit.trace["posterior"]["mu"]`."""
+        return schema.to_tree(self.run)
 
     @property
     def summary(self) -> dict[str, Any]:
-        """The contents of `summary.json`."""
+        """The contents of `summary.json`, as in `fit.summary["em"]["log_likelihood"]`."""
         return json.loads(self._summary)
 
     @cached_property
@@ -143,22 +165,25 @@ class Fit(Results):
         return to_json(summarise(self))
 
     def report(self, path: Place) -> Path:
-        """Write the HTML report."""
+        """Write the HTML report to `path`, as in `fit.report("vix.html")`."""
         write_file(Path(path), self._page())
         return Path(path)
 
     def files(self, report: bool = True) -> dict[str, bytes]:
-        """What `save` writes, by file name."""
+        """What `save` writes, by file name. With no `report`, less the page, as in `fit.files(False)`."""
         files = {
             RUN.summary: self._summary,
-            RUN.store: storage.to_bytes(self.run),
+            RUN.store: netcdf.to_bytes(self.run),
             "regimes.csv": to_csv(self.table),
         }
         return files | ({REPORT: self._page()} if report else {})
 
     def save(self, run: Place, report: bool = True) -> Path:
-        """Write the run folder, replacing any run that is there. One of another series is set aside in it."""
-        return replace_run(Folder(Path(run)), self.files(report), self.run.problem.reading)
+        """Write the folder `run`, with or without its `report`. A run there that would be lost is kept in it.
+
+        >>> folder = fit.save("runs/vix")
+        """
+        return replace_run(Folder(Path(run)), self.files(report), self.run)
 
     def _page(self) -> bytes:
         from regimecast.reports import fit_page
@@ -167,9 +192,9 @@ class Fit(Results):
         return fit_page(self).encode()
 
     def __repr__(self) -> str:
-        now, problem = self.now, self.run.problem
+        now, data = self.now, self.observations
         return (
-            f"<Fit of {problem.reading.title}{' (a sample)' if problem.reading.is_sample else ''}: "
+            f"<Fit of {data.title}{' (a sample)' if data.is_sample else ''}: "
             f"{now.regime} ({chance(now.probabilities[now.regime])}) at {now.date}, "
             f"diagnostics {'passed' if self.diagnostics.ok else 'FAILED'}>"
         )
@@ -182,9 +207,11 @@ def fit(
     progress: Progress = silent,
     covariates: Mapping[str, Any] | None = None,
 ) -> Fit:
-    """Fit a source, a pandas Series, a yfinance DataFrame or an array. `spec` may be a TOML file.
+    """Fit `series`: a source, a pandas Series, a yfinance DataFrame or an array.
 
-    `covariates` gives data in memory for sources that the spec names.
+    `spec` is a `Spec` or a TOML file, and `covariates` gives data in memory for sources that it names.
+    `seed` fixes the draws. `progress` is called with a stage's name, the work done, and the work in all.
+    >>> two = rc.fit("sample:vix", rc.Spec(regimes=2))
     """
     began = time.perf_counter()
     run = fitting.fit(pose_from(series, spec, covariates), seed, progress=progress)
@@ -192,17 +219,26 @@ def fit(
 
 
 def load(run: Place, progress: Progress = silent) -> Fit:
-    """Open a run folder, or a `fit.nc` by itself."""
+    """Open `run`: a folder, or a `fit.nc` by itself. `progress` hears of later work on it, as in `fit`.
+
+    >>> again = rc.load(fit.save("runs/vix"))
+    """
     path = Path(run)
-    return Fit(storage.read(path if path.is_file() else Folder(path).file(RUN.store)), progress)
+    return Fit(netcdf.read(path if path.is_file() else Folder(path).file(RUN.store)), progress)
 
 
 def build_model(
     series: Any = "sample:vix", spec: Spec | Place | None = None, covariates: Mapping[str, Any] | None = None
 ) -> "pymc.Model":
-    """The PyMC model, with its initial point at the best mode so that plain `pm.sample` finds it."""
-    from regimecast.inference import mode_search as modes
-    from regimecast.model.graph import pymc_model as bayes
+    """The PyMC model that `fit` samples for `series`, `spec` and `covariates`, started at its best mode.
 
+    >>> model = rc.build_model("sample:vix")  # for plain pm.sample
+    """
     hmm = pose_from(series, spec, covariates).hmm
-    return bayes.build(hmm, modes.search(hmm, seed=1)[0][0].params)
+    with PYTENSOR_LOCK:
+        from regimecast.inference import mode_search
+        from regimecast.model.graph import pymc_model
+
+    best = mode_search.search(hmm, seed=1)[0][0]
+    with PYTENSOR_LOCK:
+        return pymc_model.build(hmm, best.params)

@@ -8,9 +8,8 @@ from typing import Any
 
 from regimecast import data
 from regimecast.errors import InputError
-from regimecast.model import covariates as outside_series
-from regimecast.model.problem import Problem, pose
-from regimecast.model.spec import Spec
+from regimecast.model import Problem, Spec, pose
+from regimecast.model.covariates import load_covariates
 
 type Place = str | PathLike[str]
 
@@ -24,7 +23,7 @@ def as_spec(spec: Spec | Place | None) -> Spec:
 
 
 def read_for(spec: Spec, source: Any, options: data.ReadOptions | None = None) -> data.Reading:
-    if not spec.is_categorical:
+    if not spec.emission.takes_symbols:
         return data.load(source, options)
     from regimecast.data.sources.words import load_symbols  # imports every file reader
 
@@ -42,7 +41,7 @@ def options_for(earlier: data.Reading, source: Any) -> data.ReadOptions:
 
 def pose_from(series: Any, spec: Spec | Place | None, covariates: Mapping[str, Any] | None) -> Problem:
     checked = as_spec(spec)  # before a download or a long read
-    return pose(read_for(checked, series), checked, outside_series.load(checked, covariates))
+    return pose(read_for(checked, series), checked, load_covariates(checked, covariates))
 
 
 def settler(reading: data.Reading, first: Any, given: Mapping[str, Any] | None) -> Callable[[Spec], Problem]:
@@ -51,7 +50,7 @@ def settler(reading: data.Reading, first: Any, given: Mapping[str, Any] | None) 
 
     def settle(spec: Spec) -> Problem:
         sources = {covariate.source for covariate in spec.covariates.values()}
-        covariates = outside_series.load(spec, {key: x for key, x in (given or {}).items() if key in sources})
+        covariates = load_covariates(spec, {key: x for key, x in (given or {}).items() if key in sources})
         try:
             return replace(pose(earlier, spec, covariates), reading=reading)
         except InputError as error:

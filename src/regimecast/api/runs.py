@@ -1,57 +1,37 @@
 """Changing a saved run in place, safely against other processes."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from regimecast.api.fit import load
+from regimecast.api.fit import Fit, load
 from regimecast.api.inputs import options_for, read_for
-from regimecast.daily.changes import Changes
+from regimecast.daily.updating import Changes
 from regimecast.data import ReadOptions
-from regimecast.progress import Progress, silent
+from regimecast.progress import Progress
 from regimecast.store.folder import REPORT, Folder
+from regimecast.store.replacing import replace_run
 
 
-def update_folder(
-    run: Path,
-    source: str | None = None,
-    options: ReadOptions | None = None,
-    refit: bool = False,
-    progress: Progress = silent,
+def change_run(
+    run: Path, change: Callable[[Fit], Fit], progress: Progress, rebuild: bool = False
 ) -> tuple[dict[str, Any], Changes | None]:
-    """The run's summary afterwards, and what changed if anything did."""
+    """The summary afterwards, and what an update changed. `rebuild` writes every file, whatever changed."""
     folder = Folder(run)
     with folder.editing():
-        old = load(run, progress)
-        reading, fresh = old.run.problem.reading, None
-        if source or (options not in (None, ReadOptions()) and reading.source):
-            given = {key: value for key, value in vars(options or ReadOptions()).items() if value is not None}
-            how = replace(options_for(reading, source or reading.source), **given)
-            fresh = read_for(old.spec, source or reading.source, how)
-        new = old.update(fresh, refit)
-        if new is old:
+        new = change(old := load(run, progress))
+        if new is old and not rebuild:
             return folder.summary() or old.summary, None
-        folder.write(new.files(report=folder.file(REPORT).exists()))
+        replace_run(folder, new.files(report=rebuild or folder.file(REPORT).exists()), new.run, old.run)
         return new.summary, new.changes
 
 
-def forecast_in_folder(
-    run: Path, horizon: int, above: float | None, progress: Progress = silent
-) -> dict[str, Any]:
-    """The run's summary, once it keeps this forecast."""
-    folder = Folder(run)
-    with folder.editing():
-        fit = load(run, progress).with_forecast(horizon, above)
-        folder.write(fit.files(report=folder.file(REPORT).exists()))
-        return fit.summary
-
-
-def report_in_folder(
-    run: Path, events: Path | None, backtest: Path | None, progress: Progress = silent
-) -> dict[str, Any]:
-    """The run's summary, once its derived files are rebuilt."""
-    folder = Folder(run)
-    with folder.editing():
-        fit = load(run, progress).with_events(events).with_backtest(backtest)
-        folder.write(fit.files())
-        return fit.summary
+def updated(fit: Fit, source: str | None, options: ReadOptions, refit: bool) -> Fit:
+    """As `Fit.update`, with `options` overriding those that the run stores."""
+    reading, fresh = fit.run.problem.reading, None
+    if source or (options != ReadOptions() and reading.source):
+        given = {key: value for key, value in vars(options).items() if value is not None}
+        how = replace(options_for(reading, source or reading.source), **given)
+        fresh = read_for(fit.spec, source or reading.source, how)
+    return fit.update(fresh, refit)

@@ -41,15 +41,15 @@ class Destination:
 
 
 def _default_folder(reading: "Reading", layout: "Layout") -> Path:
-    """Never that of another series."""
+    """Never that of another source."""
     from regimecast.store.folder import RUN, Folder
-    from regimecast.store.replacing import has_same_origin
 
     name = (
         slug(str(reading.series.name)) + "-sample" * reading.is_sample + f"-{layout.noun}" * (layout != RUN)
     )
+    origin = {"source": reading.source, "column": reading.column, "sheet": reading.options.sheet}
     path, attempt = Path("reports", name), 1
-    while (held := Folder(path, layout).summary()) and not has_same_origin(held, reading):
+    while (held := Folder(path, layout).summary()) and held | origin != origin | held:
         attempt += 1
         path = Path("reports", f"{name}-{attempt}")
     return path

@@ -9,7 +9,7 @@ from regimecast.cli.options import in_panel
 from regimecast.errors import InputError
 
 if TYPE_CHECKING:
-    from regimecast.model.spec import Spec
+    from regimecast.model import Spec
 
 model_option = partial(in_panel, "Model")
 _KEYS = ("regimes", "transform", "order_by", "noise")  # options named as in a spec
@@ -54,7 +54,7 @@ class Model(Overrides):
     ] = None
 
     def spec(self) -> "Spec":
-        from regimecast.model.spec import Spec
+        from regimecast.model import Spec
 
         return self.applied_to(Spec.from_toml(self.file) if self.file else Spec())
 

@@ -66,11 +66,17 @@ def resumable() -> Iterator[None]:
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
     """A bar for the current stage in a terminal, and a line for each stage in a log."""
+    import logging
+
     from rich import progress
     from rich.console import Console
 
     console = Console(stderr=True)
     columns = progress.TextColumn("{task.description}", markup=False), progress.BarColumn()
+    log, handler = logging.getLogger("regimecast"), logging.Handler()
+    vars(handler)["emit"] = lambda record: tell(record.getMessage())  # such as where a replaced run is kept
+    log.handlers = [handler]
+    log.setLevel(logging.INFO)
     with progress.Progress(
         *columns,
         progress.TaskProgressColumn(),

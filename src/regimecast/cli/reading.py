@@ -9,7 +9,7 @@ from regimecast.cli.output import tell
 
 if TYPE_CHECKING:
     from regimecast.data import Reading, ReadOptions
-    from regimecast.model.spec import Spec
+    from regimecast.model import Spec
 
 _option = partial(in_panel, "Reading")
 

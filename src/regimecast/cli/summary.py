@@ -84,7 +84,7 @@ def _print_regimes(summary: dict[str, Any]) -> None:
         "Now (filtered)": [chance(p) for p in summary["now"]["probabilities"].values()],
     }
     if symbols := summary["coords"].get("symbol"):
-        columns["Likeliest symbols"] = [likeliest(symbols, row) for row in summary["posterior"]["B"]["mean"]]
+        columns["Likeliest symbols"] = [likeliest(symbols, row) for row in summary["symbol_chances"]]
     else:
         columns["Typical"] = means("typical")
         columns["Usual range"] = list(map("{} to {}".format, means("usual_low"), means("usual_high")))

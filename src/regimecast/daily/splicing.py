@@ -5,13 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from regimecast.data import Reading
-from regimecast.data.series.cadences import DAY
-from regimecast.data.series.reading import KEPT, SPLICED
+from regimecast.data import DAY, Finding, Reading
 from regimecast.data.series.sizes import check_observations
 from regimecast.errors import InputError
-from regimecast.inference.starts import centre_and_spread
-from regimecast.model.problem import Problem
+from regimecast.model import Problem, centre_and_spread
 
 _TOLERANCE = 0.01  # of the transformed series' spread
 _SHORTEST_PERIOD = 5 * DAY
@@ -27,7 +24,7 @@ class Splice:
 
 def splice(old: Problem, new: Reading, insist: bool = False) -> Splice:
     """`insist` accepts a whole history from the run's own source even if most of it has changed."""
-    history, label = old.reading.series, old.cadence.label
+    history, label = old.reading.series, old.observations.cadence.label
     fresh = _comparable(old, new)
     is_other_source = new.source is not None and (new.source, new.column) != (
         old.reading.source,
@@ -46,24 +43,24 @@ def splice(old: Problem, new: Reading, insist: bool = False) -> Splice:
     notes = []
     if holes := int((kept.index > fresh.index[0]).sum()):
         notes.append(f"The new data lack {holes:,} of the run's dates, whose values were kept.")
-    lasting = tuple(note for note in old.reading.notes if note.startswith(SPLICED))
+    lasting = tuple(finding for finding in old.reading.findings if finding.kind == "spliced")
     if is_other_source and is_whole:
         notes.append("The whole history now comes from the new source, which later updates will read.")
         notes += [f"It lacks {len(lacking):,} of the run's dates, which are dropped."] * bool(len(lacking))
         lasting = ()
     elif is_other_source:
-        notes.append(f"{SPLICED}: from {label(fresh.index[0])} on, the values come from another source.")
-        lasting += (notes[-1],)
+        notes.append(f"Spliced: from {label(fresh.index[0])} on, the values come from another source.")
+        lasting += (Finding("spliced", notes[-1], label(fresh.index[0])),)
     elif old.reading.source and (len(kept) or new.source is None):
-        lasting += (f"{KEPT} in the run: observations that the source may no longer hold.",)
-    origin = new if new.source else replace(old.reading, notes=(), is_sample=False)
-    reading = replace(origin, series=joined, labels=old.reading.labels, notes=lasting + origin.notes)
+        lasting += (Finding("kept", "Kept in the run: observations that the source may no longer hold."),)
+    origin = new if new.source else replace(old.reading, findings=())
+    reading = replace(origin, series=joined, labels=old.reading.labels, findings=lasting + origin.findings)
     return Splice(reading, _differences(old, joined.loc[: history.index[-1]]), tuple(notes))
 
 
 def _comparable(old: Problem, new: Reading) -> pd.Series:
     """The new data from the run's first date on, if they reach its last."""
-    history, fresh, label = old.reading.series, new.series, old.cadence.label
+    history, fresh, label = old.reading.series, new.series, old.observations.cadence.label
     if fresh.index.name != history.index.name:
         raise InputError("the run and the new data must both have dates, or neither")
     if fresh.index[-1] < history.index[-1]:
@@ -81,7 +78,7 @@ def _comparable(old: Problem, new: Reading) -> pd.Series:
 
 def _unfinished(old: Problem, fresh: pd.Series) -> pd.Index:
     """Some vendors date a week or month in progress by its latest day, and move that date as it goes."""
-    index, step = old.reading.series.index, old.cadence.step_seconds or 0
+    index, step = old.reading.series.index, old.observations.cadence.step_seconds or 0
     if step < _SHORTEST_PERIOD:
         return index[:0]
     is_superseded = (fresh.index[fresh.index.searchsorted(index[-1])] - index[-1]).total_seconds() < step
@@ -128,7 +125,7 @@ def _require_same_values(
 
 def _rescaled(old: Problem, kept: pd.Series, fresh: pd.Series) -> pd.Series:
     """A dividend or split rescales all earlier adjusted prices. Kept rows follow the next common date."""
-    if old.transform.name != "log-return":
+    if old.spec.transform != "log-return":
         return kept
     ratios = (fresh / old.reading.series).where(fresh > 0).replace(np.inf, np.nan).dropna()
     # A rescaling holds from one date to the next, and a corrected price does not.
@@ -143,10 +140,10 @@ def _differences(old: Problem, overlap: pd.Series) -> pd.Index:
 
 def _compare(old: Problem, ours: pd.Series, theirs: pd.Series) -> tuple[pd.DataFrame, np.ndarray]:
     """Both on the transformed scale, and where they differ by more than noise."""
-    apply = old.transform.apply
+    apply = old.observations.transform.apply
     steps = pd.concat({"old": apply(ours), "new": apply(theirs)}, axis="columns", sort=True)
     tolerance = np.full(len(steps), _TOLERANCE * centre_and_spread(old.hmm.values)[1])
-    if old.transform.name == "log-return":
+    if old.spec.transform == "log-return":
         # Rescaled prices are rounded afresh, which moves the returns of low prices visibly.
         rounding = (_tick(ours) / ours + _tick(theirs) / theirs).abs() / 2
         rescaled = (theirs / ours).rolling(21, center=True, min_periods=1).median().sub(1).abs() > 1e-9

@@ -1,81 +1,101 @@
 """Bringing a run up to date: by reweighting its draws if that is sound, and by a refit if not."""
 
 import time
-from collections import deque
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
-from regimecast import fitting, markov
-from regimecast.diagnostics.convergence import MAX_RIVAL_SHARE, rivals
-from regimecast.inference import reweighting
-from regimecast.inference.em import BaumWelch, Optimum
-from regimecast.inference.run import Run
-from regimecast.model.params import mean_of, take
-from regimecast.model.problem import Problem
-from regimecast.progress import Progress, silent
+from regimecast import fitting
+from regimecast.daily.splicing import Splice
+from regimecast.diagnostics.convergence import MAX_RIVAL_SHARE, MIN_ESS
+from regimecast.inference import Run
+from regimecast.inference.em import BaumWelch
+from regimecast.inference.posterior import Tolerance
+from regimecast.model import Problem, mean_of, take
+from regimecast.model.covariates import Covariates
+from regimecast.progress import Progress
+from regimecast.wording import counted
+
+TOLERANCE = Tolerance(MIN_ESS, MAX_RIVAL_SHARE)
 
 
-@dataclass(frozen=True, eq=False)
-class Outcome:
-    run: Run
-    refit_reason: str | None  # None if the draws were reweighted
-    notes: tuple[str, ...] = ()
+@dataclass(frozen=True)
+class Move:
+    parameter: str
+    before: float
+    after: float
+    sds: float  # in the earlier posterior's
 
 
-def bring_up(run: Run, problem: Problem, refit_reason: str | None, progress: Progress = silent) -> Outcome:
-    """Unless there is a `refit_reason`, `problem` must be the run's own with steps added."""
-    began, forced = time.perf_counter(), refit_reason
-    if refit_reason is None:
+@dataclass(frozen=True)
+class Changes:
+    new_observations: int
+    previous_date: str
+    previous_regime: str
+    refit_reason: str | None  # None if nothing was sampled
+    moves: tuple[Move, ...]  # of the posterior means, after a refit
+    notes: tuple[str, ...]
+
+
+def update(
+    run: Run, joined: Splice, covariates: Covariates, refit: bool, progress: Progress
+) -> tuple[Run, Changes] | None:
+    """None if there is nothing new, and no `refit` is asked for."""
+    old, notes = run.problem, joined.notes
+    problem = replace(old, reading=joined.reading, covariates=covariates)
+    forced = _revision(old, problem, joined) or ("it was asked for" if refit else None)
+    added = int((problem.reading.series.index > old.reading.series.index[-1]).sum())
+    if not (added or forced):
+        return None
+    new, reason = _advance(run, problem, forced, progress)
+    if dynamic := run.forecaster:
+        dynamic, why = _advance(dynamic, replace(dynamic.problem, reading=problem.reading), forced, progress)
+        notes += (f"The forecast's dynamic model was refitted, since {why}.",) if why else ()
+    new = replace(
+        new, events=run.events, point_in_time=run.point_in_time, question=run.question, forecaster=dynamic
+    )
+    regime = old.spec.regime_names[run.posterior.probabilities(old.hmm).argmax()]
+    return new, Changes(
+        added, old.observations.date_of(-1), regime, reason, _moves(run, new) if reason else (), notes
+    )
+
+
+def _revision(old: Problem, new: Problem, joined: Splice) -> str | None:
+    """Why the old draws say nothing of the new data, if so."""
+    if len(joined.revised):
+        count, first = len(joined.revised), old.observations.cadence.label(joined.revised[0])
+        return f"the history was revised at {counted(count, 'step')}, from {first}"
+    for label, before in old.exogenous.items():
+        after = new.exogenous[label][: len(before)]
+        if not np.allclose(before, after, rtol=0, atol=0.01 * np.nanstd(before), equal_nan=True):
+            return f"the covariate {label} was revised"
+    return None
+
+
+def _advance(run: Run, problem: Problem, reason: str | None, progress: Progress) -> tuple[Run, str | None]:
+    """The run on `problem`, and why it was refitted if it was. With no `reason`, steps were only added."""
+    began, hmm, posterior = time.perf_counter(), problem.hmm, run.posterior
+    if reason is None:
         progress("Reweighting the draws", 0, None)
-        updated, refit_reason = _reweighted(run, problem)
-    if refit_reason is not None:
-        progress(f"Refitting, since {refit_reason}", 0, None)
-        starts = [problem.hmm.with_initial(mean_of(run.draws)), take(run.modes.params, 0)]
-        updated = fitting.fit(problem, run.seed, starts, progress)
-    forecaster, notes = run.forecaster, []
-    if forecaster:
-        advanced = bring_up(
-            forecaster, replace(forecaster.problem, reading=problem.reading), forced, progress
-        )
-        forecaster = advanced.run
-        if advanced.refit_reason:
-            notes.append(f"The forecast's dynamic model was refitted, since {advanced.refit_reason}.")
-    kept: dict[str, Any] = {
-        "events": run.events,
-        "point_in_time": run.point_in_time,
-        "question": run.question,
+        for _, posterior in run.posterior.advance(hmm[len(run.hmm) :]):  # noqa: B007 (the last is wanted)
+            pass
+        reason = posterior.refit_reason(run.posterior, TOLERANCE)
+    if reason:
+        progress(f"Refitting, since {reason}", 0, None)
+        starts = [hmm.with_initial(mean_of(run.posterior.draws)), take(run.posterior.modes.draws, 0)]
+        return fitting.fit(problem, run.seed, starts, progress), reason
+    # A gradient fit needs PyMC, so its estimates wait for the next refit.
+    em = replace(run.em, log_likelihood=hmm.log_likelihood(run.em.params))
+    em = BaumWelch(hmm).finish(replace(em, iterations=0)) if hmm.has_em_step else em
+    posterior = posterior.resampled(np.random.default_rng([run.seed, len(hmm)]))
+    return replace(
+        run, problem=problem, posterior=posterior, em=em, seconds=time.perf_counter() - began
+    ), None
+
+
+def _moves(old: Run, new: Run) -> tuple[Move, ...]:
+    before, after = (run.hmm.spec.scalars(run.posterior.draws) for run in (old, new))
+    means = {
+        label: (float(x.mean()), float(after[label].mean())) for label, x in before.items() if np.ptp(x) > 0
     }
-    return Outcome(
-        replace(updated, forecaster=forecaster, seconds=time.perf_counter() - began, **kept),
-        refit_reason,
-        tuple(notes),
-    )
-
-
-def _reweighted(run: Run, problem: Problem) -> tuple[Run, str | None]:
-    steps = reweighting.walk(run.particles, problem.hmm[len(run.problem.hmm) :])
-    particles = deque(steps, maxlen=1)[0].after if len(problem.hmm) > len(run.problem.hmm) else run.particles
-    if degeneracy := particles.degeneracy():
-        return run, f"the weights degenerated: {degeneracy}"
-    rng = np.random.default_rng([run.seed, len(problem.hmm)])
-    # Shuffled, so that any stretch of the draws is a fair sample too.
-    chosen = rng.permutation(particles.resample(len(particles.weights), rng))
-    updated = replace(
-        run,
-        problem=problem,
-        draws=take(particles.draws, chosen),
-        particles=particles,
-        em=_em(run.em, problem),
-    )
-    before, after = (max((rival.share for rival in rivals(each)), default=0) for each in (run, updated))
-    return updated, "a rival optimum gained on the sampled one" if before < MAX_RIVAL_SHARE <= after else None
-
-
-def _em(old: Optimum, problem: Problem) -> Optimum:
-    hmm = problem.hmm
-    if hmm.spec.has_closed_form_em:
-        return BaumWelch(hmm).finish(replace(old, iterations=0))
-    # The optimiser needs PyMC, so these estimates wait for the next refit.
-    return replace(old, log_likelihood=markov.log_likelihood(*hmm.inputs(old.params)))
+    return tuple(Move(label, a, b, (b - a) / float(before[label].std())) for label, (a, b) in means.items())

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from regimecast.data.sources.loading import public_name
+from regimecast.data import public_name
 from regimecast.diagnostics.verdict import REMEDY
 from regimecast.errors import InputError
 from regimecast.store.csv import safe_csv

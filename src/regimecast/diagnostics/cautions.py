@@ -1,78 +1,77 @@
 """Things about a fit that a reader should know, each with its cause."""
 
 from collections.abc import Iterator
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, product
 
 import numpy as np
 import pandas as pd
 
 from regimecast import markov
-from regimecast.data.series.spans import spans
-from regimecast.diagnostics.residuals import Checks
-from regimecast.inference.decoding import Decoding
-from regimecast.inference.run import Run
+from regimecast.data import spans
+from regimecast.inference import Run
+from regimecast.model import Observations
 
 _SENSITIVE = 0.05  # ArviZ's threshold for power-scaling
 _SHORTEST_REGIME, _FEWEST_MEMBERS, _STALE_RUN, _OUTLIER_SDS = 5, 5, 10, 7
 
 
-def notes_on(run: Run, decoding: Decoding, checks: Checks) -> list[str]:
-    return [
-        *(() if run.problem.spec.is_categorical else (*_repeated_values(run), *_outliers(run, checks))),
-        *_surplus_regimes(run, decoding),
+def cautions(run: Run, smoothed: np.ndarray, residuals: np.ndarray) -> tuple[str, ...]:
+    data = run.hmm.observations
+    return (
+        *(() if run.hmm.spec.symbols else (*_repeated_values(data), *_outliers(data, residuals))),
+        *_surplus_regimes(run, smoothed),
         *_blurred_order(run),
         *_brief_regimes(run),
         *_em_troubles(run),
-    ]
+        *_swayed_by_priors(run.posterior.chains.statistics),
+    )
 
 
-def swayed_by_priors(sensitivity: pd.DataFrame) -> list[str]:
+def _swayed_by_priors(sensitivity: pd.DataFrame) -> list[str]:
     leaning = sensitivity["prior"][lambda x: x > _SENSITIVE].sort_values(ascending=False).index.tolist()
     more = f" and {len(leaning) - 3} more" if len(leaning) > 3 else ""
     return [f"The priors noticeably sway {', '.join(leaning[:3])}{more}."] if leaning else []
 
 
-def _repeated_values(run: Run) -> Iterator[str]:
-    problem = run.problem
-    firsts, lasts = spans(problem.values.to_numpy())
+def _repeated_values(data: Observations) -> Iterator[str]:
+    firsts, lasts = spans(data.original[:, 0])
     longest = (lasts - firsts).argmax()
     first, last = firsts[longest], lasts[longest]
     if last - first + 1 >= _STALE_RUN:
         yield (
-            f"The series holds {last - first + 1} identical values in a row, from {problem.date_of(first)} "
-            f"to {problem.date_of(last)}. Stale data like these make a regime look calmer than it is."
+            f"The series holds {last - first + 1} identical values in a row, from {data.date_of(first)} "
+            f"to {data.date_of(last)}. Stale data like these make a regime look calmer than it is."
         )
 
 
-def _outliers(run: Run, checks: Checks) -> Iterator[str]:
-    problem, values = run.problem, run.problem.hmm.values
+def _outliers(data: Observations, residuals: np.ndarray) -> Iterator[str]:
+    values = data.values[:, 0]
     # A spike can get a regime to itself and so leave no residual; it still stands far from all the rest.
     low, high = np.sort(values)[[1 + len(values) // 200, -2 - len(values) // 200]]
     remoteness = np.maximum(values - high, low - values)
-    extreme = np.flatnonzero((np.abs(checks.residuals) > _OUTLIER_SDS) | (remoteness > 3 * (high - low)))
+    extreme = np.flatnonzero((np.abs(residuals) > _OUTLIER_SDS) | (remoteness > 3 * (high - low)))
     if len(extreme):
         worst = extreme[remoteness[extreme].argmax()]
         others = f", the furthest of {len(extreme)}" if len(extreme) > 1 else ""
         yield (
-            f"The value {problem.values.iloc[worst]:g} at {problem.date_of(worst)} is an extreme "
+            f"The value {data.original[worst, 0]:g} at {data.date_of(worst)} is an extreme "
             f"outlier{others}. A lone spike can stretch a regime or take one for itself: is it real?"
         )
 
 
-def _surplus_regimes(run: Run, decoding: Decoding) -> Iterator[str]:
-    names, sizes = run.problem.names, decoding.smoothed.sum(axis=0)
+def _surplus_regimes(run: Run, smoothed: np.ndarray) -> Iterator[str]:
+    names, sizes = run.hmm.spec.regime_names, smoothed.sum(axis=0)
     signs = [f"{names[k]} is almost empty" for k in np.flatnonzero(sizes < _FEWEST_MEMBERS)]
     for a, b in combinations(np.flatnonzero(sizes >= _FEWEST_MEMBERS).tolist(), 2):
-        if max(_separation(run, name, a, b) for name in run.draws.keys() - {"initial", "A", "delta"}) < 2:
+        if max(_separation(run, name, a, b) for name in run.hmm.emission.parameters) < 2:
             signs.append(f"{names[a]} and {names[b]} look alike")
     if signs:
         yield f"There are more regimes than the data support ({'; '.join(signs[:4])}). Try fewer regimes."
 
 
 def _blurred_order(run: Run) -> Iterator[str]:
-    names, by = run.problem.names, run.problem.spec.order_by
-    other = "sigma" if by == "mu" else "mu"
-    for a, b in pairwise(range(len(names)) if other in run.draws else ()):
+    names, by = run.hmm.spec.regime_names, run.hmm.spec.order_by
+    for other, (a, b) in product(set(run.hmm.emission.order_keys) - {by}, pairwise(range(len(names)))):
         if _separation(run, by, a, b) < 2.5 and _separation(run, other, a, b) > 5:
             yield (
                 f"Regimes {names[a]} and {names[b]} have nearly the same {by} and differ in {other}, so "
@@ -82,16 +81,15 @@ def _blurred_order(run: Run) -> Iterator[str]:
 
 def _separation(run: Run, parameter: str, a: int, b: int) -> float:
     """How many posterior sds lie between two regimes' values."""
-    gap = run.draws[parameter][:, a] - run.draws[parameter][:, b]
+    gap = run.posterior.draws[parameter][:, a] - run.posterior.draws[parameter][:, b]
     return float(np.max(np.abs(gap.mean(axis=0)) / np.maximum(gap.std(axis=0), 1e-300)))
 
 
 def _brief_regimes(run: Run) -> Iterator[str]:
-    problem = run.problem
-    durations = markov.expected_durations(run.draws["A"].mean(axis=0))
+    durations = markov.expected_durations(run.posterior.draws["A"].mean(axis=0))
     brief = [
-        f"{name} ({problem.cadence.count(steps)})"
-        for name, steps in zip(problem.names, durations, strict=True)
+        f"{name} ({run.hmm.observations.cadence.count(steps)})"
+        for name, steps in zip(run.hmm.spec.regime_names, durations, strict=True)
         if steps < _SHORTEST_REGIME
     ]
     if brief:
@@ -99,7 +97,7 @@ def _brief_regimes(run: Run) -> Iterator[str]:
 
 
 def _em_troubles(run: Run) -> Iterator[str]:
-    method = "EM" if run.problem.spec.has_closed_form_em else "The optimiser"
+    method = "EM" if run.hmm.has_em_step else "The optimiser"
     if not run.em.converged:
         yield f"{method} did not converge in {run.em.iterations:,} iterations, so its fit is provisional."
     if run.em.collapsed_on:

@@ -2,14 +2,10 @@
 
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
-from regimecast import markov
-from regimecast.inference.chains import measure
-from regimecast.inference.run import Run
-from regimecast.model.params import take
+from regimecast.inference import Posterior
+from regimecast.model import Hmm
 
 MAX_RHAT, MIN_ESS, MIN_BFMI, MAX_RIVAL_SHARE = 1.01, 400, 0.3, 0.05
 
@@ -71,23 +67,15 @@ class Convergence:
         return found
 
 
-def assess(run: Run) -> Convergence:
-    table, min_bfmi = measure(run.chains, run.problem.spec)
+def assess(hmm: Hmm, posterior: Posterior) -> Convergence:
+    chains, scores = posterior.chains, posterior.modes.log_weights - posterior.log_volumes
+    latest = [
+        hmm.spec.regime_names[k] for k in hmm.dynamics.by_regime(posterior.modes.filtered).argmax(axis=1)
+    ]
     return Convergence(
-        table=table.drop(columns=["prior", "likelihood"]),
-        sensitivity=table[["prior", "likelihood"]],
-        divergences=int(run.chains.stats["diverging"].sum()),
-        min_bfmi=min_bfmi,
-        rivals=rivals(run),
+        table=chains.statistics.drop(columns=["prior", "likelihood"]),
+        sensitivity=chains.statistics[["prior", "likelihood"]],
+        divergences=int(chains.stats["diverging"].sum()),
+        min_bfmi=float(chains.bfmi.min()),
+        rivals=tuple(map(Rival, (scores[0] - scores).tolist(), posterior.mode_shares.tolist(), latest))[1:],
     )
-
-
-def rivals(run: Run) -> tuple[Rival, ...]:
-    hmm, count = run.problem.hmm, len(run.modes.log_volume)
-    scores, latest = np.empty(count), []
-    for n in range(count):
-        decoded = markov.forward_backward(*hmm.inputs(take(run.modes.params, n)))
-        scores[n] = decoded.log_likelihood
-        latest.append(run.problem.names[decoded.filtered[-1].argmax()])
-    shares = softmax(scores + run.modes.log_volume)
-    return tuple(Rival(float(scores[0] - scores[n]), float(shares[n]), latest[n]) for n in range(1, count))

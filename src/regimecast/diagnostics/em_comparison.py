@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy import ndarray
 
-from regimecast import markov
-from regimecast.data.series.spans import spans
-from regimecast.inference.run import Run
-from regimecast.model.estimates import describe, scalars
-from regimecast.model.params import DIMS, Params, mean_of
+from regimecast.data import spans
+from regimecast.inference import Run
+from regimecast.model import Params, describe, mean_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,18 +26,18 @@ class EmComparison:
 
     def __getattr__(self, name: str) -> ndarray:
         """Each parameter by its own name, as in `em.mu`."""
-        if name in DIMS and name in self.params:
+        if name in vars(self).get("params", ()):
             return self.params[name]
         raise AttributeError(name)
 
 
 def compare(run: Run, bayes_path: ndarray) -> EmComparison:
-    problem, hmm, params = run.problem, run.problem.hmm, run.em.params
-    names, index = np.array(problem.names), problem.modelled.index
-    path = markov.viterbi(*hmm.inputs(params))
+    hmm, draws, params = run.hmm, run.posterior.draws, run.em.params
+    names, index = np.array(hmm.spec.regime_names), hmm.observations.index
+    path = hmm.viterbi(params)
 
-    table = pd.DataFrame({label: describe(x) for label, x in scalars(run.draws, problem.spec).items()}).T
-    table.insert(0, "em", [float(x) for x in scalars(params, problem.spec).values()])
+    table = pd.DataFrame({label: describe(x) for label, x in hmm.spec.scalars(draws).items()}).T
+    table.insert(0, "em", [float(x) for x in hmm.spec.scalars(params).values()])
     table["inside"] = table["em"].between(table["lower"], table["upper"])
 
     firsts, lasts = spans(bayes_path * len(names) + path)
@@ -51,11 +49,9 @@ def compare(run: Run, bayes_path: ndarray) -> EmComparison:
         converged=run.em.converged,
         iterations=run.em.iterations,
         params={name: values.copy() for name, values in params.items()},
-        method="EM" if problem.spec.has_closed_form_em else "gradient",
+        method="EM" if hmm.has_em_step else "gradient",
         viterbi=pd.Series(names[path], index, name="em"),
-        log_likelihood_at_posterior_mean=markov.log_likelihood(
-            *hmm.inputs(hmm.with_initial(mean_of(run.draws)))
-        ),
+        log_likelihood_at_posterior_mean=hmm.log_likelihood(hmm.with_initial(mean_of(draws))),
         table=table.rename_axis("parameter"),
         viterbi_agreement=float(np.mean(path == bayes_path)),
         disagreements=pd.DataFrame(

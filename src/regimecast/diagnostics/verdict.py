@@ -2,13 +2,26 @@
 
 from dataclasses import dataclass
 
-from regimecast.diagnostics.cautions import notes_on, swayed_by_priors
+import pandas as pd
+
+from regimecast.diagnostics.cautions import cautions
 from regimecast.diagnostics.convergence import Convergence, assess
-from regimecast.diagnostics.residuals import Checks
-from regimecast.inference.decoding import Decoding
-from regimecast.inference.run import Run
+from regimecast.diagnostics.predictive import predictive_checks
+from regimecast.diagnostics.residuals import ResidualChecks, residual_checks
+from regimecast.inference import Decoding, Run
+from regimecast.progress import Progress
 
 REMEDY = "Fewer regimes, or a longer history, often help."
+
+
+@dataclass(frozen=True, eq=False)
+class Checks(ResidualChecks):
+    predictive: pd.DataFrame
+
+    @property
+    def missed(self) -> list[str]:
+        """The statistics of the data that no replicate, or next to none, came near."""
+        return self.predictive.index[self.predictive["p_value"] < 0.02].tolist()
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,16 +100,18 @@ class Diagnostics(Convergence):
         return f"<Diagnostics: {' '.join([self.verdict, *self.cautions])}>"
 
 
-def diagnose(run: Run, decoding: Decoding, checks: Checks) -> Diagnostics:
-    convergence = assess(run)
+def diagnose(run: Run, decoding: Decoding, progress: Progress) -> Diagnostics:
+    hmm, posterior = run.hmm, run.posterior
+    predictive = predictive_checks(hmm, posterior.draws, run.seed, progress)
+    checks = Checks(**vars(residual_checks(hmm, posterior.draws)), predictive=predictive)
     return Diagnostics(
-        **vars(convergence),
+        **vars(assess(hmm, posterior)),
         checks=checks,
-        cautions=(*notes_on(run, decoding, checks), *swayed_by_priors(convergence.sensitivity)),
+        cautions=cautions(run, decoding.smoothed, checks.residuals),
         retried=run.retried,
         sampled_at=run.sampled_at,
-        sampled_through=run.problem.date_of(run.sampled_steps - 1),
-        reweighted_steps=len(run.problem.hmm) - run.sampled_steps,
-        pareto_k=run.particles.pareto_k,
-        effective_draws=run.particles.effective_draws,
+        sampled_through=hmm.observations.date_of(posterior.chains.steps - 1),
+        reweighted_steps=run.reweighted_steps,
+        pareto_k=posterior.particles.pareto_k,
+        effective_draws=posterior.particles.effective_draws,
     )

@@ -11,9 +11,8 @@ import pandas as pd
 from regimecast.diagnostics.residuals import residual_checks
 from regimecast.errors import InputError
 from regimecast.evaluation.significance import difference
-from regimecast.evaluation.walk_forward import Walker
-from regimecast.model.problem import Problem
-from regimecast.model.spec import Spec
+from regimecast.evaluation.walk_forward import WalkForward
+from regimecast.model import Hmm, Problem, Spec
 from regimecast.progress import Progress, silent
 
 YARDSTICK = "yardstick: 1 regime, 1 lag"
@@ -47,7 +46,7 @@ def compare(
     progress: Progress = silent,
 ) -> Comparison:
     """`pose` settles a spec on the data before `first`, the first date to be scored."""
-    if len({spec.is_categorical for spec in specs.values()}) > 1:
+    if len({spec.emission.takes_symbols for spec in specs.values()}) > 1:
         raise InputError("chances of symbols and densities of values cannot be compared")
     problems = {name: pose(spec) for name, spec in _with_baseline(specs).items()}
     trials = {name: _try(name, problem, first, seed, progress) for name, problem in problems.items()}
@@ -56,7 +55,8 @@ def compare(
     if best.facts["autocorrelated"] and not (
         best.problem.spec.is_autoregressive or best.problem.spec.symbols
     ):
-        yardstick = pose(Spec(regimes=1, transform=best.problem.spec.transform, mean={"lags": 1}))
+        spec = best.problem.spec  # whose weekdays and covariates it gets too
+        yardstick = pose(Spec(regimes=1, transform=spec.transform, mean=dict(spec.mean) | {"lags": 1}))
         trials[YARDSTICK] = _try(YARDSTICK, yardstick, first, seed, progress)
     close = table[table["gap"] >= -table["standard_error"].fillna(0)]
     choice = str(close["parameters"].idxmin())
@@ -74,22 +74,26 @@ def _with_baseline(specs: Mapping[str, Spec]) -> dict[str, Spec]:
 
 
 def _try(name: str, problem: Problem, first: Any, seed: int, progress: Progress) -> Trial:
-    start, size = int(problem.modelled.index.searchsorted(first)), len(problem.hmm)
+    data = problem.observations
+    start, size = int(data.index.searchsorted(first)), len(data)
     if size - start < _FEWEST_SCORED:
         raise InputError(f"only {size - start} steps are left to score, and {_FEWEST_SCORED} are needed")
-    walker = Walker(problem, seed)
+    walk = WalkForward(problem.hmm, seed)
     scores: list[float] = []
     progress(f"Scoring {name}", 0, size - start)
-    refits = {walker.refit(start - 1)}
-    for day in walker.days(*refits):
+    refits = {walk.refit(start - 1)}
+    for day in walk.days(*refits):
         progress(f"Scoring {name}", len(scores), size - start)
-        scores.append(day.log_score)
+        scores.append(day.move.log_score)
         refits.add(day.refit)
 
-    final, log_jacobian = walker.refit(size - 1), problem.transform.log_jacobian(problem.reading.series)
-    checks = residual_checks(problem.hmm, final.particles.draws)
-    log_likelihood = final.best.log_likelihood + log_jacobian.loc[problem.modelled.index].sum()
-    count = _parameter_count(problem.spec)
+    final, log_jacobian = (
+        walk.refit(size - 1),
+        data.transform.log_jacobian(problem.reading.series)[data.index],
+    )
+    checks = residual_checks(problem.hmm, final.posterior.draws)
+    log_likelihood = final.best.log_likelihood + log_jacobian.sum()
+    count = _parameter_count(problem.hmm)
     facts = {
         "regimes": problem.spec.regimes,
         "transform": problem.spec.transform,
@@ -103,15 +107,16 @@ def _try(name: str, problem: Problem, first: Any, seed: int, progress: Progress)
         "fits": len(refits),
         "unconverged_fits": sum(not refit.converged for refit in refits),
     }
-    scored = problem.modelled.index[start:]
-    return Trial(problem, pd.Series(scores, scored) + log_jacobian.loc[scored], facts)
+    return Trial(problem, log_jacobian.iloc[start:] + scores, facts)
 
 
-def _parameter_count(spec: Spec) -> int:
-    total = spec.regimes - 1 if spec.has_closed_form_em else 0  # Baum-Welch estimates the start too
-    for name in spec.parameters:
-        rows, *rest = spec.shape_of(name)
-        if name in ("A", "B", "delta"):  # one entry of each row follows from the others
+def _parameter_count(hmm: Hmm) -> int:
+    total = hmm.spec.regimes - 1 if hmm.has_em_step else 0  # Baum-Welch estimates the start too
+    for name, parameter in hmm.spec.parameters.items():
+        rows, *rest = hmm.spec.shape_of(name)
+        if (
+            parameter.prior.support == "simplex" or parameter.zero_diagonal
+        ):  # one entry of each row is not free
             rest[0] -= 1
         total += rows * math.prod(rest)
     return total

@@ -7,14 +7,10 @@ import numpy as np
 import pandas as pd
 from numpy import ndarray
 
-from regimecast import fitting
 from regimecast.diagnostics.convergence import assess
-from regimecast.forecast import scenarios as futures
-from regimecast.forecast.scenarios import Standpoint
-from regimecast.inference.run import Question, Run
-from regimecast.model.covariates import outside_terms
-from regimecast.model.problem import Problem, pose
-from regimecast.progress import Progress, renamed, silent
+from regimecast.forecast.scenarios import Origin
+from regimecast.inference import Question, Run
+from regimecast.model import Hmm
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 RISK_LEVELS = (0.95, 0.99)
@@ -49,40 +45,32 @@ class Forecast:
         )
 
 
-def fit_forecaster(run: Run, progress: Progress = silent) -> Run | None:
-    """None if the run's own model forecasts."""
-    if run.forecaster or not futures.needs_forecaster(run.problem.spec):
-        return run.forecaster
-    problem = pose(run.problem.reading, futures.forecaster_spec(run.problem))
-    return fitting.fit(problem, run.seed, progress=renamed(progress, "Forecaster: {}"))
-
-
 def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
-    problem, horizon = run.problem, question.horizon
-    rng = np.random.default_rng([run.seed, len(problem.hmm)])
-    names, steps = list(problem.names), max(horizon, _LONG_RUN)
-    dates = problem.cadence.following(problem.reading.series.index, steps)
-    own, dynamic = _standpoint(run, dates), forecaster and _standpoint(forecaster, dates)
+    hmm, horizon = run.hmm, question.horizon
+    rng = np.random.default_rng([run.seed, len(hmm)])
+    names, steps = list(hmm.spec.regime_names), max(horizon, _LONG_RUN)
+    dates = run.problem.ahead(horizon)[0]
+    own, dynamic = _origin(run, steps), forecaster and _origin(forecaster, steps)
 
     def batch(length: int) -> tuple[ndarray, ndarray]:
-        future = futures.simulate(dynamic or own, _PATHS_A_BATCH, length, rng)
-        return future.values, futures.label(own, future.values, rng) if dynamic else future.regimes
+        future = (dynamic or own).simulate(_PATHS_A_BATCH, length, rng)
+        return future.values, own.label(future.values, rng) if dynamic else future.regimes
 
     modelled, labels = map(np.concatenate, zip(*(batch(horizon) for _ in range(_BATCHES)), strict=True))
-    current = int(run.particles.probabilities.argmax())
+    current = int(run.posterior.probabilities(hmm).argmax())
     stays = np.logical_and.accumulate(batch(steps)[1] == current, axis=1).sum(axis=1)
-    visits, values = [labels == k for k in range(len(names))], _in_units(problem, modelled)
+    visits, values = [labels == k for k in range(len(names))], _in_units(hmm, modelled)
 
     def table(columns: dict[Any, ndarray]) -> pd.DataFrame:
-        return pd.DataFrame(columns, dates[:horizon])
+        return pd.DataFrame(columns, dates)
 
     passing, symbols = None, None
-    if alphabet := problem.spec.coords.get("symbol"):
+    if alphabet := hmm.spec.coords.get("symbol"):
         symbols = table({symbol: (modelled == n).mean(axis=0) for n, symbol in enumerate(alphabet)})
     if question.above is not None:
         passing = table({"at": (values > question.above).mean(axis=0), "by": _ever(values > question.above)})
     return Forecast(
-        date=problem.date_of(-1),
+        date=hmm.observations.date_of(-1),
         regime=names[current],
         probabilities=table({name: visit.mean(axis=0) for name, visit in zip(names, visits, strict=True)}),
         entering=table(dict(zip(names, map(_ever, visits), strict=True))),
@@ -96,43 +84,41 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
         symbols=symbols,
         above=question.above,
         passing=passing,
-        risk=None if problem.transform.is_level else table(_risk(problem, modelled)),
+        risk=None if hmm.observations.transform.is_level else table(_risk(hmm, modelled)),
         value_model=_DYNAMIC if dynamic else "the fitted model",
         regime_model="the fitted model's filter, run along those paths" if dynamic else "the fitted model",
         failures=tuple(
             f"{'The dynamic' if each is forecaster else 'The fitted'} model: {failure}"
             for each in (run, forecaster)
             if each
-            for failure in assess(each).failures
+            for failure in assess(each.hmm, each.posterior).failures
         ),
     )
 
 
-def _standpoint(run: Run, dates: pd.Index) -> Standpoint:
-    """Covariates are held at their latest known values."""
-    problem = run.problem
-    latest = problem.reading.series.index[np.full(len(dates), -1)]
-    outside = outside_terms(problem.spec, problem.covariates, dates, latest)
-    return Standpoint(problem, run.particles, len(problem.hmm) - 1, outside)
+def _origin(run: Run, steps: int) -> Origin:
+    return Origin(run.hmm, run.posterior.particles, len(run.hmm) - 1, run.problem.ahead(steps)[1])
 
 
 def _ever(happens: ndarray) -> ndarray:
     return np.logical_or.accumulate(happens, axis=1).mean(axis=0)
 
 
-def _in_units(problem: Problem, modelled: ndarray) -> ndarray:
-    transform, latest = problem.transform, problem.reading.series.iloc[-1]
-    if problem.spec.symbols and not problem.reading.symbols:
-        return np.array(problem.spec.symbols)[modelled.astype(int)]
+def _in_units(hmm: Hmm, modelled: ndarray) -> ndarray:
+    transform, latest = hmm.observations.transform, hmm.observations.original[-1, 0]
+    if hmm.spec.symbols and not hmm.observations.words:
+        return np.array(hmm.spec.symbols)[modelled.astype(int)]
     if transform.takes_difference:
         total = modelled.cumsum(axis=1)
         return latest * np.exp(total.clip(max=500)) if transform.takes_log else latest + total
     return transform.to_units(modelled.clip(max=500) if transform.takes_log else modelled)
 
 
-def _risk(problem: Problem, changes: ndarray) -> dict[str, ndarray]:
+def _risk(hmm: Hmm, changes: ndarray) -> dict[str, ndarray]:
     total = changes.cumsum(axis=1)
-    losses = np.sort(-np.expm1(total.clip(max=500)) if problem.transform.takes_log else -total, axis=0)
+    losses = np.sort(
+        -np.expm1(total.clip(max=500)) if hmm.observations.transform.takes_log else -total, axis=0
+    )
     risk: dict[str, ndarray] = {}
     for level in RISK_LEVELS:
         worst = losses[round(level * len(losses)) :]

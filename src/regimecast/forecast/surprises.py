@@ -8,7 +8,7 @@ import pandas as pd
 from numpy import ndarray
 from scipy.special import log_ndtr
 
-from regimecast.model.problem import Problem
+from regimecast.model import Observations
 
 SURPRISING = 0.01  # the chance of a value at least this far out, on either side
 DRIFT_THRESHOLD = 6.0
@@ -31,9 +31,9 @@ class Surprises:
         return bool(self.drift.iloc[-1] > DRIFT_THRESHOLD)
 
 
-def surprises(problem: Problem, residuals: ndarray, model: str) -> Surprises:
-    chances, index = np.exp(-_shocks(residuals)), problem.modelled.index
-    days = pd.DataFrame({"value": problem.values, "residual": residuals, "chance": chances}, index)
+def surprises(data: Observations, residuals: ndarray, model: str) -> Surprises:
+    chances, index = np.exp(-_shocks(residuals)), data.index
+    days = pd.DataFrame({"value": data.as_read, "residual": residuals, "chance": chances}, index)
     drift = pd.Series(drift_evidence(residuals), index, name="drift")
     return Surprises(model, days.nsmallest(_MOST_LISTED, "chance"), float(chances[-1]), drift)
 

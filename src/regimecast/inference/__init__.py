@@ -1,1 +1,8 @@
-"""From a model to its posterior, and from that to regime probabilities."""
+"""From a model to its posterior, and from that to regime probabilities. PyMC loads only to sample."""
+
+from regimecast.inference.chains import Chains
+from regimecast.inference.decoding import Band, Decoding
+from regimecast.inference.em import Optimum
+from regimecast.inference.posterior import Posterior
+from regimecast.inference.reweighting import Particles
+from regimecast.inference.run import Question, Run

@@ -1,52 +1,58 @@
-"""ArviZ's statistics of the chains: how well they mixed, and how much they lean on the priors."""
+"""The draws as they were sampled, and ArviZ's statistics of them."""
+
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 from numpy import ndarray
 
-from regimecast.model.estimates import scalars
-from regimecast.model.params import CHAINS, Chains
-from regimecast.model.spec import Spec
+from regimecast.model import Params, Spec
+from regimecast.runtime.parallel import PYTENSOR_LOCK
 
 _POWERS = (0.99, 1.01)
 
 
-def varying_draws(chains: Chains, spec: Spec) -> tuple[list[str], ndarray]:
-    """The labels of the parameters that are not fixed, and their draws as (parameter, chain, draw)."""
-    varying = {label: x for label, x in scalars(chains.draws, spec).items() if np.ptp(x) > 0}
-    return list(varying), np.stack(list(varying.values())).reshape(len(varying), CHAINS, -1)
+@dataclass(frozen=True, eq=False)
+class Chains:
+    draws: Params  # one chain after another along the first axis
+    stats: dict[str, ndarray]  # the sampler's, as (chain, draw), under ArviZ's names
+    statistics: pd.DataFrame  # as `chain_statistics` gives them. Storing them spares an update ArviZ's import
+    bfmi: ndarray  # by chain
+    steps: int  # how many observations they saw
+    seconds: float
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.stats["lp"].shape
 
 
-def measure(chains: Chains, spec: Spec) -> tuple[pd.DataFrame, float]:
-    """By parameter: r_hat, ess_bulk, ess_tail, mcse_mean, and sensitivity to the prior and the likelihood.
-
-    Also the least BFMI.
-    """
-    labels, draws = varying_draws(chains, spec)
-    if not chains.measures:
-        chains.measures.update({name: x.tolist() for name, x in _take(draws, chains.stats).items()})
-    columns = dict(chains.measures)
-    min_bfmi = min(columns.pop("bfmi"))
-    return pd.DataFrame(columns, pd.Index(labels, name="parameter")), min_bfmi
-
-
-def _take(draws: ndarray, stats: dict[str, ndarray]) -> dict[str, ndarray]:
-    from arviz_stats.base import array_stats  # slow to import
+def chain_statistics(
+    draws: Params, stats: dict[str, ndarray], spec: Spec, stored: dict[str, list[float]] | None = None
+) -> tuple[pd.DataFrame, ndarray]:
+    """R-hat by parameter and, if `stats` has the log-prior, ESS, MCSE and sensitivities. Also the BFMI."""
+    varying = {
+        label: x.reshape(stats["lp"].shape) for label, x in spec.scalars(draws).items() if np.ptp(x) > 0
+    }
+    index = pd.Index(list(varying), name="parameter")
+    if stored:
+        return pd.DataFrame({name: x for name, x in stored.items() if name != "bfmi"}, index), np.array(
+            stored["bfmi"]
+        )
+    with PYTENSOR_LOCK:  # PyMC imports it too, and two threads at once would find it half made
+        from arviz_stats.base import array_stats
 
     # ArviZ takes a range under 1e-15 for a constant, which must not depend on the units.
-    sds = draws.std(axis=(1, 2))
-    draws = draws / sds[:, None, None]
-    taken = {
-        "r_hat": array_stats.rhat(draws),
-        "ess_bulk": array_stats.ess(draws, method="bulk"),
-        "ess_tail": array_stats.ess(draws, method="tail", prob=(0.05, 0.95)),
-        "mcse_mean": array_stats.mcse(draws, method="mean") * sds,
-        "bfmi": array_stats.bfmi(stats["energy"]),
-    }
-    for name, stat in (("prior", "log_prior"), ("likelihood", "log_likelihood_total")):
-        log_density = stats[stat] - stats[stat].mean()
-        # Powers this near one leave the weights almost even, so they need no Pareto smoothing.
-        lower, upper = (np.broadcast_to(np.exp((power - 1) * log_density), draws.shape) for power in _POWERS)
-        with np.errstate(all="ignore"):
-            taken[name] = np.nan_to_num(array_stats.power_scale_sense(draws, lower, upper, *_POWERS))
-    return taken
+    sds = np.array([x.std() for x in varying.values()])
+    scaled = np.array(list(varying.values())) / sds[:, None, None]
+    table = pd.DataFrame({"r_hat": array_stats.rhat(scaled)}, index)
+    if "log_prior" in stats:
+        table["ess_bulk"] = array_stats.ess(scaled, method="bulk")
+        table["ess_tail"] = array_stats.ess(scaled, method="tail", prob=(0.05, 0.95))
+        table["mcse_mean"] = array_stats.mcse(scaled, method="mean") * sds
+        for name, stat in (("prior", "log_prior"), ("likelihood", "log_likelihood_total")):
+            centred = stats[stat] - stats[stat].mean()
+            # Powers this near one leave the weights almost even, so they need no Pareto smoothing.
+            lower, upper = (np.broadcast_to(np.exp((power - 1) * centred), scaled.shape) for power in _POWERS)
+            with np.errstate(all="ignore"):
+                table[name] = np.nan_to_num(array_stats.power_scale_sense(scaled, lower, upper, *_POWERS))
+    return table, array_stats.bfmi(stats["energy"])

@@ -7,9 +7,7 @@ from numpy import ndarray
 
 from regimecast import markov
 from regimecast.markov.batches import add_probabilities, count_matches
-from regimecast.model.estimates import TAILS
-from regimecast.model.hmm import Hmm
-from regimecast.model.params import Params, mean_of, spaced, split, take
+from regimecast.model import TAILS, Hmm, Params, mean_of, spaced, split, take
 from regimecast.progress import Progress, silent
 from regimecast.runtime import parallel
 from regimecast.runtime.allocator import reusing_memory
@@ -38,7 +36,7 @@ class Decoding:
 
 
 def decode(hmm: Hmm, draws: Params, progress: Progress = silent) -> Decoding:
-    viterbi = markov.viterbi(*hmm.inputs(hmm.with_initial(mean_of(draws))))
+    viterbi = hmm.viterbi(hmm.with_initial(mean_of(draws)))
     some = take(draws, spaced(draws, BAND_DRAWS))
     with reusing_memory(hmm.cells):
         filtered, smoothed = mean_probabilities(hmm, draws, progress)
@@ -50,21 +48,21 @@ def mean_probabilities(hmm: Hmm, draws: Params, progress: Progress = silent) -> 
     """Filtered and smoothed."""
 
     def total_over(some: Params) -> ndarray:
-        totals = np.zeros((1, 2, hmm.spec.regimes, len(hmm)))
+        totals = np.zeros((1, 2, hmm.dynamics.states, len(hmm)))
         for inputs in hmm.batches(some):
             add_probabilities(totals, *inputs)
         return totals[0]
 
     totals = sum(parallel.each(total_over, split(draws, _DRAWS_A_TASK), progress, "Decoding"))
-    filtered, smoothed = np.minimum(np.divide(totals, len(draws["A"])), 1)
-    return filtered.T, smoothed.T
+    filtered, smoothed = np.minimum(hmm.dynamics.by_regime(np.divide(totals, len(draws["A"])).mT), 1)
+    return filtered, smoothed
 
 
 def _agreement(hmm: Hmm, draws: Params, path: ndarray, progress: Progress) -> ndarray:
     def count_over(some: Params) -> ndarray:
         matches = np.zeros(len(hmm), np.int32)
         for inputs in hmm.batches(some):
-            count_matches(matches, path, *inputs)
+            count_matches(matches, path, hmm.dynamics.regime_of_state, *inputs)
         return matches
 
     counts = sum(parallel.each(count_over, split(draws, _DRAWS_A_TASK), progress, "Comparing paths"))
@@ -73,7 +71,7 @@ def _agreement(hmm: Hmm, draws: Params, path: ndarray, progress: Progress) -> nd
 
 def _bands(hmm: Hmm, draws: Params, progress: Progress) -> tuple[Band, Band]:
     """Quantiles need all draws at once, so they are taken a block of time at a time."""
-    size, count = len(draws["A"]), hmm.spec.regimes
+    size, count = len(draws["A"]), hmm.dynamics.states
     starts = np.arange(0, len(hmm), _BLOCK_CELLS // count)
     stops = [*starts[1:], len(hmm)]
     edges = parallel.each(lambda n: _edges(hmm, take(draws, n), starts), range(size))
@@ -82,13 +80,13 @@ def _bands(hmm: Hmm, draws: Params, progress: Progress) -> tuple[Band, Band]:
 
     def quantiles(block: int) -> ndarray:
         part, done = hmm[starts[block] : stops[block]], 0
-        probabilities = np.empty((size, 2, count, len(part)), np.float32)
+        probabilities = np.empty((size, 2, hmm.spec.regimes, len(part)), np.float32)
         for _, A, log_emission in part.batches(draws):
             some, each = slice(done, done + len(A)), np.zeros((len(A), 2, count, len(part)))
             log_emission[:, -1] += log_future[block, some]
             add_probabilities(each, predicted[block, some], A, log_emission)
             each[:, 0, :, -1] = _without(each[:, 0, :, -1], log_future[block, some])
-            probabilities[some], done = each, some.stop
+            probabilities[some], done = hmm.dynamics.by_regime(each.mT).mT, some.stop
         probabilities.sort(axis=0)
         return probabilities[ranks]
 

@@ -6,9 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regimecast.inference.starts import guess
-from regimecast.model.emissions.normal import CategoricalStep, GaussianStep
-from regimecast.model.hmm import Hmm
-from regimecast.model.params import Params
+from regimecast.model import Hmm, Params
 from regimecast.progress import Progress, silent
 from regimecast.runtime import parallel
 
@@ -18,22 +16,21 @@ _SEARCH_ITERATIONS, _FINAL_ITERATIONS = 500, 3000
 
 @dataclass(frozen=True, eq=False)
 class Optimum:
+    """A maximum of the likelihood."""
+
     params: Params
     log_likelihood: float
     converged: bool  # False if the cap on iterations stopped it
     iterations: int
-    collapsed_on: float = 0.0  # how many observations lie in regimes at the floor on sigma
+    collapsed_on: float = 0.0  # how many observations lie in regimes that have shrunk onto one value
 
 
 class BaumWelch:
     def __init__(self, hmm: Hmm) -> None:
-        self.hmm = hmm
-        self.step = CategoricalStep(hmm) if hmm.spec.is_categorical else GaussianStep(hmm)
+        assert hmm.emission.em_step
+        self.hmm, self.step = hmm, hmm.emission.em_step(hmm)
 
-    def start(self, number: int, seed: int) -> Params:
-        return guess(self.hmm, number, seed)
-
-    def climb(self, params: Params, tolerance: float, most_iterations: int) -> Optimum:
+    def iterate(self, params: Params, tolerance: float, most_iterations: int) -> Optimum:
         """Iterate until the log-likelihood gains less than `tolerance`."""
         previous, iterations = -np.inf, 0
         while True:
@@ -44,7 +41,7 @@ class BaumWelch:
             params, previous, iterations = improved, log_likelihood, iterations + 1
 
     def finish(self, end: Optimum) -> Optimum:
-        final = self.climb(end.params, _FINAL_TOLERANCE * len(self.hmm), _FINAL_ITERATIONS)
+        final = self.iterate(end.params, _FINAL_TOLERANCE * len(self.hmm), _FINAL_ITERATIONS)
         return replace(final, iterations=end.iterations + final.iterations)
 
 
@@ -57,11 +54,11 @@ def search(
     """
     em = BaumWelch(hmm)
 
-    def climb_from(start: int | Params) -> Optimum:
-        params = em.start(start, seed) if isinstance(start, int) else start
-        return em.climb(params, _SEARCH_TOLERANCE * len(hmm), _SEARCH_ITERATIONS)
+    def run_from(start: int | Params) -> Optimum:
+        params = guess(hmm, start, seed) if isinstance(start, int) else start
+        return em.iterate(params, _SEARCH_TOLERANCE * len(hmm), _SEARCH_ITERATIONS)
 
     starts: list[int | Params] = [*range(hmm.spec.sampler.starts), *extra_starts]
-    ends = parallel.each(climb_from, starts, progress, "Searching for optima")
+    ends = parallel.each(run_from, starts, progress, "Searching for optima")
     best, *others = sorted(ends, key=lambda end: (end.collapsed_on > 0, -end.log_likelihood))
     return [em.finish(best), *others]

@@ -1,4 +1,4 @@
-"""The PyMC model's log-density and gradient, compiled as a function of one free vector."""
+"""The PyMC model's log-density and gradient, compiled as a function of one unconstrained vector."""
 
 import math
 from collections.abc import Callable
@@ -16,9 +16,9 @@ from pytensor.graph import graph_replace, vectorize_graph
 from pytensor.link.numba import NumbaLinker
 from pytensor.link.numba.dispatch.basic import numba_njit
 
-from regimecast.model.graph import pymc_model as bayes
-from regimecast.model.hmm import Hmm
-from regimecast.model.params import Params
+from regimecast.model import Hmm, Params
+from regimecast.model.graph import pymc_model
+from regimecast.runtime import parallel
 
 
 class _GilFreeLinker(NumbaLinker):
@@ -40,7 +40,7 @@ class _Compiled:
     """The functions of one model structure. Each takes the model's data after its own arguments."""
 
     def __init__(self, hmm: Hmm) -> None:
-        model = bayes.build(hmm)
+        model = pymc_model.build(hmm)
         shared = {variable: variable.type(variable.name) for variable in model.data_vars}
         self.data_names = [variable.name for variable in shared]
         self.names = [rv.name for rv in model.free_RVs]
@@ -51,38 +51,40 @@ class _Compiled:
             return pytensor.function([*inputs, *shared.values()], detached, mode, on_unused_input="ignore")
 
         values = [pt.tensor(shape=hmm.spec.shape_of(name)) for name in self.names]
-        freed = [to.forward(value, *inputs) for (to, inputs), value in zip(maps, values, strict=True)]
-        self.to_free = function(values, freed, _INTERPRETED)
+        unconstrained = [to.forward(value, *inputs) for (to, inputs), value in zip(maps, values, strict=True)]
+        self.unconstrain = function(values, unconstrained, _INTERPRETED)
         with np.errstate(all="ignore"):
             ones = [np.ones(value.type.shape) for value in values]
-            self.shapes = [x.shape for x in self.to_free(*ones, *(data.get_value() for data in shared))]
+            self.shapes = [x.shape for x in self.unconstrain(*ones, *(data.get_value() for data in shared))]
 
-        free = [pt.tensor(shape=shape) for shape in self.shapes]
-        many: dict[Any, Any] = {piece: pt.tensor(shape=(None, *piece.type.shape)) for piece in free}
-        mapped = list(zip(maps, free, strict=True))
+        pieces = [pt.tensor(shape=shape) for shape in self.shapes]
+        many: dict[Any, Any] = {piece: pt.tensor(shape=(None, *piece.type.shape)) for piece in pieces}
+        mapped = list(zip(maps, pieces, strict=True))
         constrained = [to.backward(piece, *inputs) for (to, inputs), piece in mapped]
         log_jacobian: Any = sum(to.log_jac_det(piece, *inputs).sum() for (to, inputs), piece in mapped)
         batched = vectorize_graph([log_jacobian, *constrained], many)
-        self.to_params = function(list(many.values()), batched, _INTERPRETED)
+        self.constrain = function(list(many.values()), batched, _INTERPRETED)
 
         *priors, likelihood = (term.sum() for term in model.logp(sum=False))
         weight = pt.dscalar("prior_weight")
         logp = likelihood + weight * pt.add(*priors)
-        logp = rewrite_pregrad(graph_replace(logp, dict(zip(model.value_vars, free, strict=True))))
-        gradients: Any = pt.grad(logp, free)
-        self.logp_and_gradient = function([*free, weight], [logp, *gradients], _FAST).vm.jit_fn
+        logp = rewrite_pregrad(graph_replace(logp, dict(zip(model.value_vars, pieces, strict=True))))
+        gradients: Any = pt.grad(logp, pieces)
+        self.logp_and_gradient = function([*pieces, weight], [logp, *gradients], _FAST).vm.jit_fn
+        origin = map(np.zeros, self.shapes)  # Numba compiles at the first call, which must hold the lock too
+        self.logp_and_gradient(*origin, _WITH_PRIOR, *(data.get_value() for data in shared))
 
 
 _by_structure: dict[Any, _Compiled] = {}
 
 
-class Density:
-    """The posterior of one model and series, over free coordinates. Safe to call from many threads."""
+class LogDensity:
+    """One model's posterior, over unconstrained coordinates. Safe to call from many threads."""
 
     def __init__(self, hmm: Hmm) -> None:
-        self.hmm, structure = hmm, bayes.structure(hmm)
-        if structure not in _by_structure:
-            with pytensor.config.change_flags(generated_src_dir=_SOURCES):
+        self.hmm, structure = hmm, pymc_model.structure(hmm)
+        with parallel.PYTENSOR_LOCK, pytensor.config.change_flags(generated_src_dir=_SOURCES):
+            if structure not in _by_structure:
                 _by_structure[structure] = _Compiled(hmm)
         self._compiled = _by_structure[structure]
         self._data = self._arguments(hmm)
@@ -91,38 +93,40 @@ class Density:
             (slice(*ends), shape) for ends, shape in zip(edges, self._compiled.shapes, strict=True)
         ]
 
-    def __call__(self, free: ndarray, prior_weight: ndarray = _WITH_PRIOR) -> tuple[float, ndarray]:
-        pieces = [free[part].reshape(shape) for part, shape in self._parts]
+    def __call__(self, point: ndarray, prior_weight: ndarray = _WITH_PRIOR) -> tuple[float, ndarray]:
+        pieces = [point[part].reshape(shape) for part, shape in self._parts]
         logp, *gradients = self._compiled.logp_and_gradient(*pieces, prior_weight, *self._data)
         return float(logp), np.concatenate(gradients, axis=None)
 
-    def likelihood(self, free: ndarray) -> tuple[float, ndarray]:
-        return self(free, _WITHOUT_PRIOR)
+    def likelihood(self, point: ndarray) -> tuple[float, ndarray]:
+        return self(point, _WITHOUT_PRIOR)
 
-    def to_free(self, params: Params) -> ndarray:
+    def unconstrain(self, params: Params) -> ndarray:
         rows = (params[name][: self.hmm.spec.shape_of(name)[0]] for name in self._compiled.names)
-        return np.concatenate(self._compiled.to_free(*rows, *self._data), axis=None)
+        with parallel.PYTENSOR_LOCK:
+            return np.concatenate(self._compiled.unconstrain(*rows, *self._data), axis=None)
 
-    def to_draws(self, free: ndarray) -> Params:
-        """Parameters for each row of `free`, with shared ones repeated for every regime."""
-        count, draws = self.hmm.spec.regimes, {"A": np.ones((len(free), 1, 1))}
-        for name, values in zip(self._compiled.names, self._convert(free)[1:], strict=True):
+    def constrain(self, points: ndarray) -> Params:
+        """Parameters for each row of `points`, with shared ones repeated for every regime."""
+        count, draws = self.hmm.spec.regimes, {"A": np.ones((len(points), 1, 1))}
+        for name, values in zip(self._compiled.names, self._convert(points)[1:], strict=True):
             draws[name] = values.repeat(count // values.shape[1], axis=1)
-        if "delta" in draws:
-            draws["delta"] *= 1 - np.eye(count)[:, :, None]  # switches are measured against staying
+            if self.hmm.spec.parameters[name].zero_diagonal:
+                draws[name][:, range(count), range(count)] = 0
         return self.hmm.with_initial(draws)
 
-    def log_prior(self, free: ndarray) -> tuple[ndarray, ndarray]:
-        """For each row of `free`: the prior's log-density, and the log-Jacobian of the free coordinates."""
-        brief, log_jacobian = copy(self), self._convert(free)[0]
+    def log_prior(self, points: ndarray) -> tuple[ndarray, ndarray]:
+        """For each row of `points`: the prior's log-density, and the log-Jacobian of the bijectors."""
+        brief, log_jacobian = copy(self), self._convert(points)[0]
         brief._data = self._arguments(self.hmm[:1])
-        with_jacobian = np.array([brief(row)[0] - brief.likelihood(row)[0] for row in free])
+        with_jacobian = np.array([brief(row)[0] - brief.likelihood(row)[0] for row in points])
         return with_jacobian - log_jacobian, log_jacobian
 
     def _arguments(self, hmm: Hmm) -> list[ndarray]:
-        data = bayes.model_data(hmm)
+        data = pymc_model.model_data(hmm)
         return [data[name] for name in self._compiled.data_names]
 
-    def _convert(self, free: ndarray) -> list[ndarray]:
-        pieces = [free[:, part].reshape(-1, *shape) for part, shape in self._parts]
-        return self._compiled.to_params(*pieces, *self._data)
+    def _convert(self, points: ndarray) -> list[ndarray]:
+        pieces = [points[:, part].reshape(-1, *shape) for part, shape in self._parts]
+        with parallel.PYTENSOR_LOCK:
+            return self._compiled.constrain(*pieces, *self._data)

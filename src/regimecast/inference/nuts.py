@@ -1,4 +1,4 @@
-"""NUTS, by nutpie, in coordinates that make the posterior around the best mode nearly standard normal."""
+"""NUTS, by nutpie, preconditioned at a mode of the posterior."""
 
 import ctypes
 import time
@@ -8,15 +8,15 @@ import numpy as np
 import nutpie
 from nutpie.compiled_pyfunc import from_pyfunc
 
-from regimecast.inference.log_density import Density
+from regimecast.inference.log_density import LogDensity
 from regimecast.inference.mode_search import Mode
 from regimecast.inference.optimise import Objective
-from regimecast.inference.preconditioner import Rounding
-from regimecast.model.hmm import Hmm
-from regimecast.model.params import CHAINS, Chains
-from regimecast.progress import Progress, silent
+from regimecast.inference.preconditioner import Preconditioner
+from regimecast.model import Hmm, Params
+from regimecast.progress import Progress
 from regimecast.runtime.parallel import thread_count
 
+CHAINS = 4
 _SCATTER = 2.0  # in posterior sds: R-hat needs starts that lie wider than the posterior
 _WORTH_THREADS = 5000  # steps times regimes: on less, passing the GIL around costs more than it saves
 _STATS = {
@@ -29,17 +29,19 @@ _STATS = {
 }
 
 
-def sample(hmm: Hmm, mode: Mode, seed: int, progress: Progress = silent, splits_logp: bool = True) -> Chains:
-    """With `splits_logp`, the statistics give the prior and the likelihood apart, for sensitivity checks."""
-    density, settings, size = Density(hmm), hmm.spec.sampler, len(mode.free)
-    rounding = Rounding.around(mode, density)
-    rounding.of(density)(np.zeros(size))  # compiles, before the clock starts
+def sample(
+    hmm: Hmm, mode: Mode, seed: int, progress: Progress, splits_logp: bool
+) -> tuple[Params, dict[str, np.ndarray], float]:
+    """The draws, the sampler's statistics and the seconds. `splits_logp` gives prior and likelihood apart."""
+    density, settings, size = LogDensity(hmm), hmm.spec.sampler, len(mode.point)
+    preconditioner = Preconditioner.around(mode, density)
+    preconditioner.of(density)(np.zeros(size))  # compiles, before the clock starts
 
     def make_logp() -> Objective:
         # Runs on the chain's thread. Unless that thread holds on to a Python thread state, one is built and
         # torn down around every gradient, which costs 30 microseconds.
         ctypes.pythonapi.PyGILState_Ensure()
-        return rounding.of(density)
+        return preconditioner.of(density)
 
     target = from_pyfunc(
         size,
@@ -79,11 +81,11 @@ def sample(hmm: Hmm, mode: Mode, seed: int, progress: Progress = silent, splits_
         raise
     seconds = time.perf_counter() - began
 
-    points = np.array(trace["posterior"]["z"]).reshape(-1, size)
-    free, stretch = map(np.array, zip(*map(rounding.to_free, points), strict=True))
+    sampled = np.array(trace["posterior"]["z"]).reshape(-1, size)
+    points, log_stretch = map(np.array, zip(*map(preconditioner.to_point, sampled), strict=True))
     stats = {name: trace["sample_stats"][own].to_numpy() for own, name in _STATS.items()}
-    stats["lp"] = stats["lp"] - stretch.reshape(CHAINS, -1)
+    stats["lp"] = stats["lp"] - log_stretch.reshape(CHAINS, -1)
     if splits_logp:
-        log_prior, log_jacobian = (values.reshape(CHAINS, -1) for values in density.log_prior(free))
+        log_prior, log_jacobian = (values.reshape(CHAINS, -1) for values in density.log_prior(points))
         stats |= {"log_prior": log_prior, "log_likelihood_total": stats["lp"] - log_prior - log_jacobian}
-    return Chains(density.to_draws(free), stats, seconds)
+    return density.constrain(points), stats, seconds

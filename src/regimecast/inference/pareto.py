@@ -34,5 +34,5 @@ def _fit_tail(excess: ndarray) -> tuple[float, float]:
     profile = size * (np.log(-rates / shapes) - shapes - 1)
     rate = np.average(rates, weights=np.exp(profile - profile.max()))
     shape = np.log1p(-rate * excess).mean()
-    # Ten imagined draws at one half steady the estimate.
+    # A weak prior shrinks k towards 0.5.
     return float((size * shape + 5) / (size + 10)), float(-shape / rate)

@@ -12,12 +12,10 @@ from numpy import ndarray
 
 from regimecast.inference import pareto
 from regimecast.markov.batches import filtered_each
-from regimecast.model.hmm import Hmm, predicted
-from regimecast.model.params import Params, split
+from regimecast.model import Hmm, Params, predicted, split
 from regimecast.runtime import parallel
 from regimecast.runtime.allocator import reusing_memory
 
-MAX_PARETO_K, MIN_EFFECTIVE_DRAWS = 0.7, 400
 _DRAWS_A_TASK = 250
 
 
@@ -26,7 +24,7 @@ class Particles:
     """Draws as they were sampled, carried forward to the end of the data seen so far."""
 
     draws: Params
-    filtered: ndarray  # (draw, regime) at the latest step
+    filtered: ndarray  # (draw, state) at the latest step
     log_weights: ndarray  # each draw's log-likelihood of the observations since sampling
 
     @cached_property
@@ -43,26 +41,13 @@ class Particles:
         return self._smoothed[1]
 
     @property
-    def probabilities(self) -> ndarray:
-        """Of each regime at the latest step."""
-        return self.weights @ self.filtered
-
-    @property
     def effective_draws(self) -> float:
         return float(1 / np.sum(self.weights**2))
 
-    def degeneracy(self, fewest: float = MIN_EFFECTIVE_DRAWS) -> str | None:
-        """Why these weights can no longer stand in for a fresh fit, if so."""
-        if not self.effective_draws >= fewest:
-            return f"{self.effective_draws:.0f} effective draws are left, under {fewest:.0f}"
-        return (
-            f"Pareto k is {self.pareto_k:.2f}, over {MAX_PARETO_K}" if self.pareto_k > MAX_PARETO_K else None
-        )
-
     def resample(self, size: int, rng: np.random.Generator) -> ndarray:
-        """The positions of `size` equally weighted draws, by systematic resampling."""
+        """The positions of `size` equally weighted draws, by systematic resampling, in random order."""
         marks = (np.arange(size) + rng.random()) / size
-        return np.searchsorted(self.weights.cumsum(), marks).clip(max=len(self.weights) - 1)
+        return rng.permutation(np.searchsorted(self.weights.cumsum(), marks).clip(max=len(self.weights) - 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +55,15 @@ class Step:
     """One new observation. Arrays are by draw."""
 
     before: Particles
-    predicted: ndarray  # (draw, regime): P(regime | earlier observations)
+    predicted: ndarray  # (draw, state): P(state | earlier observations)
     log_density: ndarray  # of the observation, given the earlier ones
     after: Particles
+
+    @property
+    def log_score(self) -> float:
+        """The log-density that the forecast made one step earlier gave to this observation."""
+        peak = self.log_density.max()
+        return float(peak + np.log(self.before.weights @ np.exp(self.log_density - peak)))
 
 
 def begin(hmm: Hmm, draws: Params) -> Particles:

@@ -6,22 +6,12 @@ from numbers import Real
 
 import numpy as np
 import pandas as pd
-from numpy import ndarray
 
 from regimecast.errors import InputError
 from regimecast.inference.em import Optimum
-from regimecast.inference.reweighting import Particles
+from regimecast.inference.posterior import Posterior
 from regimecast.limits import MAX_HORIZON
-from regimecast.model.params import Chains, Params
-from regimecast.model.problem import Problem
-
-
-@dataclass(frozen=True, eq=False)
-class Modes:
-    """The posterior's distinct modes. The chains started at the first."""
-
-    params: Params
-    log_volume: ndarray  # added to a mode's log-likelihood, it gives the log of its Laplace mass
+from regimecast.model import Hmm, Problem
 
 
 @dataclass(frozen=True)
@@ -45,14 +35,10 @@ class Question:
 class Run:
     problem: Problem
     seed: int
-    draws: Params  # equally weighted, and current
-    chains: Chains  # as sampled
-    particles: Particles  # the chains' draws, carried to the end of the data
-    sampled_steps: int  # how many observations the chains saw
+    posterior: Posterior
+    em: Optimum
     sampled_at: str  # ISO time in UTC
     retried: bool
-    modes: Modes
-    em: Optimum
     seconds: float
     versions: dict[str, str]  # of the libraries that sampled
     events: pd.Series | None = None  # labels by date, to mark on the charts
@@ -61,5 +47,10 @@ class Run:
     forecaster: "Run | None" = None  # the dynamic model behind it, where one is needed
 
     @property
-    def is_reweighted(self) -> bool:
-        return len(self.problem.hmm) > self.sampled_steps
+    def hmm(self) -> Hmm:
+        return self.problem.hmm
+
+    @property
+    def reweighted_steps(self) -> int:
+        """The observations taken in since the chains were sampled."""
+        return len(self.hmm) - self.posterior.chains.steps

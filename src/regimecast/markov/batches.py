@@ -23,10 +23,10 @@ def add_probabilities(totals: ndarray, initial: ndarray, A: ndarray, log_emissio
 
 
 def count_matches(
-    counts: ndarray, path: ndarray, initial: ndarray, A: ndarray, log_emission: ndarray
+    counts: ndarray, path: ndarray, labels: ndarray, initial: ndarray, A: ndarray, log_emission: ndarray
 ) -> None:
-    """Add to `counts`, at each step, how many of the sets' Viterbi paths agree with `path`."""
-    _count_matches(counts, path, *_laid_out(initial, A, log_emission))
+    """Add to `counts`, at each step, how many of the sets' Viterbi paths have the `labels` in `path`."""
+    _count_matches(counts, path, labels, *_laid_out(initial, A, log_emission))
 
 
 def _laid_out(
@@ -68,6 +68,7 @@ def _add_probabilities(
 def _count_matches(
     counts: ndarray,
     path: ndarray,
+    labels: ndarray,
     initial: ndarray,
     transition: ndarray,
     log_emission: ndarray,
@@ -76,4 +77,4 @@ def _count_matches(
     for n in range(len(initial)):
         _, own = viterbi_pass(initial[n], transition[n], log_emission[n], regimes)
         for t in range(len(path)):
-            counts[t] += own[t] == path[t]
+            counts[t] += labels[own[t]] == path[t]

@@ -12,7 +12,11 @@ type Seed = int | np.random.Generator | None
 
 
 def stationary(A: ArrayLike) -> ndarray:
-    """The long-run share of time in each regime. Raises `InputError` where that depends on the start."""
+    """The long-run share of each regime under `A`. Raises `InputError` where that depends on the start.
+
+    >>> rc.markov.stationary([[0.9, 0.1], [0.5, 0.5]]).round(3)
+    array([0.833, 0.167])
+    """
     matrices = as_transition(A)
     count = matrices.shape[-1]
     reaches = (matrices > 0) | np.eye(count, dtype=bool)
@@ -46,14 +50,14 @@ def _eliminate(A: ndarray) -> ndarray:
 
 
 def n_step(A: ArrayLike, n: int) -> ndarray:
-    """P(regime j after n steps | regime i now)."""
+    """P(regime j after `n` steps | regime i now) under `A`, as in `rc.markov.n_step(A, 21)`."""
     if not isinstance(n, int | np.integer) or n < 0:
         raise InputError(f"the number of steps must be a whole number, zero or more, not {n!r}")
     return np.linalg.matrix_power(as_transition(A), n)
 
 
 def expected_durations(A: ArrayLike) -> ndarray:
-    """The mean number of steps in one visit to each regime: infinite for one that is never left."""
+    """The mean length of a visit to each regime of `A`, as in `rc.markov.expected_durations(A)`."""
     matrices = as_transition(A)
     leaving = (matrices * (1 - np.eye(matrices.shape[-1]))).sum(axis=-1)
     with np.errstate(divide="ignore"):
@@ -61,7 +65,10 @@ def expected_durations(A: ArrayLike) -> ndarray:
 
 
 def simulate(initial: ArrayLike, A: ArrayLike, steps: int, seed: Seed = None) -> ndarray:
-    """A random path of regime numbers."""
+    """A path of `steps` regime numbers from `initial` under `A`, drawn with `seed`.
+
+    >>> path = rc.markov.simulate([0.5, 0.5], A, 100, seed=1)
+    """
     if steps < 1:
         raise InputError(f"a path needs at least one step, not {steps}")
     return walk(*as_chain(initial, A, steps), np.random.default_rng(seed).random(steps))

@@ -12,6 +12,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from regimecast.limits import MAX_REGIMES
+from regimecast.runtime.caches import cached_jit
 
 SOURCE_DIGEST = sha256(
     b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
@@ -39,7 +40,7 @@ def kernel[F: Callable[..., Any]](function: F, reorder_sums: bool = False) -> F:
     function.__qualname__ += f"_{SOURCE_DIGEST}"
     # Never "nnan" or "ninf": minus infinity is a legitimate log-probability.
     fastmath = {"contract", "reassoc"} if reorder_sums else {"contract"}
-    return _njit(function, cache=True, nogil=True, error_model="numpy", fastmath=fastmath)
+    return cached_jit(function, nogil=True, error_model="numpy", fastmath=fastmath)
 
 
 def summing_kernel[F: Callable[..., Any]](function: F) -> F:

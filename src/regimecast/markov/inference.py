@@ -32,7 +32,11 @@ class ForwardBackward(NamedTuple):
 
 
 def log_likelihood(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> float:
-    """log P(all observations): minus infinity if no path explains them."""
+    """log P(all observations): minus infinity if no path explains them.
+
+    `initial` is (regime), `A` is (from, to) or (time, from, to), and `log_emission` is (time, regime).
+    >>> result = rc.markov.log_likelihood([0.5, 0.5], A, log_emission)
+    """
     inputs = _prepare(initial, A, log_emission)
     score, _ = filter_pass(*inputs, False)
     if not math.isfinite(score):
@@ -41,7 +45,11 @@ def log_likelihood(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) ->
 
 
 def filtered(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ndarray:
-    """P(regime at t | observations up to t), as (time, regime)."""
+    """P(regime at t | observations up to t), as (time, regime).
+
+    `initial` is (regime), `A` is (from, to) or (time, from, to), and `log_emission` is (time, regime).
+    >>> result = rc.markov.filtered([0.5, 0.5], A, log_emission)
+    """
     inputs = _prepare(initial, A, log_emission)
     score, probabilities = filter_pass(*inputs, True)
     _require_possible(score, inputs[2])
@@ -49,12 +57,20 @@ def filtered(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ndarr
 
 
 def smoothed(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ndarray:
-    """P(regime at t | all observations), as (time, regime)."""
+    """P(regime at t | all observations), as (time, regime).
+
+    `initial` is (regime), `A` is (from, to) or (time, from, to), and `log_emission` is (time, regime).
+    >>> result = rc.markov.smoothed([0.5, 0.5], A, log_emission)
+    """
     return expected_counts(initial, A, log_emission).smoothed
 
 
 def forward_backward(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ForwardBackward:
-    """The three results above, from one pass."""
+    """The log-likelihood and the filtered and smoothed probabilities, from one pass.
+
+    `initial` is (regime), `A` is (from, to) or (time, from, to), and `log_emission` is (time, regime).
+    >>> result = rc.markov.forward_backward([0.5, 0.5], A, log_emission)
+    """
     inputs = _prepare(initial, A, log_emission)
     score, _, _, smooth, filter_ = smooth_pass(*inputs, True)
     _require_possible(score, inputs[2])
@@ -62,7 +78,11 @@ def forward_backward(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) 
 
 
 def expected_counts(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ExpectedCounts:
-    """What the expectation step of Baum-Welch needs."""
+    """The E-step of Baum-Welch: the log-likelihood, smoothed probabilities and transition counts.
+
+    `initial` is (regime), `A` is (from, to) or (time, from, to), and `log_emission` is (time, regime).
+    >>> result = rc.markov.expected_counts([0.5, 0.5], A, log_emission)
+    """
     inputs = _prepare(initial, A, log_emission)
     score, _, by_transition, smooth, _ = smooth_pass(*inputs, False)
     _require_possible(score, inputs[2])
@@ -71,7 +91,11 @@ def expected_counts(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -
 
 
 def viterbi(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ndarray:
-    """The single likeliest path of regime numbers."""
+    """The single likeliest path of regime numbers.
+
+    `initial` is (regime), `A` is (from, to) or (time, from, to), and `log_emission` is (time, regime).
+    >>> result = rc.markov.viterbi([0.5, 0.5], A, log_emission)
+    """
     inputs = _prepare(initial, A, log_emission)
     score, path = viterbi_pass(*inputs)
     _require_possible(score, inputs[2])
@@ -81,7 +105,11 @@ def viterbi(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ndarra
 def sample_paths(
     initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike, size: int = 1, seed: Seed = None
 ) -> ndarray:
-    """Paths drawn from P(path | all observations), as (size, time)."""
+    """`size` paths drawn with `seed` from P(path | all observations), as (size, time).
+
+    `initial` is (regime), `A` is (from, to) or (time, from, to), and `log_emission` is (time, regime).
+    >>> paths = rc.markov.sample_paths([0.5, 0.5], A, log_emission, size=10, seed=1)
+    """
     inputs = _prepare(initial, A, log_emission)
     score, paths = sample_pass(*inputs, np.random.default_rng(seed).random((size, inputs[2].shape[1])))
     _require_possible(score, inputs[2])

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 
 from regimecast import data
-from regimecast.data import TRANSFORMS, Reading
-from regimecast.data.series.cadences import DAY
+from regimecast.data import DAY, TRANSFORMS, Reading
 from regimecast.errors import InputError
 from regimecast.model.regressors import WEEKDAYS, Covariate
 from regimecast.model.spec import Spec
@@ -18,7 +17,9 @@ type Covariates = Mapping[str, Reading]  # by label
 _STALE_DAYS, _STALE_STEPS = 10, 3
 
 
-def load(spec: Spec, given: Mapping[str, Any] | None = None, earlier: Covariates | None = None) -> Covariates:
+def load_covariates(
+    spec: Spec, given: Mapping[str, Any] | None = None, earlier: Covariates | None = None
+) -> Covariates:
     """Each covariate from `given`, by its source as the spec writes it, or else from that source."""
     given, readings = given or {}, {}
     if unused := given.keys() - {covariate.source for covariate in spec.covariates.values()}:
@@ -44,7 +45,7 @@ def _require_history(label: str, old: pd.Index, new: pd.Index) -> None:
         )
 
 
-def settle(spec: Spec, series: pd.Series, readings: Covariates) -> Spec:
+def settle_covariates(spec: Spec, series: pd.Series, readings: Covariates) -> Spec:
     """Fix each covariate's transform and delay, from its data up to the end of `series`."""
 
     def settled(covariate: Covariate) -> Covariate:
@@ -63,24 +64,24 @@ def settle(spec: Spec, series: pd.Series, readings: Covariates) -> Spec:
         delay = delay if covariate.delay_days is None else covariate.delay_days
         return covariate.model_copy(update={"transform": transform, "delay_days": float(delay)})
 
-    if len({c for terms in spec.parts.values() for c in terms.covariates}) > len(spec.covariates):
+    if len({c for terms in spec.regressions.values() for c in terms.covariates}) > len(spec.covariates):
         raise InputError("two covariates have the same name but differ in source or settings")
     changes = {
-        part: terms.model_copy(update={"covariates": tuple(map(settled, terms.covariates))})
-        for part, terms in spec.parts.items()
+        target: terms.model_copy(update={"covariates": tuple(map(settled, terms.covariates))})
+        for target, terms in spec.regressions.items()
     }
     return spec.replace(**changes)
 
 
-def outside_terms(
+def exogenous_terms(
     spec: Spec, readings: Covariates, steps: pd.Index, known_at: pd.Index
 ) -> dict[str, np.ndarray]:
     """For each of `steps`: its weekday, and each covariate as it stood at the matching `known_at`."""
-    terms: dict[str, np.ndarray] = {}
-    for day in sorted({day for part in spec.parts.values() for day in part.weekdays}):
+    columns: dict[str, np.ndarray] = {}
+    for day in sorted({day for terms in spec.regressions.values() for day in terms.weekdays}):
         if not isinstance(steps, pd.DatetimeIndex):
             raise InputError("weekday terms need a series with dates")
-        terms[day] = np.asarray(steps.day_of_week == WEEKDAYS.index(day), dtype=float)
+        columns[day] = np.asarray(steps.day_of_week == WEEKDAYS.index(day), dtype=float)
     for label, covariate in spec.covariates.items():
         values = TRANSFORMS[covariate.transform].apply(readings[label].series)
         usable = values.index
@@ -88,8 +89,8 @@ def outside_terms(
             usable = usable + pd.Timedelta(days=covariate.delay_days or 0)
         _require_fresh(label, usable, known_at[-1])
         latest = np.searchsorted(usable.to_numpy(), known_at.to_numpy(), side="right")
-        terms[label] = np.where(known_at.isna(), np.nan, np.r_[np.nan, values][latest])
-    return terms
+        columns[label] = np.where(known_at.isna(), np.nan, np.r_[np.nan, values][latest])
+    return columns
 
 
 def _require_fresh(label: str, usable: pd.Index, needed: Any) -> None:

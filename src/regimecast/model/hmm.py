@@ -1,71 +1,53 @@
-"""A settled spec joined to its data: from parameter values to the inputs of the recursions."""
+"""A settled spec joined to its observations: from parameter values to the inputs of the recursions."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
+from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
 from numpy import ndarray
-from numpy.lib.stride_tricks import sliding_window_view
 
 from regimecast import markov
-from regimecast.model.emissions import base as parts
-from regimecast.model.params import Params, relabel, split
-from regimecast.model.regressors import trail
+from regimecast.model.component import Arrays
+from regimecast.model.dynamics import Dynamics
+from regimecast.model.emissions import Emission
+from regimecast.model.observations import Observations
+from regimecast.model.params import Params, split
+from regimecast.model.regressors import design_builder, windows
 from regimecast.model.spec import Spec
 
 _BATCH_CELLS = 60_000
-_FURTHEST_SCALE_TERM = 8.0  # in sds: beyond it, exp would turn one wild day into an absurd scale
-
-
-def windows(spec: Spec, values: ndarray, outside: Mapping[str, ndarray]) -> tuple[int, ndarray]:
-    """The first step at which every term is known, and the `past` before each step from there on.
-
-    That has one case more than there are steps: the last is the past of the step to come.
-    """
-    memory = max((terms.memory(spec.is_level) for terms in spec.parts.values()), default=0)
-    first = min(max(memory, *(int(np.isnan(column).sum()) for column in outside.values()), 0), len(values))
-    rows = np.vstack([np.zeros((memory + 1, 3)), trail(np.zeros(3), values, spec.is_level)])
-    return first, sliding_window_view(rows, memory + 1, axis=0)[first:].T
-
-
-def term_builder(spec: Spec) -> Callable[[ndarray, Mapping[str, Any]], dict[str, ndarray]]:
-    """From `past` and `outside` to each part's (term, case). The mean's keep their own units."""
-    scaling = spec.scaling
-    plan = [
-        (part, terms, *scaling.of(terms), scaling.typical_move)
-        for part, terms in spec.parts.items()
-        if scaling
-    ]
-
-    def build(past: ndarray, outside: Mapping[str, Any]) -> dict[str, ndarray]:
-        matrices = {}
-        for part, terms, centres, spreads, typical_move in plan:
-            matrices[part] = matrix = terms.evaluate(past, outside, typical_move)
-            if part != "mean":
-                matrix -= centres[:, None]
-                matrix /= spreads[:, None]
-            if part == "scale":
-                matrix.clip(-_FURTHEST_SCALE_TERM, _FURTHEST_SCALE_TERM, out=matrix)
-        return matrices
-
-    return build
 
 
 @dataclass(frozen=True, eq=False)
 class Hmm:
     spec: Spec
-    data: dict[str, ndarray]  # as `parts` takes it
+    observations: Observations
+    data: dict[str, ndarray]  # as the emission and the dynamics take it
     past: ndarray  # as `windows` gives it
-    outside: dict[str, ndarray]  # weekday and covariate terms, by label
+    exogenous: dict[str, ndarray]  # weekday and covariate terms, by label
 
     @classmethod
-    def of(cls, spec: Spec, values: ndarray, outside: Mapping[str, ndarray] | None = None) -> Self:
-        """The first values may serve only as lags, which leaves the model shorter than `values`."""
-        first, past = windows(spec, values, outside or {})
-        known = {label: column[first:] for label, column in (outside or {}).items()}
-        y = np.array(values[first:], dtype=np.int32 if spec.is_categorical else float)
-        return cls(spec, {"y": y} | term_builder(spec)(past[..., :-1], known), past, known)
+    def of(cls, spec: Spec, observations: Observations, exogenous: Mapping[str, ndarray]) -> Self:
+        """The first observations may serve only as lags, which leaves the model shorter."""
+        values = observations.modelled.where(observations.is_observed[:, 0]).ffill().bfill().to_numpy()
+        first, past = windows(spec, values, exogenous)
+        kept, known = observations[first:], {label: column[first:] for label, column in exogenous.items()}
+        data = {"y": np.array(values[first:], dtype=np.int32 if spec.symbols else float)}
+        # Complete data in one sequence get no masks, and so no slower a graph.
+        data |= {} if kept.is_observed.all() else {"is_observed": kept.is_observed[:, 0].copy()}
+        data |= {"is_start": kept.is_start.copy()} if kept.is_start[1:].any() else {}
+        return cls(spec, kept, data | design_builder(spec)(past[..., :-1], known), past, known)
+
+    @cached_property
+    def emission(self) -> Emission:
+        return self.spec.emission
+
+    @cached_property
+    def dynamics(self) -> Dynamics:
+        return self.spec.dynamics
 
     @property
     def values(self) -> ndarray:
@@ -74,7 +56,12 @@ class Hmm:
     @property
     def cells(self) -> int:
         """The size of the arrays that a pass works on."""
-        return len(self) * self.spec.regimes
+        return len(self) * self.dynamics.states
+
+    @property
+    def has_em_step(self) -> bool:
+        is_plain = self.data.keys() == {"y"} and not self.spec.shared
+        return bool(is_plain and self.emission.em_step and self.dynamics.has_em_step)
 
     def __len__(self) -> int:
         return len(self.values)
@@ -83,59 +70,67 @@ class Hmm:
         first, stop, _ = steps.indices(len(self))
         return replace(
             self,
+            observations=self.observations[steps],
             data={name: np.ascontiguousarray(array[..., steps]) for name, array in self.data.items()},
             past=self.past[..., first : stop + 1],
-            outside={label: column[steps] for label, column in self.outside.items()},
+            exogenous={label: column[steps] for label, column in self.exogenous.items()},
         )
 
     def transition_into(self, params: Params, step: int) -> ndarray:
-        if "transitions" not in self.data:
-            return params["A"]
-        return parts.transitions(np, params, {"transitions": self.data["transitions"][:, [step]]})[
-            ..., 0, :, :
-        ]
+        data = {name: array[..., step : step + 1] for name, array in self.data.items()}
+        if "initial" not in params:  # it is being derived from this very matrix
+            data.pop("is_start", None)
+        A = self.dynamics.transitions(np, params, data)
+        return A[..., 0, :, :] if A.ndim > params["A"].ndim else A
 
     def with_initial(self, params: Params) -> Params:
-        """Add the start distribution that the spec implies, to one point or to many draws."""
-        A = self.transition_into(params, 0)
+        """Add the initial distribution that the spec implies, to one point or to many draws."""
+        A = self.transition_into({name: x for name, x in params.items() if name != "initial"}, 0)
         uniform = np.full(A.shape[:-1], 1 / A.shape[-1])
         return params | {"initial": markov.stationary(A) if self.spec.initial == "stationary" else uniform}
 
+    def log_emission(self, xp: ModuleType, params: Arrays, data: Arrays) -> Any:
+        """(state, time). A step with no observation is equally likely in every state."""
+        densities = self.dynamics.by_state(self.emission.log_density(xp, params, data))
+        return xp.where(data["is_observed"], densities, 0.0) if "is_observed" in data else densities
+
     def inputs(self, params: Params) -> tuple[ndarray, ndarray, ndarray]:
         """`initial`, `A` and `log_emission`, as the functions of `markov` take them."""
-        log_emission = parts.log_density(np, self.spec, params, self.data).swapaxes(-1, -2)
-        return params["initial"], parts.transitions(np, params, self.data), log_emission
+        A = self.dynamics.transitions(np, params, self.data)
+        return params["initial"], A, self.log_emission(np, params, self.data).swapaxes(-1, -2)
 
     def batches(self, draws: Params) -> Iterator[tuple[ndarray, ndarray, ndarray]]:
         """The `inputs` of as many draws at a time as stay in the processor's cache."""
         return map(self.inputs, split(draws, max(1, _BATCH_CELLS // self.cells)))
 
+    def log_likelihood(self, params: Params) -> float:
+        return markov.log_likelihood(*self.inputs(params))
+
+    def viterbi(self, params: Params) -> ndarray:
+        """As regime numbers."""
+        return self.dynamics.regime_of_state[markov.viterbi(*self.inputs(params))]
+
     def cdf(self, params: Params) -> ndarray:
-        """The chance of a value below each observation, as (time, regime)."""
-        return parts.cdf(self.spec, params, self.data).swapaxes(-1, -2)
+        """The chance of a value below each observation, as (time, state)."""
+        return self.dynamics.by_state(self.emission.cdf(params, self.data)).swapaxes(-1, -2)
+
+    def relabel(self, params: Params, order: ndarray) -> Params:
+        """The same model with regime `order[k]` renamed `k`."""
+        relabelled = dict(params)
+        for name, parameter in self.spec.parameters.items():
+            for axis in (n for n, dim in enumerate(parameter.dims) if dim.endswith("regime")):
+                relabelled[name] = relabelled[name].take(order, axis)
+        states = np.argsort(np.argsort(order)[self.dynamics.regime_of_state], kind="stable")
+        return relabelled | {"initial": params["initial"][states]}
 
     def in_order(self, params: Params) -> Params:
-        if self.spec.is_categorical:
-            return relabel(params, np.argsort(params["B"] @ np.arange(params["B"].shape[1])))
-        return relabel(params, np.argsort(params[self.spec.order_by], kind="stable"))
-
-    def interior(self, params: Params) -> Params:
-        """Maximum likelihood may end on a boundary, where no chain can start. This steps back from it."""
-        count, inside = self.spec.regimes, self.in_order(params)
-        for name in {"A", "B"} & inside.keys():
-            rows = inside[name] + count / len(self)
-            inside[name] = rows / rows.sum(axis=1, keepdims=True)
-        if not self.spec.is_categorical:
-            inside[self.spec.order_by] += 1e-3 * params["sigma"].min() * np.arange(count)
-        return inside
+        return self.relabel(params, np.argsort(self.emission.ordering_key(params), kind="stable"))
 
 
 def predicted(initial: ndarray, A: ndarray, filtered: ndarray) -> ndarray:
-    """P(regime at t | observations before t), as (time, regime), for one point or many draws."""
+    """P(state at t | observations before t), as (time, state), for one point or many draws."""
     earlier = filtered[..., :-1, :]
-    later = (
-        earlier @ A
-        if A.ndim == filtered.ndim
-        else np.einsum("...ti,...tij->...tj", earlier, A[..., 1:, :, :])
-    )
+    if A.ndim == filtered.ndim:
+        return np.concatenate([initial[..., None, :], earlier @ A], axis=-2)
+    later = np.einsum("...ti,...tij->...tj", earlier, A[..., 1:, :, :])
     return np.concatenate([initial[..., None, :], later], axis=-2)

@@ -11,7 +11,11 @@ from regimecast.errors import InputError
 def simulate(
     A: ArrayLike, mu: ArrayLike, sigma: ArrayLike, steps: int, seed: int | None = None
 ) -> pd.DataFrame:
-    """A Gaussian HMM's `value` and true `regime` number at each step, from a stationary start."""
+    """A Gaussian HMM's `value` and true `regime` for `steps` steps, from a stationary start and `seed`.
+
+    `A` is the transition matrix, and `mu` and `sigma` hold each regime's mean and sd.
+    >>> planted = rc.simulate([[0.9, 0.1], [0.2, 0.8]], [0, 3], [1, 1], 500, seed=1)
+    """
     rng, shares = np.random.default_rng(seed), markov.stationary(A)
     means, sds = np.asarray(mu, dtype=float), np.asarray(sigma, dtype=float)
     if not means.shape == sds.shape == shares.shape or not (sds > 0).all():

@@ -1,45 +1,58 @@
 """The priors that a spec can set, in the units of the transformed series."""
 
+from typing import ClassVar, Literal
+
+import numpy as np
+from pydantic import ConfigDict
+
 from regimecast.model.section import Positive, Section
 
 
-class NormalPrior(Section):
-    """One number for all, or a list: by term for slopes, and by regime otherwise."""
+class Prior(Section):
+    """Its fields are the arguments of the PyMC `distribution`, in order: one number for all, or a list."""
 
+    distribution: ClassVar[str]
+    support: ClassVar[Literal["real", "positive", "simplex"]]
+
+    def arguments(self, shape: tuple[int, ...]) -> dict[str, np.ndarray]:
+        return {key: np.full(shape, value) for key, value in self}
+
+
+class NormalPrior(Prior):
+    distribution, support = "Normal", "real"
     mean: float | tuple[float, ...]
     sd: Positive | tuple[Positive, ...]
 
 
-class InverseGammaPrior(Section):
+class InverseGammaPrior(Prior):
+    distribution, support = "InverseGamma", "positive"
     shape: Positive | tuple[Positive, ...]
     scale: Positive | tuple[Positive, ...]
 
 
-class GammaPrior(Section):
+class GammaPrior(Prior):
+    distribution, support = "Gamma", "positive"
     shape: Positive | tuple[Positive, ...]
     rate: Positive | tuple[Positive, ...]
 
 
-class RowPrior(Section):
-    """Dirichlet concentrations for a row of A: on its diagonal, and on each other entry."""
-
-    stay: Positive
-    switch: Positive
-
-
-class SymbolPrior(Section):
+class DirichletPrior(Prior):
+    distribution, support = "Dirichlet", "simplex"
     concentration: Positive
 
 
-class Priors(Section):
-    """Those left out are weak, and scaled to the data."""
+class StickyPrior(Prior):
+    """Dirichlet concentrations for a row of A: on its diagonal, and on each other entry."""
 
-    mu: NormalPrior | None = None
-    beta: NormalPrior | None = None
-    sigma: InverseGammaPrior | None = None
-    gamma: NormalPrior | None = None
-    nu: GammaPrior | None = None
-    skew: NormalPrior | None = None
-    B: SymbolPrior | None = None
-    A: RowPrior | None = None
-    delta: NormalPrior | None = None
+    distribution, support = "Dirichlet", "simplex"
+    stay: Positive
+    switch: Positive
+
+    def arguments(self, shape: tuple[int, ...]) -> dict[str, np.ndarray]:
+        return {"concentration": np.where(np.eye(shape[0]), self.stay, self.switch)}
+
+
+class Priors(Section):
+    """A prior for any of the model's parameters, under its name. Those left out are scaled to the data."""
+
+    model_config = ConfigDict(extra="allow")

@@ -1,4 +1,4 @@
-"""A series and a settled spec: everything that a fit starts from."""
+"""From a reading and a spec to a model. What the spec leaves open is settled once, and never revised."""
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -7,13 +7,13 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from regimecast.data import TRANSFORMS, Cadence, Reading, Transform, cadence, choose_transform
+from regimecast.data import TRANSFORMS, Reading, choose_transform
 from regimecast.errors import InputError
 from regimecast.limits import MAX_SYMBOLS
-from regimecast.model import covariates as outside_series
-from regimecast.model.covariates import Covariates
-from regimecast.model.hmm import Hmm, windows
-from regimecast.model.settling import settle
+from regimecast.model.covariates import Covariates, exogenous_terms, load_covariates, settle_covariates
+from regimecast.model.hmm import Hmm
+from regimecast.model.observations import Observations
+from regimecast.model.regressors import scaling_for, windows
 from regimecast.model.spec import Spec
 
 _FEWEST_OBSERVATIONS, _FEWEST_A_REGIME = 30, 10
@@ -21,78 +21,68 @@ _FEWEST_OBSERVATIONS, _FEWEST_A_REGIME = 30, 10
 
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """Everything that a fit starts from. It is stored, and the model is rebuilt from it."""
+
     reading: Reading
     spec: Spec
     transform_reason: str
     covariates: Covariates = field(default_factory=dict)
 
-    @property
-    def transform(self) -> Transform:
-        return TRANSFORMS[self.spec.transform]
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.spec.regime_names
-
     @cached_property
-    def transformed(self) -> pd.Series:
-        """The whole transformed series. Symbols become their positions in the spec."""
-        series = self.reading.series
+    def transformed(self) -> Observations:
+        """With the first steps, which may serve only as lags. Symbols become their positions in the spec."""
+        series, transform = self.reading.series, TRANSFORMS[self.spec.transform]
         if not self.spec.symbols or self.reading.symbols:
-            return self.transform.apply(series)
+            return Observations.of(self.reading, transform, transform.apply(series))
         positions = series.map({symbol: n for n, symbol in enumerate(self.spec.symbols)})
         if positions.isna().any():
             raise InputError(f"{series[positions.isna()].iloc[0]:g} is not among the model's symbols")
-        return positions
+        return Observations.of(self.reading, transform, positions)
 
     @cached_property
-    def outside(self) -> dict[str, np.ndarray]:
-        steps, every = self.transformed.index, self.reading.series.index
-        if not self.spec.parts:
+    def exogenous(self) -> dict[str, np.ndarray]:
+        if not self.spec.regressions:
             return {}
-        previous = pd.Index(every.to_series().shift().loc[steps])
-        return outside_series.outside_terms(self.spec, self.covariates, steps, previous)
+        steps = self.transformed.index
+        previous = pd.Index(self.reading.series.index.to_series().shift().loc[steps])
+        return exogenous_terms(self.spec, self.covariates, steps, previous)
+
+    def ahead(self, steps: int) -> tuple[pd.Index, dict[str, np.ndarray]]:
+        """The likely dates of the next steps, and their terms with covariates held at their latest values."""
+        index = self.reading.series.index
+        dates = self.transformed.cadence.following(index, steps)
+        return dates, exogenous_terms(self.spec, self.covariates, dates, index[np.full(steps, -1)])
 
     @cached_property
     def hmm(self) -> Hmm:
-        return Hmm.of(self.spec, self.transformed.to_numpy(), self.outside)
+        return Hmm.of(self.spec, self.transformed, self.exogenous)
 
-    @cached_property
-    def modelled(self) -> pd.Series:
-        """The transformed series, one row for each step of the model."""
-        return self.transformed.iloc[len(self.transformed) - len(self.hmm) :]
-
-    @cached_property
-    def values(self) -> pd.Series:
-        """The series in its own units, on the modelled steps."""
-        return self.reading.series.loc[self.modelled.index]
-
-    @cached_property
-    def cadence(self) -> Cadence:
-        return cadence(self.reading.series.index)
+    @property
+    def observations(self) -> Observations:
+        return self.hmm.observations
 
     @property
     def skipped(self) -> dict[str, int]:
         """Rows of the source and steps of the model that were left out, by reason."""
-        steps = len(self.reading.series) - self.transform.takes_difference
+        steps = len(self.reading.series) - self.transformed.transform.takes_difference
         unmodelled = {
             "return undefined by a non-positive value": steps - len(self.transformed),
-            "before the model's terms are known": len(self.transformed) - len(self.modelled),
+            "before the model's terms are known": len(self.transformed) - len(self.hmm),
         }
         return self.reading.skipped | {reason: count for reason, count in unmodelled.items() if count}
-
-    def date_of(self, step: int) -> str:
-        return self.cadence.label(self.modelled.index[step])
 
     def on(self, series: pd.Series) -> Self:
         """The same settled model on more, fewer or other values."""
         return replace(self, reading=replace(self.reading, series=series))
 
+    def before(self, date: object) -> Self:
+        return self.on(self.reading.series[self.reading.series.index < date])
+
 
 def pose(reading: Reading, spec: Spec, covariates: Covariates | None = None) -> Problem:
-    """Choose the transform, ordering and priors that `spec` leaves open."""
+    """Choose the transform, scaling, ordering and priors that `spec` leaves open."""
     _require_variety(reading.series.to_numpy(), spec, "the series")
-    if spec.is_categorical:
+    if spec.emission.takes_symbols:
         spec, reason = (
             spec.replace(transform="level", symbols=_symbols(reading, spec)),
             "the values are symbols",
@@ -100,14 +90,26 @@ def pose(reading: Reading, spec: Spec, covariates: Covariates | None = None) -> 
     else:
         name, reason = choose_transform(reading) if spec.transform == "auto" else (spec.transform, "as asked")
         spec = spec.replace(transform=name)
-    covariates = outside_series.load(spec) if covariates is None else covariates
-    problem = Problem(reading, outside_series.settle(spec, reading.series, covariates), reason, covariates)
+    covariates = load_covariates(spec) if covariates is None else covariates
+    draft = Problem(reading, settle_covariates(spec, reading.series, covariates), reason, covariates)
 
-    values = problem.transformed.to_numpy()
-    first, _ = windows(problem.spec, values, problem.outside)
+    spec, values = draft.spec, draft.transformed.values[:, 0]
+    first, _ = windows(spec, values, draft.exogenous)
     subject = f"after the {spec.transform} transform{' and the lags of its terms' * bool(first)}, the series"
     _require_variety(values[first:], spec, subject)
-    return replace(problem, spec=settle(problem.spec, values, problem.outside))
+    if spec.regressions:
+        spec = spec.replace(scaling=scaling_for(spec, values, draft.exogenous))
+    return replace(draft, spec=with_defaults(Hmm.of(spec, draft.transformed, draft.exogenous)))
+
+
+def with_defaults(hmm: Hmm) -> Spec:
+    """The model's spec, with an ordering and a prior for every parameter."""
+    spec, keys = hmm.spec, hmm.emission.order_keys
+    if spec.order_by == "auto" and keys:
+        usual = keys if spec.is_level and not spec.is_autoregressive else keys[::-1]
+        spec = spec.replace(order_by=min(usual, key=lambda name: name in spec.shared))
+    priors = hmm.emission.default_priors(hmm) | hmm.dynamics.default_priors(hmm) | dict(spec.priors)
+    return spec.replace(priors={name: priors[name] for name in spec.parameters})
 
 
 def _symbols(reading: Reading, spec: Spec) -> tuple[float, ...] | tuple[str, ...]:

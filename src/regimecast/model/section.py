@@ -1,4 +1,4 @@
-"""The base of a spec's parts: frozen, and strict about keys."""
+"""The base of a spec's sections: frozen, and strict about keys."""
 
 import difflib
 from typing import Annotated, Any
@@ -14,8 +14,8 @@ class Section(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, given: Any) -> Any:
-        known = list(cls.model_fields)
-        for key in given if isinstance(given, dict) else ():
+        known, is_strict = list(cls.model_fields), cls.model_config["extra"] == "forbid"
+        for key in given if is_strict and isinstance(given, dict) else ():
             if key not in known:
                 close = difflib.get_close_matches(key.lower(), known, n=1)
                 hint = f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(known)}"

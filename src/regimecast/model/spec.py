@@ -1,17 +1,21 @@
 """What the user asks for: a frozen description of a model, and nothing that runs."""
 
 import tomllib
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import Field, ValidationError, model_validator
+import numpy as np
+from pydantic import Field, ValidationError, ValidationInfo, create_model, field_validator, model_validator
 
 from regimecast.errors import InputError
 from regimecast.limits import MAX_REGIMES
-from regimecast.model.emissions.location_scale import NOISES
-from regimecast.model.params import DIMS
-from regimecast.model.priors import Priors
+from regimecast.model.component import Parameter
+from regimecast.model.dynamics import DYNAMICS, Dynamics
+from regimecast.model.emissions import EMISSIONS, Emission
+from regimecast.model.params import Params
+from regimecast.model.priors import Prior, Priors
 from regimecast.model.regressors import Covariate, Scaling, Terms, TransformName
 from regimecast.model.section import Section, one_line
 
@@ -23,7 +27,7 @@ _LEVEL_NAMES = {
     5: ("very-low", "low", "medium", "high", "very-high"),
 }
 _MOVE_NAMES = {1: ("all",), 2: ("calm", "turbulent"), 3: ("calm", "unsettled", "turbulent")}
-SLOPES = {"mean": "beta", "scale": "gamma", "transitions": "delta"}  # each part's parameter
+_TERM_DIMS = {"mean": "mean_term", "scale": "scale_term", "transitions": "transition_term"}
 
 
 class Sampler(Section):
@@ -31,12 +35,16 @@ class Sampler(Section):
     tune: int = Field(default=150, ge=50, le=20_000)
     target_accept: float = Field(default=0.85, gt=0, lt=1)
     starts: int = Field(default=32, ge=1, le=1000)  # of the search for optima
-    # Of NUTS's tree. A whitened posterior needs 3 or 4; far more means a misfit that no depth will mend.
+    # Of NUTS's tree. A preconditioned posterior needs 3 or 4; far more means a misfit that no depth mends.
     depth: int = Field(default=6, ge=3, le=12)
 
 
 class Spec(Section):
-    """A model. The default is three Gaussian regimes on a transform chosen to suit the series."""
+    """A model. The default is three Gaussian regimes on a transform chosen to suit the series.
+
+    The keywords are the fields below, which docs/specs.md describes. A faulty one raises `InputError`.
+    >>> spec = rc.Spec(regimes=2, noise="student-t", mean={"lags": 1})
+    """
 
     regimes: int = Field(default=3, ge=1, le=MAX_REGIMES, strict=True)
     names: tuple[str, ...] | None = None
@@ -45,8 +53,8 @@ class Spec(Section):
     mean: Terms = Terms()
     scale: Terms = Terms()
     transitions: Terms = Terms()
-    shared: tuple[Literal["mu", "beta", "sigma", "gamma", "nu", "skew"], ...] = ()
-    order_by: Literal["auto", "mu", "sigma"] = "auto"
+    shared: tuple[str, ...] = ()
+    order_by: str = "auto"
     initial: Literal["stationary", "uniform"] = "stationary"
     priors: Priors = Priors()
     sampler: Sampler = Sampler()
@@ -61,6 +69,7 @@ class Spec(Section):
 
     @classmethod
     def from_toml(cls, path: str | PathLike[str]) -> Self:
+        """The spec in the TOML file at `path`, as in `Spec.from_toml("models/vix.toml")`."""
         try:
             return cls(**tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
         except OSError as error:
@@ -69,34 +78,39 @@ class Spec(Section):
             raise InputError(f"{path}: {error}") from None
 
     def replace(self, **changes: Any) -> Self:
-        """A checked copy with some fields changed."""
+        """A checked copy with `changes` to some fields, as in `spec.replace(regimes=2)`."""
         return type(self)(**self.model_dump() | changes)
 
     def with_regimes(self, count: int) -> Self:
-        """The same model with another number of regimes, less the names and priors given regime by regime."""
+        """The model with `count` regimes, as in `spec.with_regimes(2)`, less names and priors by regime."""
         if count == self.regimes:
             return self
-        kept = {
-            name: prior
-            for name, prior in self.priors
-            if prior and (len(DIMS[name]) > 1 or not any(isinstance(value, tuple) for _, value in prior))
-        }
+        by_regime = [name for name, parameter in self.parameters.items() if len(parameter.dims) == 1]
+        kept = {name: prior for name, prior in self.priors if not (name in by_regime and _lists(prior))}
         shared = self.shared if count > 1 else ()
         return self.replace(regimes=count, names=None, priors=kept, shared=shared)
 
     @property
-    def parts(self) -> dict[str, Terms]:
+    def emission(self) -> Emission:
+        return EMISSIONS[self.noise](self)
+
+    @property
+    def dynamics(self) -> Dynamics:
+        return next(kind for kind in DYNAMICS if kind.suits(self))(self)
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        return self.emission.parameters | self.dynamics.parameters
+
+    @property
+    def regressions(self) -> dict[str, Terms]:
         """Those of the mean, the scale and the transitions that have terms."""
-        live = ("mean", "scale") if self.regimes == 1 else SLOPES
-        return {part: getattr(self, part) for part in live if getattr(self, part).labels}
+        live = ("mean", "scale") if self.regimes == 1 else _TERM_DIMS
+        return {target: getattr(self, target) for target in live if getattr(self, target).labels}
 
     @property
     def covariates(self) -> dict[str, Covariate]:
-        return {covariate.label: covariate for terms in self.parts.values() for covariate in terms.covariates}
-
-    @property
-    def is_categorical(self) -> bool:
-        return self.noise == "categorical"
+        return {each.label: each for terms in self.regressions.values() for each in terms.covariates}
 
     @property
     def is_level(self) -> bool:
@@ -108,26 +122,30 @@ class Spec(Section):
 
     @property
     def has_fixed_distributions(self) -> bool:
-        """Each regime has one continuous distribution, the same on every step."""
-        return not (self.is_categorical or self.mean.labels or self.scale.labels)
+        """Each regime has one distribution of numbers, the same on every step."""
+        return not (self.symbols or self.mean.labels or self.scale.labels)
 
     @property
-    def has_closed_form_em(self) -> bool:
-        return self.noise in ("normal", "categorical") and not (self.parts or self.shared)
+    def ordered_by(self) -> str | None:
+        """The parameter that ascends from regime to regime, if one does."""
+        return self.order_by if self.order_by in self.emission.order_keys else None
 
     @property
-    def parameters(self) -> list[str]:
-        emission = ["B"] if self.is_categorical else ["mu", "sigma", *NOISES[self.noise].parameters]
-        used = {"A", *emission, *(SLOPES[part] for part in self.parts)}
-        return [name for name in DIMS if name in used]
+    def is_ordered_by_scale(self) -> bool:
+        return self.order_by == self.emission.scale
+
+    @property
+    def meaning(self) -> dict[str, str]:
+        """What makes regimes of one name the same thing in two fits. Priors and sampling may differ."""
+        lists = {f"{target} terms": getattr(self, target).labels for target in _TERM_DIMS}
+        listed = {key: ", ".join(sorted(x)) or "none" for key, x in (lists | {"shared": self.shared}).items()}
+        return {"transform": self.transform, "order_by": str(self.ordered_by), "noise": self.noise} | listed
 
     @property
     def regime_names(self) -> tuple[str, ...]:
-        # An autoregression's regimes are kinds of move, not levels, and its intercept is neither.
-        by_moves = self.is_autoregressive and self.is_level
-        usual = {} if self.is_categorical else _LEVEL_NAMES
-        if by_moves:
-            usual = {} if self.order_by == "mu" else _MOVE_NAMES
+        usual = _LEVEL_NAMES if self.emission.order_keys else {}
+        if self.is_autoregressive and self.is_level:  # kinds of move, not levels; an intercept is neither
+            usual = _MOVE_NAMES if self.is_ordered_by_scale or self.order_by == "auto" else {}
         return self.names or usual.get(self.regimes, tuple(f"regime-{k + 1}" for k in range(self.regimes)))
 
     @property
@@ -136,35 +154,75 @@ class Spec(Section):
         coords = {"regime": self.regime_names, "next_regime": self.regime_names}
         if self.symbols:
             coords["symbol"] = tuple(s if isinstance(s, str) else f"{s:.15g}" for s in self.symbols)
-        return coords | {DIMS[SLOPES[part]][-1]: tuple(terms.labels) for part, terms in self.parts.items()}
+        return coords | {
+            _TERM_DIMS[target]: tuple(terms.labels) for target, terms in self.regressions.items()
+        }
 
     def shape_of(self, parameter: str) -> tuple[int, ...]:
         """A shared parameter has a single row."""
-        rows, *rest = (len(self.coords[dim]) for dim in DIMS[parameter])
+        rows, *rest = (len(self.coords[dim]) for dim in self.parameters[parameter].dims)
         return (1 if parameter in self.shared else rows, *rest)
 
+    def scalars(self, params: Params) -> Params:
+        """Each number of one point, or of many draws, under a label such as "A[low, high]"."""
+        labelled, coords = {}, self.coords
+        for name, parameter in self.parameters.items():
+            for position in np.ndindex(self.shape_of(name)):
+                if not (parameter.zero_diagonal and position[0] == position[1]):
+                    labels = [coords[dim][n] for dim, n in zip(parameter.dims, position, strict=True)]
+                    labels[0] = "shared" if name in self.shared else labels[0]
+                    labelled[f"{name}[{', '.join(labels)}]"] = params[name][..., *position]
+        return labelled
+
+    @field_validator("noise")
+    @classmethod
+    def _check_noise(cls, noise: str) -> str:
+        if noise not in EMISSIONS:
+            raise ValueError(f"must be one of {', '.join(EMISSIONS)}, not {noise!r}")
+        return noise
+
+    @field_validator("priors", mode="before")
+    @classmethod
+    def _type_priors(cls, given: Any, info: ValidationInfo) -> Priors:
+        form = _priors_form(tuple(EMISSIONS.items()), info.data.get("noise", "normal"))
+        typed = form.model_validate(dict(given) if isinstance(given, Priors) else given)
+        return Priors(**{name: prior for name, prior in typed if prior})
+
     @model_validator(mode="after")
-    def _check_parts_agree(self) -> Self:
-        if self.noise not in (*NOISES, "categorical"):
-            raise ValueError(f"noise must be {', '.join(NOISES)} or categorical, not {self.noise!r}")
-        names = self.names
+    def _check_agreement(self) -> Self:
+        names, emission, keys = self.names, self.emission, self.emission.order_keys
         if names is not None and not len(names) == len(set(filter(str.strip, names))) == self.regimes:
             raise ValueError(f"names must be {self.regimes} different names, one for each regime")
-        if self.is_categorical and (self.mean.labels or self.scale.labels):
-            raise ValueError("symbols have no mean or scale to regress")
-        if self.is_categorical and self.transform not in ("auto", "level"):
+        if lacking := self.regressions.keys() - {"transitions", *emission.regressions}:
+            raise ValueError(f"{self.noise} noise has no {min(lacking)} to regress")
+        if emission.takes_symbols and self.transform not in ("auto", "level"):
             raise ValueError(f"symbols cannot take the {self.transform} transform")
-        if self.symbols and (not self.is_categorical or len(set(self.symbols)) < len(self.symbols)):
+        if self.symbols and (not emission.takes_symbols or len(set(self.symbols)) < len(self.symbols)):
             raise ValueError('symbols must all differ, and need noise = "categorical"')
-        if unused := [name for name in self.shared if name not in self.parameters]:
-            raise ValueError(f"shared names {unused[0]}, which this model does not have")
-        if self.regimes > 1 and (self.order_by in self.shared or {"mu", "sigma"} <= set(self.shared)):
-            raise ValueError(
-                "regimes cannot be ordered by a shared parameter: let mu or sigma switch, and order by it"
-            )
-        for name in set(self.parameters) - {"A", "B"}:
-            size = self.shape_of(name)[-1]
-            for key, value in getattr(self.priors, name) or ():
-                if isinstance(value, tuple) and len(value) != size:
+        if keys and self.order_by not in ("auto", *keys):
+            raise ValueError(f"order_by must be auto, {' or '.join(keys)}, not {self.order_by!r}")
+        shareable = [name for name, each in emission.parameters.items() if each.prior.support != "simplex"]
+        if unused := [name for name in self.shared if name not in shareable]:
+            raise ValueError(f"shared names {unused[0]}, which this model does not have or cannot share")
+        if self.regimes > 1 and keys and (self.order_by in self.shared or set(keys) <= set(self.shared)):
+            advice = f"let {' or '.join(keys)} switch, and order by it"
+            raise ValueError(f"regimes cannot be ordered by a shared parameter: {advice}")
+        for name, prior in self.priors:
+            for key, values in _lists(prior).items() if name in self.parameters else ():
+                if len(values) != (size := self.shape_of(name)[-1]):
                     raise ValueError(f"priors.{name}.{key} must be one number or {size}")
         return self
+
+
+def _lists(prior: Prior) -> dict[str, tuple[float, ...]]:
+    return {key: value for key, value in prior if isinstance(value, tuple)}
+
+
+@cache
+def _priors_form(families: tuple[tuple[str, type[Emission]], ...], noise: str) -> type[Section]:
+    """A key for each parameter of any model, so that one file serves several. `noise` has the last word."""
+    lag, fields = Terms(lags=1), dict[str, Any]()
+    for name in (*dict(families), noise):
+        fullest = Spec.model_construct(noise=name, mean=lag, scale=lag, transitions=lag)
+        fields |= {key: (parameter.prior | None, None) for key, parameter in fullest.parameters.items()}
+    return create_model("Priors", __base__=Section, **fields)

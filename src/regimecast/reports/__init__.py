@@ -4,5 +4,3 @@ from regimecast.reports.backtest import backtest_page
 from regimecast.reports.comparison import comparison_page
 from regimecast.reports.figures import FIGURES, figure
 from regimecast.reports.fit import fit_card, fit_page
-
-__all__ = ["FIGURES", "backtest_page", "comparison_page", "figure", "fit_card", "fit_page"]

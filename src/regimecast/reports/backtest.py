@@ -25,10 +25,12 @@ def backtest_page(backtest: Backtest) -> str:
         {kind: p.to_numpy().argmax(axis=1) for kind, p in kinds.items()},
     )
     curves = [values, -values, *backtest.probabilities.to_numpy().T]
-    timeline = Timeline.keeping_peaks(table.index, problem.cadence, curves)
+    timeline = Timeline.keeping_peaks(table.index, problem.observations.cadence, curves)
     drawn = timeline.y(values)
     charts = {
-        kind: shaded_series(problem, timeline, drawn, regime_shading(problem, timeline, drawn, path), 220)
+        kind: shaded_series(
+            problem.hmm, timeline, drawn, regime_shading(problem.hmm, timeline, drawn, path), 220
+        )
         for kind, path in paths.items()
     }
     charts["probabilities"] = _probabilities(timeline, *kinds.values())

@@ -12,7 +12,7 @@ def comparison_page(comparison: Comparison) -> str:
     table, scores, choice = comparison.table, comparison.scores, comparison.choice
     problem, origin = comparison.problems[choice], comparison_provenance(comparison)
     leads = displays.running_leads(scores[table.index], choice)
-    timeline = Timeline.keeping_peaks(scores.index, problem.cadence, [scores[choice].to_numpy()])
+    timeline = Timeline.keeping_peaks(scores.index, problem.observations.cadence, [scores[choice].to_numpy()])
     charts = {"gaps": score_charts.gaps(table, choice, YARDSTICK)}
     if not leads.empty:
         charts["leads"] = score_charts.leads(timeline, leads)

@@ -20,12 +20,12 @@ def _residuals(results: Results) -> Chart:
 
 
 def _forecast(results: Results) -> Chart:
-    problem, outlook = results.run.problem, results.outlook
+    hmm, outlook = results.run.hmm, results.outlook
     if outlook is None:
         raise InputError('this fit keeps no forecast: use fit.with_forecast().figure("forecast")')
-    if problem.spec.is_categorical:  # symbols have no quantiles
-        return outlook_charts.regime_chances(problem, outlook.probabilities)
-    return outlook_charts.fan(problem, outlook)
+    if hmm.spec.symbols:  # symbols have no quantiles
+        return outlook_charts.regime_chances(hmm, outlook.probabilities)
+    return outlook_charts.fan(hmm, outlook)
 
 
 # name: (title, chart)
@@ -53,7 +53,7 @@ def figure(results: Results, name: str) -> "Figure":
     chart = build(results)
     traces = [each for each in chart["data"] if each.get("meta", {}).get("view", "smoothed") == "smoothed"]
     # With no page around it, a figure needs its own title and legend, and its own word of warning.
-    title += " (sample data)" if results.run.problem.reading.is_sample else ""
+    title += " (sample data)" if results.observations.is_sample else ""
     if not results.diagnostics.ok:
         title += " <b>(the fit FAILED its diagnostics)</b>"
     elif name == "forecast" and results.outlook and results.outlook.failures:

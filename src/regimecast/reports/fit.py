@@ -50,8 +50,8 @@ def _answer(results: Results) -> dict[str, Any]:
         "run": run,
         "now": results.now,
         "regimes": results.regimes,
-        "successors": displays.successors(run) if len(problem.names) > 1 else None,
-        "symbols": displays.symbol_chances(run) if problem.spec.is_categorical else None,
+        "successors": displays.successors(run) if len(problem.spec.regime_names) > 1 else None,
+        "symbols": displays.symbol_chances(run) if problem.spec.symbols else None,
         "outlook": results.outlook,
         "surprises": results.surprises,
         "diagnostics": results.diagnostics,
@@ -59,21 +59,21 @@ def _answer(results: Results) -> dict[str, Any]:
 
 
 def _charts(results: Results, history: History) -> dict[str, Chart]:
-    problem = results.run.problem
+    hmm = results.run.hmm
     charts = {"series": history.series()}
-    if problem.transform.takes_difference:
+    if hmm.observations.transform.takes_difference:
         charts["changes"] = history.changes()
-    if len(problem.names) > 1:
+    if len(hmm.spec.regime_names) > 1:
         charts["probabilities"] = history.probabilities()
         charts["agreement"] = history.agreement()
         charts["transitions"] = parameter_charts.transitions(results)
     if outlook := results.outlook:
-        if not problem.spec.is_categorical:
-            charts["forecast"] = outlook_charts.fan(problem, outlook)
-        if len(problem.names) > 1:
-            charts["odds"] = outlook_charts.regime_chances(problem, outlook.probabilities)
+        if not hmm.spec.symbols:
+            charts["forecast"] = outlook_charts.fan(hmm, outlook)
+        if len(hmm.spec.regime_names) > 1:
+            charts["odds"] = outlook_charts.regime_chances(hmm, outlook.probabilities)
             others = outlook.entering.drop(columns=outlook.regime)
-            charts["entering"] = outlook_charts.regime_chances(problem, others)
+            charts["entering"] = outlook_charts.regime_chances(hmm, others)
     return charts | {
         "drift": outlook_charts.drift(history.timeline, results.surprises.drift),
         "parameters": parameter_charts.distributions(results),

@@ -13,9 +13,8 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from regimecast.data.sources.loading import SAMPLE_NOTICE
-from regimecast.model.estimates import INTERVAL
-from regimecast.model.problem import Problem
+from regimecast.data import SAMPLE_NOTICE
+from regimecast.model import INTERVAL, Problem
 from regimecast.reports import formats
 from regimecast.reports.charts import theme
 from regimecast.reports.charts.elements import Chart
@@ -72,10 +71,12 @@ def subject(problem: Problem) -> dict[str, Any]:
     """What the templates of any page about one series need."""
     return {
         "problem": problem,
+        "spec": problem.spec,
+        "data": problem.observations,
         "name": problem.reading.title,
-        "cadence": problem.cadence,
-        "colours": theme.regime_colours(problem.names),
-        "in_units": formats.in_units(problem.transform),
+        "cadence": problem.observations.cadence,
+        "colours": theme.regime_colours(problem.spec.regime_names),
+        "in_units": formats.in_units(problem.observations.transform),
         "observed": formats.as_observed(problem.reading.symbols),
         "sample_notice": SAMPLE_NOTICE if problem.reading.is_sample else None,
     }

@@ -7,13 +7,12 @@ from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from regimecast import fitting
-from regimecast.data.sources.loading import public_name
+from regimecast.data import public_name
 from regimecast.evaluation.backtest.running import Backtest
 from regimecast.evaluation.comparison import YARDSTICK, Comparison
-from regimecast.inference.run import Run
-from regimecast.model.problem import Problem
-from regimecast.model.settling import settle
-from regimecast.model.spec import Spec
+from regimecast.inference import Run
+from regimecast.model import Hmm, Problem, Spec
+from regimecast.model.problem import with_defaults
 from regimecast.reports.spec_files import as_toml
 from regimecast.wording import slug
 
@@ -47,8 +46,8 @@ def provenance(run: Run, has_events: bool = False) -> Provenance:
 
 def backtest_provenance(backtest: Backtest) -> Provenance:
     problem, plan, first = backtest.problem, backtest.plan, backtest.table.index[0]
-    start, settings = problem.cadence.label(first)[_TO_SECONDS], asdict(plan)
-    options = {"from": start} | (_model_options(_before(problem, first)) or {"spec": _SPEC_FILE}) | settings
+    start, settings = problem.observations.cadence.label(first)[_TO_SECONDS], asdict(plan)
+    options = {"from": start} | (_model_options(problem.before(first)) or {"spec": _SPEC_FILE}) | settings
     options["no_forecast"] = not options.pop("forecast")
     call = ", ".join([f'"{start}", "{_SPEC_FILE}"', *(f"{key}={value}" for key, value in settings.items())])
     return _describe("backtest", problem, {_SPEC_FILE: as_toml(problem.spec)}, options, call)
@@ -63,9 +62,9 @@ def comparison_provenance(comparison: Comparison) -> Provenance:
     model: dict[str, Any] = {"spec": list(specs)}
     counts, transform = [each.spec.regimes for each in problems.values()], problem.spec.transform
     plain = [{"regimes": count, "transform": transform} for count in counts]
-    if [_model_options(_before(each, first)) for each in problems.values()] == plain:
+    if [_model_options(each.before(first)) for each in problems.values()] == plain:
         model = {"regimes": ",".join(map(str, counts)), "transform": transform}
-    start = problem.cadence.label(first)[_TO_SECONDS]
+    start = problem.observations.cadence.label(first)[_TO_SECONDS]
     call = f'{json.dumps(list(specs))}, start="{start}", seed={comparison.seed}'
     return _describe("compare", problem, specs, {"from": start} | model | {"seed": comparison.seed}, call)
 
@@ -86,7 +85,9 @@ def _describe(
         arguments += f", covariates={{{entries}}}" if (entries := ", ".join(given)) else ""
         return Provenance(source, specs, f"regimecast.{verb}(series, {arguments})", list(specs), versions)
     # Bounds keep the command true after the source has grown.
-    start, end = (label[_TO_SECONDS] for label in problem.cadence.labels(reading.series.index[[0, -1]]))
+    start, end = (
+        label[_TO_SECONDS] for label in problem.observations.cadence.labels(reading.series.index[[0, -1]])
+    )
     is_mistakable = source != reading.source and (source.startswith("-") or ":" in source)
     words = ["regimecast", verb, f"./{source}" if is_mistakable else source]
     words += _flags(asdict(reading.options) | {"start": start, "end": end} | options)
@@ -119,16 +120,12 @@ def _flags(options: dict[str, Any]) -> Iterable[str]:
                 yield from [flag] if value is True else [flag, str(value)]
 
 
-def _before(problem: Problem, first: Any) -> Problem:
-    """The problem on the data that a study settled it on."""
-    series = problem.reading.series
-    return problem.on(series[series.index < first])
-
-
 def _model_options(problem: Problem) -> dict[str, Any] | None:
     """The fewest options that settle into this spec, if any do."""
+    if problem.spec.noise != Spec().noise:
+        return None
     for keys in (("regimes", "transform"), ("regimes", "transform", "order_by")):
         options = {key: getattr(problem.spec, key) for key in keys}
-        if settle(Spec(**options), problem.hmm.values, {}) == problem.spec:
+        if with_defaults(Hmm.of(Spec(**options), problem.observations, {})) == problem.spec:
             return options
     return None

@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from regimecast.data.sources.loading import public_name
-from regimecast.model.spec import Spec
+from regimecast.data import public_name
+from regimecast.model import Spec
 
 
 def as_toml(spec: Spec) -> str:

@@ -8,10 +8,8 @@ import pandas as pd
 from numpy import ndarray
 
 from regimecast import markov
-from regimecast.inference.run import Run
-from regimecast.model.emissions.base import log_density
-from regimecast.model.estimates import scalars
-from regimecast.model.params import CHAINS, mean_of
+from regimecast.inference import Run
+from regimecast.model import mean_of
 
 RANK_BINS, SIGNIFICANT = 20, 0.05
 _HISTOGRAM_BINS, _CURVE_POINTS, _HIDDEN_TAIL = 60, 300, 0.001
@@ -28,17 +26,21 @@ class Mixture:
 
 
 def mixture(run: Run, smoothed: ndarray) -> Mixture:
-    values, params, to_units = run.problem.hmm.values, mean_of(run.draws), run.problem.transform.to_units
+    values, params, to_units = (
+        run.hmm.values,
+        mean_of(run.posterior.draws),
+        run.hmm.observations.transform.to_units,
+    )
     # One crash would squeeze all the rest into a few bins.
     ends = np.quantile(values, [_HIDDEN_TAIL, 1 - _HIDDEN_TAIL])
     counts, edges = np.histogram(values, _HISTOGRAM_BINS, (ends[0], ends[1]))
-    if not run.problem.spec.has_fixed_distributions:
+    if not run.hmm.spec.has_fixed_distributions:
         # No one curve describes such a regime, so it gets its share of each bar.
         shares = np.array([np.histogram(values, edges, weights=p)[0] for p in smoothed.T]) / len(values)
         return Mixture(to_units(edges), counts / len(values), to_units((edges[1:] + edges[:-1]) / 2), shares)
     grid = np.linspace(edges[0], edges[-1], _CURVE_POINTS)
     densities = (
-        np.exp(log_density(np, run.problem.spec, params, {"y": grid}))
+        np.exp(run.hmm.emission.log_density(np, params, {"y": grid}))
         * markov.stationary(params["A"])[:, None]
     )
     return Mixture(to_units(edges), counts / len(values), to_units(grid), densities * (edges[1] - edges[0]))
@@ -46,20 +48,24 @@ def mixture(run: Run, smoothed: ndarray) -> Mixture:
 
 def symbol_chances(run: Run) -> pd.DataFrame:
     """P(the column's symbol | the row's regime), at the posterior mean."""
-    problem = run.problem
-    return pd.DataFrame(run.draws["B"].mean(axis=0), list(problem.names), list(problem.spec.coords["symbol"]))
+    coords = run.hmm.spec.coords
+    log_chances = run.hmm.emission.log_density(
+        np, mean_of(run.posterior.draws), {"y": np.arange(len(coords["symbol"]))}
+    )
+    return pd.DataFrame(np.exp(log_chances), list(coords["regime"]), list(coords["symbol"]))
 
 
 def successors(run: Run) -> pd.DataFrame:
     """P(the next different regime is the column's | the row's regime ends). Needs two regimes or more."""
-    names = list(run.problem.names)
-    moves = run.draws["A"] * (1 - np.eye(len(names)))
+    names = list(run.hmm.spec.regime_names)
+    moves = run.posterior.draws["A"] * (1 - np.eye(len(names)))
     return pd.DataFrame((moves / moves.sum(axis=2, keepdims=True)).mean(axis=0), names, names)
 
 
 def by_chain(run: Run) -> dict[str, ndarray]:
     """Each parameter's draws as sampled, as (chain, draw)."""
-    return {label: x.reshape(CHAINS, -1) for label, x in scalars(run.chains.draws, run.problem.spec).items()}
+    chains = run.posterior.chains
+    return {label: x.reshape(chains.shape) for label, x in run.hmm.spec.scalars(chains.draws).items()}
 
 
 def rank_histogram(chains: ndarray) -> ndarray:

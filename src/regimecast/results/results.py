@@ -2,18 +2,19 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from regimecast.diagnostics.em_comparison import EmComparison, compare
-from regimecast.diagnostics.residuals import check, pseudo_residuals
+from regimecast.diagnostics.residuals import pseudo_residuals
 from regimecast.diagnostics.verdict import Diagnostics, diagnose
 from regimecast.forecast.forecasts import Forecast, forecast
 from regimecast.forecast.surprises import Surprises, surprises
+from regimecast.inference import Run
 from regimecast.inference.decoding import Band, Decoding, decode
-from regimecast.inference.run import Run
-from regimecast.model.spec import Spec
+from regimecast.model import Observations, Spec
 from regimecast.progress import Progress, silent
 from regimecast.results.regimes import Now, boundaries, episodes, now, profile
 
@@ -27,109 +28,113 @@ class Results:
 
     @property
     def series(self) -> pd.Series:
-        """The data as read, in their own units."""
+        """The data as read, in their own units, as in `fit.series.iloc[-1]`."""
         return self.run.problem.reading.series.copy()
 
     @property
     def spec(self) -> Spec:
-        """The spec with its transform, ordering and priors settled."""
+        """The spec with its transform, ordering and priors settled, as in `fit.spec.priors.mu`."""
         return self.run.problem.spec
+
+    @property
+    def observations(self) -> Observations:
+        """The data as the model saw them, as in `fit.observations.findings`."""
+        return self.run.hmm.observations
 
     @cached_property
     def decoding(self) -> Decoding:
-        return decode(self.run.problem.hmm, self.run.draws, self.progress)
+        """The arrays behind the tables by date, as in `fit.decoding.smoothed`."""
+        return decode(self.run.hmm, self.run.posterior.draws, self.progress)
 
     @property
     def filtered(self) -> pd.DataFrame:
-        """P(regime | data up to that day), with parameters from all the data. Not safe in a backtest."""
+        """P(regime | data up to that day), as in `fit.filtered["high"]`. Not safe in a backtest."""
         return self._by_regime(self.decoding.filtered)
 
     @property
     def smoothed(self) -> pd.DataFrame:
-        """P(regime | all the data). Not safe in a backtest."""
+        """P(regime | all the data), as in `fit.smoothed["high"]`. Not safe in a backtest."""
         return self._by_regime(self.decoding.smoothed)
 
     @property
     def filtered_band(self) -> pd.DataFrame:
+        """The 90% band of `filtered`, as in `fit.filtered_band["lower", "high"]`."""
         return self._band(self.decoding.filtered_band)
 
     @property
     def smoothed_band(self) -> pd.DataFrame:
+        """The 90% band of `smoothed`, as in `fit.smoothed_band["upper", "low"]`."""
         return self._band(self.decoding.smoothed_band)
 
     @property
     def viterbi(self) -> pd.Series:
-        """The likeliest path of regime names at the posterior mean. Not safe in a backtest."""
-        problem = self.run.problem
-        return pd.Series(
-            np.array(problem.names)[self.decoding.viterbi], problem.modelled.index, name="viterbi"
-        )
+        """The likeliest path at the posterior mean, as in `fit.viterbi["2018"]`. Not safe in a backtest."""
+        names = np.array(self.spec.regime_names)
+        return pd.Series(names[self.decoding.viterbi], self.observations.index, name="viterbi")
 
     @property
     def agreement(self) -> pd.Series:
-        """The share of draws whose own Viterbi path agrees with `viterbi`."""
-        return pd.Series(
-            self.decoding.agreement, self.run.problem.modelled.index, name="agreement", copy=True
-        )
+        """The share of draws whose own path agrees with `viterbi`, as in `fit.agreement.min()`."""
+        return pd.Series(self.decoding.agreement, self.observations.index, name="agreement", copy=True)
 
     @property
     def now(self) -> Now:
-        return now(self.run.problem, self.decoding)
+        """The latest observation's regime, as in `fit.now.probabilities["high"]`."""
+        return now(self.run.hmm, self.decoding)
 
     @property
     def episodes(self) -> pd.DataFrame:
-        return episodes(self.run.problem, self.decoding)
+        """Each stretch of the Viterbi path, as in `fit.episodes.nlargest(3, "steps")`."""
+        return episodes(self.run.hmm, self.decoding)
 
     @property
     def regimes(self) -> pd.DataFrame:
-        return profile(self.run.problem, self.run.draws, self.decoding.smoothed)
+        """What each regime is like, with intervals, as in `fit.regimes["duration", "upper"]`."""
+        return profile(self.run.hmm, self.run.posterior.draws, self.decoding.smoothed)
 
     @property
     def boundaries(self) -> pd.DataFrame:
+        """The levels at which one regime gives way to the next, as in `fit.boundaries["mean"]`."""
         return self._boundaries.copy()
 
     @cached_property
     def _boundaries(self) -> pd.DataFrame:
-        return boundaries(self.run.problem, self.run.draws)
+        return boundaries(self.run.hmm, self.run.posterior.draws)
 
     @cached_property
     def em(self) -> EmComparison:
+        """The maximum-likelihood fit beside the posterior, as in `fit.em.mu` or `fit.em.table`."""
         return compare(self.run, self.decoding.viterbi)
 
     @cached_property
     def diagnostics(self) -> Diagnostics:
-        run, decoding = self.run, self.decoding
-        return diagnose(run, decoding, check(run.problem.hmm, run.draws, run.seed, self.progress))
+        """Whether the sampler converged and the model fits, as in `fit.diagnostics.verdict`."""
+        return diagnose(self.run, self.decoding, self.progress)
 
     @cached_property
     def outlook(self) -> Forecast | None:
-        """The forecast that the run keeps current, if one was asked for."""
+        """The forecast that the run keeps current, if any, as in `fit.with_forecast(5).outlook`."""
         run = self.run
         return forecast(run, run.forecaster, run.question) if run.question else None
 
     @cached_property
     def surprises(self) -> Surprises:
-        """By the dynamic model's one-step forecasts if the run has one, and otherwise by the fit's own."""
+        """The least expected days by the one-step forecasts, as in `fit.surprises.days`."""
         if dynamic := self.run.forecaster:
-            residuals = pseudo_residuals(dynamic.problem.hmm, dynamic.draws)
-            return surprises(dynamic.problem, residuals, "the dynamic model")
-        return surprises(self.run.problem, self.diagnostics.checks.residuals, "the fitted model")
+            residuals = pseudo_residuals(dynamic.problem.hmm, dynamic.posterior.draws)
+            return surprises(dynamic.hmm.observations, residuals, "the dynamic model")
+        return surprises(self.observations, self.diagnostics.checks.residuals, "the fitted model")
 
     @property
     def table(self) -> pd.DataFrame:
-        """The rows of `regimes.csv`."""
+        """The rows of `regimes.csv`, as in `fit.table["smoothed_high"]`."""
         probabilities = [self.filtered.add_prefix("filtered_"), self.smoothed.add_prefix("smoothed_")]
-        parts: list[pd.Series | pd.DataFrame] = [
-            self.run.problem.values.rename("value"),
-            *probabilities,
-            self.viterbi,
-        ]
-        return pd.concat(parts, axis="columns", sort=False).rename_axis("date")
+        columns: list[Any] = [self.observations.as_read.rename("value"), *probabilities, self.viterbi]
+        return pd.concat(columns, axis="columns", sort=False).rename_axis("date")
 
     def _by_regime(self, probabilities: np.ndarray) -> pd.DataFrame:
-        problem = self.run.problem
         return pd.DataFrame(
-            probabilities, problem.modelled.index, list(problem.names), dtype=float, copy=True
+            probabilities, self.observations.index, list(self.spec.regime_names), dtype=float, copy=True
         )
 
     def _band(self, band: Band) -> pd.DataFrame:

@@ -1,14 +1,18 @@
 """Running compiled passes side by side. They release the GIL, so threads are enough."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
 
 from threadpoolctl import threadpool_limits
 
 from regimecast.progress import Progress, silent
+
+# PyTensor's flags are global, and each of its Python functions has one store for its inputs and outputs.
+PYTENSOR_LOCK = threading.RLock()
 
 _most_threads = ContextVar("most_threads", default=4)  # each holds its own arrays the length of the series
 
@@ -32,9 +36,29 @@ def one_thread() -> Iterator[None]:
         _most_threads.reset(token)
 
 
-def single_threaded_blas() -> AbstractContextManager[object]:
-    """The products here are small, and BLAS's own threads would fight ours for the cores."""
-    return threadpool_limits(1, user_api="blas")
+class Shared:
+    """A setting of the whole process, which holds from when the first thread asks until the last is done."""
+
+    def __init__(self, setting: Callable[[], AbstractContextManager[object]]) -> None:
+        self._setting, self._lock, self._undo, self._users = setting, threading.Lock(), ExitStack(), 0
+
+    @contextmanager
+    def __call__(self) -> Iterator[None]:
+        with self._lock:
+            if not self._users:
+                self._undo.enter_context(self._setting())
+            self._users += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._users -= 1
+                if not self._users:
+                    self._undo.close()
+
+
+# The products here are small, and BLAS's own threads would fight ours for the cores.
+single_threaded_blas = Shared(lambda: threadpool_limits(1, user_api="blas"))
 
 
 def each[In, Out](

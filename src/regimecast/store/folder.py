@@ -16,6 +16,7 @@ from typing import Any
 from filelock import FileLock
 
 from regimecast.errors import InputError
+from regimecast.runtime.files import write_durably
 
 REPORT = "report.html"
 _LOCK, _STAGING, _COMMITTED = ".regimecast.lock", ".regimecast-staging", ".regimecast-committed"
@@ -105,7 +106,7 @@ class Folder:
             try:
                 staging.mkdir()
                 for name in self.layout.names:
-                    _write_durably(staging / name, files.get(name, b""))
+                    write_durably(staging / name, files.get(name, b""))
                 staging.rename(self.path / _COMMITTED)
             finally:
                 shutil.rmtree(staging, ignore_errors=True)
@@ -130,26 +131,3 @@ class Folder:
 
 def to_json(summary: dict[str, Any]) -> bytes:
     return json.dumps(summary, indent=1).encode()
-
-
-def _write_durably(path: Path, content: bytes) -> None:
-    with path.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file.fileno())
-
-
-def write_file(path: Path, content: bytes) -> None:
-    """Replace one file, leaving the old one whole if that fails."""
-    if path.is_dir():
-        raise InputError(f"cannot write {path}: it is a folder, so name a file in it")
-    staged = path.with_name(f".{path.name}.{os.getpid()}.part")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            _write_durably(staged, content)
-            staged.replace(path)
-        finally:
-            staged.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from error

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regimecast.data.sources.loading import SAMPLE_NOTICE
+from regimecast.data import SAMPLE_NOTICE
 from regimecast.forecast.forecasts import Forecast
-from regimecast.model.estimates import INTERVAL, describe
-from regimecast.model.problem import Problem
+from regimecast.model import INTERVAL, Problem, describe
+from regimecast.results.displays import symbol_chances
 from regimecast.results.results import Results
 
 
@@ -26,31 +26,31 @@ def heading(problem: Problem) -> dict[str, Any]:
         "column": reading.column,
         "sheet": reading.options.sheet,
         "sample": SAMPLE_NOTICE if reading.is_sample else None,
-        "step": problem.cadence.unit,
+        "step": problem.observations.cadence.unit,
     }
 
 
 def summarise(results: Results) -> dict[str, Any]:
     run, em, diagnostics, profile = results.run, results.em, results.diagnostics, results.regimes
-    problem, surprises = run.problem, results.surprises
+    problem, data, surprises = run.problem, results.observations, results.surprises
     summary = heading(problem) | {
-        "observations": len(problem.modelled),
+        "observations": len(data),
         "skipped": problem.skipped,
         "pieced_together": problem.reading.is_pieced_together,
-        "first_date": problem.date_of(0),
-        "last_date": problem.date_of(-1),
+        "first_date": data.date_of(0),
+        "last_date": data.date_of(-1),
         "transform": problem.spec.transform,
         "transform_reason": problem.transform_reason,
-        "regimes": problem.names,
+        "regimes": problem.spec.regime_names,
         "order_by": problem.spec.order_by,
         "noise": problem.spec.noise,
         "coords": problem.spec.coords,
         "seed": run.seed,
         "now": asdict(results.now)
         | {
-            "lasted": problem.cadence.count(results.now.steps),
+            "lasted": data.cadence.count(results.now.steps),
             "kind": "filtered",
-            "symbol": problem.reading.symbols[int(results.now.value)] if problem.reading.symbols else None,
+            "symbol": data.words[int(results.now.value)] if data.words else None,
             "surprising": surprises.latest_is_surprising,
             "surprise_chance": surprises.latest_chance,
             "drift_alarm": surprises.drift_alarm,
@@ -61,7 +61,8 @@ def summarise(results: Results) -> dict[str, Any]:
             "days": records(surprises.days.rename_axis("date").reset_index(), problem),
         },
         "interval": INTERVAL,
-        "posterior": {name: describe(draws) for name, draws in run.draws.items() if name != "initial"},
+        "posterior": {name: describe(run.posterior.draws[name]) for name in problem.spec.parameters},
+        "symbol_chances": symbol_chances(run).to_numpy() if problem.spec.symbols else None,
         "profile": {
             name: {key: profile[name, key].tolist() for key in profile[name]}
             for name in profile.columns.unique(0)
@@ -95,7 +96,7 @@ def summarise(results: Results) -> dict[str, Any]:
             "residual_autocorrelation": diagnostics.checks.autocorrelation[0],
             "rivals": [asdict(rival) for rival in diagnostics.rivals],
         },
-        "seconds": {"sampling": run.chains.seconds, "total": run.seconds},
+        "seconds": {"sampling": run.posterior.chains.seconds, "total": run.seconds},
     }
     return plain(summary)
 
@@ -108,14 +109,14 @@ def _forecast(forecast: Forecast, problem: Problem) -> dict[str, Any]:
             return {str(key): item for key, item in value.items()}
         return value.tolist() if isinstance(value, pd.Series) else value
 
-    dates = problem.cadence.labels(forecast.quantiles.index)
+    dates = problem.observations.cadence.labels(forecast.quantiles.index)
     return {"horizon": len(dates), "dates": dates} | {key: as_lists(x) for key, x in vars(forecast).items()}
 
 
 def records(table: pd.DataFrame, problem: Problem) -> list[Any]:
     """A table's rows, with its dates as text."""
     dated = {
-        name: problem.cadence.labels(pd.Index(table[name]))
+        name: problem.observations.cadence.labels(pd.Index(table[name]))
         for name in ("date", "start", "end")
         if name in table
     }

@@ -15,6 +15,7 @@ from regimecast.api.watchlist import reader, watching
 from regimecast.api.watchlist.sources import gather, labels
 from regimecast.daily.watchlist import explain
 from regimecast.data import ReadOptions
+from reports import variants
 
 SPEC = rc.Spec(transform="log", sampler={"draws": 300})
 VIX = rc.read("sample:vix")[-500:]
@@ -139,6 +140,7 @@ def test_bad_series_stop_nothing_and_their_errors_name_no_directory(run, tmp_pat
         assert "my files" not in text and tmp_path.name not in text
 
 
+@pytest.mark.slow
 def test_entries_pick_their_columns_and_options_reach_new_series(tmp_path, capsys):
     wide = pd.DataFrame({"A B": VIX, "C": 2 * VIX})
     wide.to_csv("wide.csv")
@@ -165,9 +167,8 @@ def test_a_run_saved_by_an_earlier_release_has_its_row(tmp_path, capsys):
 
 
 def test_failed_diagnostics_set_the_status(first_day, run, capsys):
-    chains = first_day.run.chains
-    diverged = replace(chains, stats=chains.stats | {"diverging": chains.stats["diverging"] | True})
-    rc.Fit(replace(first_day.run, chains=diverged)).save(run, report=False)
+    chains = first_day.run.posterior.chains
+    variants.failed(first_day).save(run, report=False)
     VIX[:-1].to_csv("vix.csv")
     status, printed, told = command(capsys, "watch", "vix.csv", "--out", "out")
     assert f"unreliable: vix.csv: {chains.stats['diverging'].size} of the draws diverged" in told

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import pytest
 from distributed import Client, LocalCluster
+from support import python
 
 import regimecast as rc
 from regimecast.api.watchlist import workers
@@ -70,6 +71,7 @@ def cluster(tmp_path_factory):
         yield client, processes
 
 
+@pytest.mark.slow
 def test_a_cluster_finishes_though_a_worker_is_killed(cluster, files, tmp_path, monkeypatch):
     client, processes = cluster
     monkeypatch.chdir(tmp_path)  # so that "out" means nothing to a worker
@@ -82,8 +84,19 @@ def test_a_cluster_finishes_though_a_worker_is_killed(cluster, files, tmp_path, 
         rows = watching.result(timeout=300).rows
     assert len(client.nthreads()) == 1
     assert [(row.action, row.error) for row in rows] == [("fitted", None)] * 2
-    there, here = rc.load(Path("out", rows[1].run)), rc.fit(files[1], SPEC, seed=5)
-    assert there.run.draws["mu"] == pytest.approx(here.run.draws["mu"])
+    # In a process of its own, since one that has just compiled can round differently.
+    python(
+        "-m",
+        "regimecast",
+        "fit",
+        files[1],
+        "--transform=log",
+        "--set=sampler.draws=300",
+        "--seed=5",
+        "--out=here",
+    )
+    there, here = rc.load(Path("out", rows[1].run)), rc.load("here")
+    assert there.run.posterior.draws["mu"] == pytest.approx(here.run.posterior.draws["mu"])
 
     files[0].write_text(files[0].read_text() + "2019-01-04,21.38\n")
     rows = rc.watch(files, "out", scheduler=client.scheduler.address).rows

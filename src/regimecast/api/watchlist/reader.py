@@ -7,12 +7,11 @@ from functools import cache
 from regimecast import data
 from regimecast.api.inputs import read_for
 from regimecast.daily.watchlist import explain
-from regimecast.data import Reading, ReadOptions
+from regimecast.data import SERVICES, Reading, ReadOptions
 from regimecast.data.sources import failures
-from regimecast.data.sources.loading import SERVICES
 from regimecast.errors import InputError
+from regimecast.model import Spec
 from regimecast.model.covariates import Covariates
-from regimecast.model.spec import Spec
 
 PAUSE_SECONDS = 0.5  # between one download's end and the next from the same service
 

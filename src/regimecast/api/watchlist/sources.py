@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from regimecast.data import SERVICES, public_name
 from regimecast.data.formats.delimited import text_from_bytes
-from regimecast.data.sources.loading import SERVICES, public_name
 from regimecast.errors import InputError
 from regimecast.wording import printable, slug
 

@@ -1,16 +1,14 @@
 """The work on one series. It needs neither the network nor the caller's disk."""
 
-import threading
 from dataclasses import dataclass
 
 from regimecast.api.fit import Fit, fit
 from regimecast.daily.watchlist import Action
 from regimecast.data import Reading
-from regimecast.inference.run import Run
-from regimecast.model.spec import Spec
+from regimecast.inference import Run
+from regimecast.model import Spec
 from regimecast.runtime import parallel
-
-_turn = threading.Lock()  # a cluster's worker may have several threads, and compiling is not thread-safe
+from regimecast.store.replacing import loss
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +25,14 @@ class Task:
 class Done:
     action: Action
     files: dict[str, bytes]  # the whole run folder, or nothing if it stands as it is
+    loss: str | None  # why the known run must be kept beside them
 
 
 def perform(task: Task) -> Done:
-    with _turn, parallel.one_thread():
+    with parallel.one_thread():
         fitted, action = _current(task)
-        return Done(action, {} if action == "unchanged" and task.has_all_files else fitted.files())
+        files = {} if action == "unchanged" and task.has_all_files else fitted.files()
+        return Done(action, files, loss(task.known, fitted.run) if task.known else None)
 
 
 def _current(task: Task) -> tuple[Fit, Action]:

@@ -18,9 +18,10 @@ from regimecast.daily.watchlist import Action, Row, Watchlist, explain, row_of
 from regimecast.data import ReadOptions
 from regimecast.errors import InputError
 from regimecast.fitting import require_seed
-from regimecast.model.spec import Spec
+from regimecast.model import Spec
 from regimecast.progress import Progress, silent
 from regimecast.store.folder import RUN, WATCHLIST, Folder, to_json
+from regimecast.store.replacing import keep_run
 
 
 def watch(
@@ -33,11 +34,12 @@ def watch(
     progress: Progress = silent,
     **options: str | None,
 ) -> Watchlist:
-    """Fit new series and update known ones under `out`, and write their overview.
+    """Fit the new among `sources` and update the known, under the folder `out`, and write their overview.
 
-    A series that fails has the error in its row. `spec`, `seed` and the `options`, which are those of `read`,
-    apply to new series only. Local workers are spawned, so a script must call this under
-    `if __name__ == "__main__":`.
+    A series that fails has the error in its row. `spec`, `seed` and the `options` of `read` apply to new
+    series only. `workers` series run at once, on the Dask cluster at `scheduler` or else in spawned
+    processes, for which a script needs `if __name__ == "__main__":`. `progress` is as in `fit`.
+    >>> table = rc.watch(["sample:vix"], "runs/watchlist").table
     """
     from regimecast.reports.watchlist import watchlist_page
 
@@ -107,6 +109,7 @@ class _Round:
             with folder.locked():
                 if _version(folder) != before:
                     raise InputError("another process changed this run meanwhile: watch it again")
+                keep_run(folder, task.known, done.loss)
                 folder.write(done.files)
         return done.action
 

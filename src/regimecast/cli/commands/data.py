@@ -1,7 +1,6 @@
 """`regimecast data`: what was read, and what was skipped and why."""
 
 import sys
-from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -54,7 +53,7 @@ def _print_rows(reading: "Reading") -> None:
 
 def _account(reading: "Reading") -> dict[str, Any]:
     from regimecast.data import cadence, choose_transform
-    from regimecast.data.series.screening import inspect
+    from regimecast.data.series.screening import screen
 
     series = reading.series
     steps = cadence(series.index)
@@ -75,8 +74,14 @@ def _account(reading: "Reading") -> dict[str, Any]:
         "transform": transform,
         "transform_reason": reason,
         "skipped": reading.skipped,
-        **{kind: asdict(findings) for kind, findings in inspect(series).items()},
-        "notes": list(reading.notes),
+        **{
+            f"{kind}s".replace(" ", "_"): {
+                "count": count,
+                "worst": [{"start": each.start, "end": each.end, "detail": each.detail} for each in worst],
+            }
+            for kind, (count, worst) in screen(series).items()
+        },
+        "notes": reading.notes,
     }
 
 

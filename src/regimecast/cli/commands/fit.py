@@ -26,18 +26,14 @@ def fit(
     spec = model.spec()
     from regimecast.api import fit as api
     from regimecast.data.sources.events import read_events
-    from regimecast.store.folder import RUN, Folder
-    from regimecast.store.replacing import spare_name
+    from regimecast.store.folder import RUN
 
     reading = what.read(source, spec)
     folder = destination.folder(reading, RUN)
     marks = read_events(events) if events else None
     with progress_bars() as progress:
         fitted = api.fit(reading, spec, seed, progress).with_events(marks)
-        spare = spare_name(Folder(folder), reading)
         fitted.save(folder, report=not destination.no_report)
-    if spare:
-        tell(f"{folder} held another run, which is kept as {folder / spare}")
     destination.announce(folder, fitted.summary, print_summary)
     exit_by_diagnostics(fitted.summary)
 
@@ -50,10 +46,12 @@ def report(
     ] = None,
 ) -> None:
     """Rebuild a run's report, summary and table from its fit.nc."""
-    from regimecast.api.runs import report_in_folder
+    from regimecast.api.runs import change_run
 
     with progress_bars() as progress:
-        summary = report_in_folder(run, events, backtest, progress)
+        summary, _ = change_run(
+            run, lambda fit: fit.with_events(events).with_backtest(backtest), progress, True
+        )
     print_failure(summary)
     tell(f"Wrote {run / 'report.html'}")
     exit_by_diagnostics(summary)

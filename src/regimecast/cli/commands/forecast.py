@@ -22,10 +22,10 @@ def forecast(
     as_json: options.Json = False,
 ) -> None:
     """Forecast regimes and values, and add the forecast to the run and its report."""
-    from regimecast.api.runs import forecast_in_folder
+    from regimecast.api.runs import change_run
 
     with progress_bars() as progress:
-        summary = forecast_in_folder(run, horizon, above, progress)
+        summary, _ = change_run(run, lambda fit: fit.with_forecast(horizon, above), progress)
     ahead = summary["forecast"]
     if as_json:
         print_json(ahead | {"name": summary["name"], "sample": summary["sample"]})

@@ -27,10 +27,10 @@ def update(
     how: HowToRead,
 ) -> None:
     """Take in new days, without sampling unless that is needed."""
-    from regimecast.api.runs import update_folder
+    from regimecast.api.runs import change_run, updated
 
     with progress_bars() as progress:
-        summary, changes = update_folder(run, source, how.options, refit, progress)
+        summary, changes = change_run(run, lambda fit: updated(fit, source, how.options, refit), progress)
     if as_json:
         print_json(summary | {"update": changes and asdict(changes)})
         for note in changes.notes if changes else ():

@@ -10,6 +10,7 @@ from regimecast.data.parsing.columns import choose_columns
 from regimecast.data.parsing.dates import read_dates
 from regimecast.data.parsing.tables import Column, Table
 from regimecast.data.series.cadences import cadence
+from regimecast.data.series.findings import Finding
 from regimecast.data.series.reading import Reading, ReadOptions
 from regimecast.data.series.sizes import check_observations
 from regimecast.errors import InputError
@@ -50,7 +51,7 @@ def extract(table: Table, options: ReadOptions, name: str | None = None) -> Read
         column=column.name if column.headers or name else None,
         labels=_labels(table, column, name),
         skipped=dict(+skipped),
-        notes=tuple(notes),
+        findings=tuple(Finding("parsing", note) for note in notes),
         options=options,
     )
 

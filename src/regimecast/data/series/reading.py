@@ -5,10 +5,10 @@ from typing import Self
 
 import pandas as pd
 
+from regimecast.data.series.findings import Finding
 from regimecast.errors import InputError
 
 CHOICES = {"date_order": ("dmy", "mdy", "ymd"), "decimal": (".", ","), "duplicates": ("first", "last")}
-SPLICED, KEPT = "Spliced", "Kept"  # how the notes on such a history begin
 
 
 @dataclass(frozen=True)
@@ -47,15 +47,22 @@ class Reading:
     column: str | None = None
     labels: tuple[str, ...] = ()  # every name the series goes by
     skipped: dict[str, int] = field(default_factory=dict)  # rows left out, by reason
-    notes: tuple[str, ...] = ()
-    is_sample: bool = False
+    findings: tuple[Finding, ...] = ()
     symbols: tuple[str, ...] = ()  # if the source holds words: the values are positions in this
     options: ReadOptions = ReadOptions()  # what it takes to read the source the same way again
 
     @property
+    def notes(self) -> list[str]:
+        return [finding.detail for finding in self.findings]
+
+    @property
+    def is_sample(self) -> bool:
+        return any(finding.kind == "sample" for finding in self.findings)
+
+    @property
     def is_pieced_together(self) -> bool:
         """Updates built this history up, and the source alone would not give it again."""
-        return any(note.startswith((SPLICED, KEPT)) for note in self.notes)
+        return any(finding.kind in ("spliced", "kept") for finding in self.findings)
 
     @property
     def title(self) -> str:

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from regimecast.data.parsing.names import quoted
+from regimecast.data.series.findings import Finding
 from regimecast.data.series.reading import Reading, ReadOptions
 from regimecast.data.sources.memory import read_memory, with_origin
 from regimecast.errors import InputError
@@ -40,10 +41,11 @@ def load(source: Any = SAMPLE, options: ReadOptions | None = None) -> Reading:
 
 
 def read(source: Any = SAMPLE, column: str | None = None, **options: str | None) -> pd.Series:
-    """The series in a file or at a source such as "yahoo:^VIX", by ascending date.
+    """The series in `source`, a file or a name such as "yahoo:^VIX", by ascending date.
 
-    Where a file is ambiguous, the error names the option that settles it: `column`, `date_column`,
+    Where a file is ambiguous, the error names which of `column` and the `options` settles it: `date_column`,
     `date_order` ("dmy", "mdy", "ymd"), `decimal` ("." or ","), `duplicates` ("first", "last") or `sheet`.
+    >>> closes = rc.read("sample:vix")
     """
     return with_origin(load(source, ReadOptions.of(column=column, **options)))
 
@@ -59,7 +61,7 @@ def _sample(name: str, options: ReadOptions) -> Reading:
     if name.lower() != "vix":
         raise InputError(f"there is no sample {quoted(name)}: the only one is {SAMPLE}")
     frame = pd.read_csv(Path(__file__).with_name("sample_vix.csv"), comment="#", parse_dates=["date"])
-    return replace(read_memory(frame, options), source=SAMPLE, notes=(SAMPLE_NOTICE,), is_sample=True)
+    return replace(read_memory(frame, options), source=SAMPLE, findings=(Finding("sample", SAMPLE_NOTICE),))
 
 
 def _file(name: str, options: ReadOptions) -> Reading:

@@ -1,7 +1,10 @@
-"""The forecasts to beat: a random walk, HAR, and HAR with GJR-GARCH and skewed t from `arch`."""
+"""The forecasts to beat: a random walk, HAR, and HAR with GJR-GARCH and skewed t from `arch`.
+
+Each is regressed on the weekdays and covariates that our own forecast has, given as `x`: (time, term).
+"""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import accumulate
@@ -12,8 +15,7 @@ from numpy import ndarray
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import ndtr, ndtri
 
-from regimecast.evaluation.backtest.scores import HORIZONS, MEASURES, PATHS, Targets
-from regimecast.model.emissions.location_scale import NOISES
+from regimecast.evaluation.backtest.scores import HORIZONS, MEASURES, PATHS, Targets, known_ahead
 from regimecast.progress import Progress
 
 RANDOM_WALK, HAR, GARCH = "random walk", "HAR", "HAR with GJR-GARCH"
@@ -28,7 +30,7 @@ class _Normal:
 
     @staticmethod
     def logpdf(z: Any) -> Any:
-        return sum(NOISES["normal"].log_density(np, z))
+        return -0.5 * (z**2 + np.log(2 * np.pi))
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,7 @@ class Autoregression:
 
     intercept: float
     weights: ndarray  # on the latest values, oldest first
+    slopes: ndarray  # on the exogenous terms
     variance: tuple[float, float, float, float]  # omega, alpha, gamma, beta
     noise: Any = _Normal  # with unit variance: logpdf, cdf and ppf
     converged: bool = True
@@ -68,9 +71,12 @@ class _SkewedT:
         return self.family.ppf(chances.ravel(), self.shape).reshape(chances.shape)
 
 
-def _random_walk(values: ndarray, is_level: bool) -> Autoregression:
+def _random_walk(values: ndarray, x: ndarray, is_level: bool) -> Autoregression:
     steps = np.diff(values) if is_level else values
-    return Autoregression(0.0, np.array([float(is_level)]), (np.mean(steps**2), 0, 0, 0))
+    centres = x[-len(steps) :].mean(axis=0)  # centred terms add no drift
+    slopes = np.linalg.lstsq(centred := x[-len(steps) :] - centres, steps)[0]
+    variance = np.mean((steps - centred @ slopes) ** 2)
+    return Autoregression(-centres @ slopes, np.array([float(is_level)]), slopes, (variance, 0, 0, 0))
 
 
 def _windows(values: ndarray) -> list[int]:
@@ -82,23 +88,32 @@ def _averaging(windows: list[int]) -> ndarray:
     return np.array([(np.arange(windows[-1], 0, -1) <= n) / n for n in windows])
 
 
-def _har(values: ndarray) -> Autoregression:
+def _har(values: ndarray, x: ndarray) -> Autoregression:
     windows = _windows(values)
     past, y = sliding_window_view(values[:-1], windows[-1]), values[windows[-1] :]
-    design = np.c_[np.ones(len(y)), past @ _averaging(windows).T]
+    design = np.c_[np.ones(len(y)), past @ _averaging(windows).T, x[windows[-1] :]]
     fitted = np.linalg.lstsq(design, y)[0]
-    return Autoregression(fitted[0], fitted[1:] @ _averaging(windows), (np.var(y - design @ fitted), 0, 0, 0))
+    means, slopes = np.split(fitted[1:], [len(windows)])
+    return Autoregression(
+        fitted[0], means @ _averaging(windows), slopes, (np.var(y - design @ fitted), 0, 0, 0)
+    )
 
 
-def _garch(values: ndarray) -> Autoregression:
+def _garch(values: ndarray, x: ndarray) -> Autoregression:
     from arch import arch_model  # slow to import
 
     # Its optimiser diverges unless the series is centred and its moves are of order one.
-    windows, centre, plain = _windows(values), values.mean(), _har(values)
+    windows, centre, plain = _windows(values), values.mean(), _har(values, x)
     for size in (5, 1, 10):
         unit = np.sqrt(plain.variance[0]) / size
         model = arch_model(
-            (values - centre) / unit, mean="har", lags=windows, o=1, dist="skewt", rescale=False
+            (values - centre) / unit,
+            x if x.size else None,
+            "harx",
+            lags=windows,
+            o=1,
+            dist="skewt",
+            rescale=False,
         )
         with warnings.catch_warnings(action="ignore"):
             result = model.fit(disp="off", show_warning=False, options={"maxiter": 500})
@@ -107,14 +122,17 @@ def _garch(values: ndarray) -> Autoregression:
         if converged := bool(result.convergence_flag == 0 and result.loglikelihood >= floor - 1):
             break
     fitted = np.asarray(result.params)
-    weights, (omega, alpha, gamma, beta) = fitted[1:-6] @ _averaging(windows), fitted[-6:-2]
+    means, slopes = np.split(fitted[1:-6], [len(windows)])
+    weights, (omega, alpha, gamma, beta) = means @ _averaging(windows), fitted[-6:-2]
     intercept = fitted[0] * unit + centre * (1 - weights.sum())
     noise = _SkewedT(model.distribution, fitted[-2:])
-    return Autoregression(intercept, weights, (omega * unit**2, alpha, gamma, beta), noise, converged)
+    variance = omega * unit**2, alpha, gamma, beta
+    return Autoregression(intercept, weights, slopes * unit, variance, noise, converged)
 
 
 def walk(
     values: ndarray,
+    terms: Mapping[str, ndarray],
     targets: Targets,
     first: int,
     every: int,
@@ -123,19 +141,25 @@ def walk(
     progress: Progress,
 ) -> tuple[dict[str, ndarray], list[bool]]:
     """Each baseline's scores as (step, horizon, measure), and whether each GARCH refit converged."""
-    fits: dict[str, Callable[[ndarray], Autoregression]] = {
+    fits: dict[str, Callable[[ndarray, ndarray], Autoregression]] = {
         RANDOM_WALK: partial(_random_walk, is_level=targets.is_level),
         HAR: _har,
         GARCH: _garch,
     }
     scores = {name: np.full((len(values), len(HORIZONS), len(MEASURES)), np.nan) for name in fits}
-    converged = []
+    ahead, converged = np.zeros((len(values), HORIZONS[-1], len(terms))), []
+    for n, column in enumerate(known_ahead(terms, np.arange(len(values))).values()):
+        ahead[..., n] = (column - column[:first, 0].mean()) / column[:first, 0].std()
     for start in range(first, len(values), every):
         progress("Scoring the baselines", start - first, len(values) - first)
         stop, uniforms = min(start + every, len(values)), _stratified(np.random.default_rng([seed, start]))
+        seen = slice(max(0, start - (window or start)), start)
         for name, fit in fits.items():
-            model = fit(values[max(0, start - (window or start)) : start])
-            scores[name][start:stop] = _score(model, values[:stop], start, targets, model.noise.ppf(uniforms))
+            model = fit(values[seen], ahead[seen, 0])
+            intercepts = model.intercept + ahead[:stop] @ model.slopes
+            scores[name][start:stop] = _score(
+                model, values[:stop], intercepts, start, targets, model.noise.ppf(uniforms)
+            )
         converged.append(model.converged)
     return scores, converged
 
@@ -146,10 +170,12 @@ def _stratified(rng: np.random.Generator) -> ndarray:
     return rng.permuted(even, axis=0)
 
 
-def _score(model: Autoregression, values: ndarray, start: int, targets: Targets, shocks: ndarray) -> ndarray:
+def _score(
+    model: Autoregression, values: ndarray, intercepts: ndarray, start: int, targets: Targets, shocks: ndarray
+) -> ndarray:
     memory = len(model.weights)
     pasts = sliding_window_view(values[:-1], memory)
-    errors = values[memory:] - model.intercept - pasts @ model.weights
+    errors = values[memory:] - intercepts[memory:, 0] - pasts @ model.weights
     variances = np.array(
         list(accumulate(errors[:-1], model.next_variance, initial=errors[: start - memory].var()))
     )
@@ -158,14 +184,16 @@ def _score(model: Autoregression, values: ndarray, start: int, targets: Targets,
 
     scores = []
     for steps in np.array_split(np.arange(start, len(values)), -((start - len(values)) // _ORIGINS_AT_ONCE)):
-        paths, means, sds = _simulate(model, pasts[steps - memory], variances[steps - memory], shocks)
+        paths, means, sds = _simulate(
+            model, pasts[steps - memory], intercepts[steps], variances[steps - memory], shocks
+        )
         scores.append(targets.score(steps, paths, partial(model.log_density, means, sds)))
         scores[-1][:, 0, MEASURES.index("pit")] = model.noise.cdf(errors[steps - memory] / sds[:, 0, 0])
     return np.concatenate(scores)
 
 
 def _simulate(
-    model: Autoregression, pasts: ndarray, variance: ndarray, shocks: ndarray
+    model: Autoregression, pasts: ndarray, intercepts: ndarray, variance: ndarray, shocks: ndarray
 ) -> tuple[ndarray, ...]:
     """Paths as (origin, path, step), and the mean and sd of their last step at each horizon."""
     steps, memory = shocks.shape[1], len(model.weights)
@@ -173,7 +201,7 @@ def _simulate(
     variance = variance[:, None]
     for t in range(steps):
         simulated = min(t, memory)
-        known = model.intercept + pasts[:, simulated:] @ model.weights[: memory - simulated]
+        known = intercepts[:, t] + pasts[:, simulated:] @ model.weights[: memory - simulated]
         means[t] = known[:, None] + np.tensordot(
             model.weights[memory - simulated :], paths[t - simulated : t], 1
         )

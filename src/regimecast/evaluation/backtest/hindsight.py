@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from regimecast.data.series.spans import spans
+from regimecast.data import spans
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,20 +5,19 @@ import io
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numpy import ndarray
 
 from regimecast import markov
-from regimecast.evaluation.backtest.scores import HORIZONS, MEASURES, PATHS, Targets
-from regimecast.evaluation.walk_forward import Day, Walker
-from regimecast.forecast import scenarios as futures
-from regimecast.forecast.scenarios import Standpoint
-from regimecast.model.emissions import base as parts
-from regimecast.model.regressors import WEEKDAYS
+from regimecast.evaluation.backtest.scores import HORIZONS, MEASURES, PATHS, Targets, known_ahead
+from regimecast.evaluation.walk_forward import Day, WalkForward
+from regimecast.forecast.forecaster import needs_forecaster
+from regimecast.forecast.scenarios import Origin
 from regimecast.progress import Progress
-from regimecast.store.folder import write_file
+from regimecast.runtime.files import write_file
 
 type Record = dict[str, ndarray]  # by step of the regime model
 
@@ -29,19 +28,19 @@ _SECONDS_BETWEEN_CHECKPOINTS = 5
 
 @dataclass(frozen=True, eq=False)
 class Recorder:
-    walkers: dict[str, Walker]  # the regime model's, then any whose forecasts are scored
+    walks: dict[str, WalkForward]  # the regime model's, then any whose forecasts are scored
     first: int
     targets: Targets | None  # None if no forecasts are scored
     checkpoint: Path | None
 
     def run(self, progress: Progress) -> Record:
-        record, size = self._resume() or self._blank(), len(self.walkers[REGIMES].problem.hmm)
+        record, size = self._resume() or self._blank(), len(self.walks[REGIMES].hmm)
         done, saved_at = int(record["done"]), time.monotonic()
         progress("Walking forward", done - self.first, size - self.first)
         for step, days in enumerate(
-            zip(*(self._days(name, record) for name in self.walkers), strict=True), start=done
+            zip(*(self._days(name, record) for name in self.walks), strict=True), start=done
         ):
-            self._write(record, step, dict(zip(self.walkers, days, strict=True)))
+            self._write(record, step, dict(zip(self.walks, days, strict=True)))
             record["done"] = np.array(step + 1)
             if self.checkpoint and time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
                 np.savez(buffer := io.BytesIO(), allow_pickle=False, **record)
@@ -52,42 +51,42 @@ class Recorder:
 
     @property
     def _scored(self) -> dict[str, str]:
-        """The walker behind each forecast of ours. A model of one regime is not set against itself."""
-        ours = {FORECASTER: FORECASTER if FORECASTER in self.walkers else REGIMES}
-        return ours | ({ONE_REGIME: ONE_REGIME} if ONE_REGIME in self.walkers else {})
+        """The walk behind each forecast of ours. A model of one regime is not set against itself."""
+        ours = {FORECASTER: FORECASTER if FORECASTER in self.walks else REGIMES}
+        return ours | ({ONE_REGIME: ONE_REGIME} if ONE_REGIME in self.walks else {})
 
     def _offset(self, name: str) -> int:
         """Lags use up a model's first steps, so its own count runs this far behind the regime model's."""
-        return len(self.walkers[REGIMES].problem.hmm) - len(self.walkers[name].problem.hmm)
+        return len(self.walks[REGIMES].hmm) - len(self.walks[name].hmm)
 
     def _days(self, name: str, record: Record) -> Iterator[Day]:
         """A refit depends only on its date, so repeating the latest restores the walk exactly."""
-        walker, offset, done = self.walkers[name], self._offset(name), int(record["done"])
+        walk, offset, done = self.walks[name], self._offset(name), int(record["done"])
         refits = record[f"{name} refits"]
-        refit = walker.refit(max([self.first - 1, *np.flatnonzero(refits[:done])]) - offset)
+        refit = walk.refit(max([self.first - 1, *np.flatnonzero(refits[:done])]) - offset)
         refits[refit.step + offset] = 1 if refit.converged else -1
-        for day in walker.days(refit):
+        for day in walk.days(refit):
             refits[day.refit.step + offset] = 1 if day.refit.converged else -1
             if day.step + offset >= done:
                 yield day
 
     def _blank(self) -> Record:
-        problem, horizons = self.walkers[REGIMES].problem, len(HORIZONS)
-        size, count = len(problem.hmm), problem.spec.regimes
+        hmm, horizons = self.walks[REGIMES].hmm, len(HORIZONS)
+        size, count = len(hmm), hmm.spec.regimes
         shapes: dict[str, tuple[int, ...]] = {"probabilities": (count,), "one step": (2,)}
         if self.targets:
             shapes |= {f"{name} scores": (horizons, len(MEASURES)) for name in self._scored}
             shapes |= {"labels": (len(LABEL_RULES), horizons, count), "powers of A event": (horizons,)}
         record = {name: np.full((size, *shape), np.nan) for name, shape in shapes.items()}
-        record |= {f"{name} refits": np.zeros(size, np.int8) for name in self.walkers}
+        record |= {f"{name} refits": np.zeros(size, np.int8) for name in self.walks}
         return record | {"done": np.array(self.first), "fingerprint": np.array(self._fingerprint())}
 
     def _fingerprint(self) -> str:
         digest = hashlib.sha256(repr((self.first, self.targets and self.targets.thresholds)).encode())
-        for walker in self.walkers.values():
-            problem = walker.problem
-            digest.update(repr((problem.spec, walker.seed, walker.window, problem.date_of(-1))).encode())
-            digest.update(b"".join(array.tobytes() for array in problem.hmm.data.values()))
+        for walk in self.walks.values():
+            hmm = walk.hmm
+            digest.update(repr((hmm.spec, walk.seed, walk.window, hmm.observations.date_of(-1))).encode())
+            digest.update(b"".join(array.tobytes() for array in hmm.data.values()))
         return digest.hexdigest()
 
     def _resume(self) -> Record | None:
@@ -97,50 +96,45 @@ class Recorder:
             return dict(saved) if saved["fingerprint"] == self._fingerprint() else None
 
     def _write(self, record: Record, step: int, days: dict[str, Day]) -> None:
-        record["probabilities"][step] = days[REGIMES].particles.probabilities
+        record["probabilities"][step] = days[REGIMES].posterior.probabilities(self.walks[REGIMES].hmm)
         forecaster = self._scored[FORECASTER]
-        if not futures.needs_forecaster(self.walkers[forecaster].problem.spec):
+        if not needs_forecaster(self.walks[forecaster].hmm.spec):
             record["one step"][step] = self._one_step(forecaster, days[forecaster])
         if self.targets is None:
             return
-        seed = self.walkers[REGIMES].seed_at(step - 1)
+        seed = self.walks[REGIMES].seed_at(step - 1)
         for name, model in reversed(self._scored.items()):
             rng = np.random.default_rng(seed)  # shared luck cancels out of the difference
-            future = futures.simulate(self._origin(model, days[model]), PATHS, HORIZONS[-1], rng)
-            scores = self.targets.score(step, future.values, future.last_step_density(HORIZONS - 1))
+            future = self._origin(model, days[model]).simulate(PATHS, HORIZONS[-1], rng)
+            scores = self.targets.score(step, future.values, partial(future.log_density, HORIZONS - 1))
             exact = record["one step"][step] if name == FORECASTER else self._one_step(model, days[model])
             scores[0, [MEASURES.index("log_score"), MEASURES.index("pit")]] = exact
             record[f"{name} scores"][step] = scores
 
         origin = self._origin(REGIMES, days[REGIMES])
-        labels = future.regimes if forecaster == REGIMES else futures.label(origin, future.values, rng)
+        labels = future.regimes if forecaster == REGIMES else origin.label(future.values, rng)
         self._write_odds(record, step, origin, labels[:, HORIZONS - 1])
 
-    def _write_odds(self, record: Record, step: int, origin: Standpoint, labels: ndarray) -> None:
-        spec, weights = origin.problem.spec, origin.particles.weights
+    def _write_odds(self, record: Record, step: int, origin: Origin, labels: ndarray) -> None:
+        hmm, spec, weights = origin.hmm, origin.hmm.spec, origin.particles.weights
         mean = {name: np.tensordot(weights, draws, 1) for name, draws in origin.particles.draws.items()}
-        powers = np.array([origin.particles.probabilities @ markov.n_step(mean["A"], n) for n in HORIZONS])
+        now = hmm.dynamics.by_regime(weights @ origin.particles.filtered)
+        powers = np.array([now @ markov.n_step(mean["A"], n) for n in HORIZONS])
         odds = np.eye(spec.regimes)[labels].mean(axis=0), powers, markov.stationary(mean["A"]) + 0 * powers
         record["labels"][step] = odds
         if self.targets and self.targets.is_level and spec.has_fixed_distributions:
-            below = parts.cdf(spec, mean, {"y": self.targets.thresholds}).T
+            below = hmm.emission.cdf(mean, {"y": self.targets.thresholds}).T
             record["powers of A event"][step] = 1 - (powers * below).sum(axis=1)
 
     def _one_step(self, name: str, day: Day) -> tuple[float, float]:
         """The log score and the PIT, exactly rather than from paths."""
-        if self.walkers[name].problem.spec.is_categorical:
-            return day.log_score, np.nan
+        if self.walks[name].hmm.spec.symbols:
+            return day.move.log_score, np.nan
         before = day.move.before
-        below = self.walkers[name].problem.hmm[day.step : day.step + 1].cdf(before.draws)[:, 0]
-        return day.log_score, float(before.weights @ (day.move.predicted * below).sum(axis=1))
+        below = self.walks[name].hmm[day.step : day.step + 1].cdf(before.draws)[:, 0]
+        return day.move.log_score, float(before.weights @ (day.move.predicted * below).sum(axis=1))
 
-    def _origin(self, name: str, day: Day) -> Standpoint:
-        """The eve of `day`. The calendar ahead is known then; covariates are held where they stood."""
-        problem = self.walkers[name].problem
-        ahead = np.minimum(day.step + np.arange(HORIZONS[-1]), len(problem.hmm) - 1)
-        held = np.full_like(ahead, day.step)
-        outside = {
-            label: column[ahead if label in WEEKDAYS else held]
-            for label, column in problem.hmm.outside.items()
-        }
-        return Standpoint(problem, day.move.before, day.step - 1, outside)
+    def _origin(self, name: str, day: Day) -> Origin:
+        """The eve of `day`."""
+        hmm = self.walks[name].hmm
+        return Origin(hmm, day.move.before, day.step - 1, known_ahead(hmm.exogenous, day.step))

@@ -15,11 +15,10 @@ from regimecast.evaluation.backtest.hindsight import Hindsight, look_back
 from regimecast.evaluation.backtest.record import FORECASTER, ONE_REGIME, REGIMES, Recorder
 from regimecast.evaluation.backtest.scores import HORIZONS, Targets, targets
 from regimecast.evaluation.backtest.tables import Scores, tabulate
-from regimecast.evaluation.walk_forward import Walker
-from regimecast.forecast import scenarios as futures
+from regimecast.evaluation.walk_forward import WalkForward
+from regimecast.forecast.forecaster import forecaster_spec, needs_forecaster
 from regimecast.inference.decoding import mean_probabilities
-from regimecast.model.problem import Problem
-from regimecast.model.spec import Spec
+from regimecast.model import Problem, Spec
 from regimecast.progress import Progress, silent
 from regimecast.runtime import parallel
 
@@ -48,7 +47,7 @@ class Backtest:
     @property
     def probabilities(self) -> pd.DataFrame:
         """Point-in-time, by date and regime."""
-        return self.table.filter(regex="^p_").set_axis(list(self.problem.names), axis="columns")
+        return self.table.filter(regex="^p_").set_axis(list(self.problem.spec.regime_names), axis="columns")
 
 
 def run(
@@ -61,47 +60,51 @@ def run(
 ) -> Backtest:
     """`pose` settles a spec on the data before `start`, the first date of the history."""
     began, problem = time.perf_counter(), pose(spec)
-    index = problem.modelled.index
+    index = problem.observations.index
     first = int(index.searchsorted(start))
     _check(plan, problem)
-    before = problem.on(problem.reading.series.loc[: index[first - 1]])
+    before = problem.before(start).transformed
     year = max(1, round(before.cadence.steps_per_year or _STEPS_A_YEAR_IF_UNKNOWN))
 
     problems, aims = {REGIMES: problem}, None
-    if plan.forecast and not spec.is_categorical:
-        aims = targets(problem, first, plan.above)
-        if futures.needs_forecaster(problem.spec):
-            spec = futures.forecaster_spec(before).replace(sampler={"starts": 2})
+    if plan.forecast and not spec.emission.takes_symbols:
+        aims = targets(problem.hmm, first, plan.above)
+        if needs_forecaster(problem.spec):
+            spec = forecaster_spec(before).replace(sampler={"starts": 2})
             problems[FORECASTER] = pose(spec)
         if spec.regimes > 1:
             problems[ONE_REGIME] = pose(spec.with_regimes(1))
-    walkers = {
-        name: Walker(each, plan.seed, plan.window, year if plan.window else np.inf)
+    walks = {
+        name: WalkForward(each.hmm, plan.seed, plan.window, year if plan.window else np.inf)
         for name, each in problems.items()
     }
     with parallel.single_threaded_blas():
-        record = Recorder(walkers, first, aims, checkpoint).run(progress)
+        record = Recorder(walks, first, aims, checkpoint).run(progress)
         refits = [
             (name, index[step], record[f"{name} refits"][step] > 0)
-            for name in walkers
+            for name in walks
             for step in np.flatnonzero(record[f"{name} refits"]).tolist()
         ]
         scores = None
         if aims:
-            rivals, converged = baselines.walk(
-                problem.hmm.values, aims, first, year, plan.window, plan.seed, progress
+            terms = {
+                label: x[-len(index) :] for label, x in problems.get(FORECASTER, problem).exogenous.items()
+            }
+            theirs, converged = baselines.walk(
+                problem.hmm.values, terms, aims, first, year, plan.window, plan.seed, progress
             )
             refits += [(baselines.GARCH, index[first - 1 + n * year], ok) for n, ok in enumerate(converged)]
-            scores = tabulate(record, rivals, aims, first, index)
+            scores = tabulate(record, theirs, aims, first, index)
         progress("Looking back with all the data", 0, None)
-        final = Walker(problem, plan.seed).refit(len(index) - 1)
-        smoothed = mean_probabilities(problem.hmm, final.particles.draws)[1]
+        final = WalkForward(problem.hmm, plan.seed).refit(len(index) - 1)
+        smoothed = mean_probabilities(problem.hmm, final.posterior.draws)[1]
 
     known, later = (
-        pd.DataFrame(x, index, list(problem.names)).iloc[first:] for x in (record["probabilities"], smoothed)
+        pd.DataFrame(x, index, list(problem.spec.regime_names)).iloc[first:]
+        for x in (record["probabilities"], smoothed)
     )
     table = known.add_prefix("p_").assign(regime=known.idxmax(axis="columns"))
-    table.insert(0, "value", problem.values)
+    table.insert(0, "value", problem.observations.as_read)
     table[["log_score", "pit"]] = record["one step"][first:]
     return Backtest(
         problem=problem,
@@ -119,16 +122,16 @@ def _check(plan: Plan, problem: Problem) -> None:
     if plan.window is not None and plan.window < _SHORTEST_WINDOW:
         raise InputError(f"a rolling window needs at least {_SHORTEST_WINDOW} steps, not {plan.window}")
     if plan.above is not None:
-        if not problem.transform.is_level:
+        if not problem.observations.transform.is_level:
             raise InputError(
                 "--above is for a series of levels: for changes, the event scored is a large fall"
             )
-        if not np.isfinite(plan.above) or (problem.transform.takes_log and plan.above <= 0):
+        if not np.isfinite(plan.above) or (problem.observations.transform.takes_log and plan.above <= 0):
             raise InputError(f"the series can never pass {plan.above:g}")
 
 
 def _in_words(problem: Problem, aims: Targets) -> str:
     if aims.is_level:
-        return f"a value above {problem.transform.to_units(aims.thresholds[0]):.4g}"
+        return f"a value above {problem.observations.transform.to_units(aims.thresholds[0]):.4g}"
     limits = (f"{limit:.3g} over {n}" for limit, n in zip(aims.thresholds, HORIZONS, strict=True))
     return f"a total change below {', '.join(limits)} steps"

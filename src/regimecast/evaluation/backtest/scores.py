@@ -1,13 +1,14 @@
 """Scoring simulated forecasts against what happened. Ours and the baselines' go through the same code."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from numpy import ndarray
 from scipy.special import logsumexp
 
-from regimecast.model.problem import Problem
+from regimecast.model import Hmm
+from regimecast.model.regressors import WEEKDAYS
 
 HORIZONS = np.array([1, 5, 21])
 PATHS = 500
@@ -41,20 +42,25 @@ class Targets:
         return np.stack([log_score, crps, pit, self.event(simulated).mean(axis=-2)], axis=-1)
 
 
-def targets(problem: Problem, first: int, above: float | None) -> Targets:
+def targets(hmm: Hmm, first: int, above: float | None) -> Targets:
     """The default thresholds come from the data before `first`."""
-    values, is_level = problem.hmm.values, problem.transform.is_level
+    values, is_level = hmm.values, hmm.spec.is_level
     padded = np.r_[values, np.full(HORIZONS[-1], np.nan)]
     ahead = np.arange(len(values))[:, None] + HORIZONS
     if is_level:
-        level = (
-            np.quantile(values[:first], 0.8)
-            if above is None
-            else np.log(above)
-            if problem.transform.takes_log
-            else above
-        )
+        level = np.quantile(values[:first], 0.8)
+        if above is not None:
+            level = np.log(above) if hmm.observations.transform.takes_log else above
         return Targets(padded[ahead - 1], np.full(len(HORIZONS), level), True)
     totals = np.r_[0, padded.cumsum()]
     fall = np.quantile(values[:first], 0.05) * np.sqrt(HORIZONS)
     return Targets(totals[ahead] - totals[: len(values), None], fall, False)
+
+
+def known_ahead(exogenous: Mapping[str, ndarray], steps: ndarray | int) -> dict[str, ndarray]:
+    """Each term from `steps` on, as known on their eve: the calendar runs on, and covariates are held."""
+    ahead = np.add.outer(steps, np.arange(HORIZONS[-1]))
+    held = ahead - np.arange(HORIZONS[-1])
+    return {
+        label: x.take(ahead if label in WEEKDAYS else held, mode="clip") for label, x in exogenous.items()
+    }

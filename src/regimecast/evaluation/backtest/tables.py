@@ -11,7 +11,7 @@ from numpy import ndarray
 from regimecast.evaluation.backtest.record import FORECASTER, LABEL_RULES, Record
 from regimecast.evaluation.backtest.scores import HORIZONS, Targets
 from regimecast.evaluation.significance import difference
-from regimecast.model.estimates import TAILS
+from regimecast.model import TAILS
 
 _BINS = 10
 

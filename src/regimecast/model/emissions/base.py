@@ -1,64 +1,78 @@
-"""The mean, the scale, the noise and the transitions, joined into the inputs of the recursions.
+"""What an emission family must provide, and what it may."""
 
-Written once, for NumPy and PyTensor alike (`xp`). Time is the last axis, and parameters may have
-leading axes for draws. `data` holds `y` and the (term, time) matrix of each part that has terms.
-"""
-
+from abc import abstractmethod
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
-from regimecast.model.emissions.location_scale import NOISES
-from regimecast.model.spec import Spec
+from regimecast.model.component import Arrays, Component
+from regimecast.model.params import Params
 
-type Arrays = dict[str, Any]
+if TYPE_CHECKING:
+    from regimecast.model.hmm import Hmm
 
-
-def location_and_log_scale(xp: ModuleType, params: Arrays, data: Arrays) -> tuple[Any, Any]:
-    location, log_scale = params["mu"][..., None], xp.log(params["sigma"][..., None])
-    if "mean" in data:
-        location = location + params["beta"] @ data["mean"]
-    if "scale" in data:
-        log_scale = log_scale + params["gamma"] @ data["scale"]
-    return location, log_scale
+LEAST_COUNT = 1e-20  # keeps every move possible, so that no row is empty and passes stay quick
 
 
-def noise_parameters(spec: Spec, params: Arrays) -> Arrays:
-    return {name: params[name][..., None] for name in NOISES[spec.noise].parameters}
+class EmIteration(NamedTuple):
+    log_likelihood: float  # of the parameters that went in
+    improved: Params
+    collapsed_on: float = 0.0  # how many observations lie in regimes that have shrunk onto one value
 
 
-def log_density(xp: ModuleType, spec: Spec, params: Arrays, data: Arrays) -> Any:
-    """Each observation's log-density in each regime, as (regime, time)."""
-    if spec.is_categorical:
-        return xp.log(params["B"])[..., data["y"]]
-    location, log_scale = location_and_log_scale(xp, params, data)
-    z = data["y"] - location
-    z *= xp.exp(-log_scale)  # in place where that is possible: fresh arrays would double NumPy's time
-    varying, constant = NOISES[spec.noise].log_density(xp, z, **noise_parameters(spec, params))
-    varying += constant - log_scale
-    return varying
+class Emission(Component):
+    order_keys: ClassVar[tuple[str, ...]]  # the parameters that can rank regimes: by level, then by spread
+    scale: ClassVar[str | None] = None  # the parameter that is reported as volatility
+    scale_is_sd: ClassVar[bool] = False
+    regressions: ClassVar[tuple[str, ...]] = ()  # those of "mean" and "scale" that may have terms
+    takes_symbols: ClassVar[bool] = False  # `y` holds positions in the spec's symbols
+    is_cheap: ClassVar[bool] = False  # a gradient recomputes the density quicker than it could store it
+    # If the M-step has a closed form: a class built on an `Hmm`, and called on `Params` for an `EmIteration`.
+    em_step: ClassVar[type | None] = None
+
+    @abstractmethod
+    def log_density(self, xp: ModuleType, params: Arrays, data: Arrays) -> Any:
+        """Of each observation in each regime, as (regime, time)."""
+
+    @abstractmethod
+    def cdf(self, params: Params, data: Arrays) -> ndarray:
+        """The chance of a value below each observation, as (regime, time)."""
+
+    @abstractmethod
+    def quantile(self, params: Params, chance: float) -> ndarray:
+        """In each regime, with no regressors."""
+
+    @abstractmethod
+    def draw(self, params: Params, rng: np.random.Generator) -> ndarray:
+        """One value for each row of `params`, with no regressors."""
+
+    def conditional(self, params: Params, data: Arrays) -> Params:
+        """For each row of `params`, its distribution at one step, with that step's regressors folded in."""
+        return params
+
+    def carried_state(self, draws: Params, seen: Arrays, data: Arrays) -> Params:
+        """What a simulated path takes on from the data `seen`, as (draw, regime). `conditional` gets it."""
+        return {}
+
+    def ordering_key(self, params: Params) -> ndarray:
+        return params[self.spec.order_by]
+
+    def start_feature(self, hmm: "Hmm", number: int, rng: np.random.Generator) -> ndarray:
+        """A value for each step, whose running mean is cut into the rough regimes of one start."""
+        return hmm.values
 
 
-def cdf(spec: Spec, params: Arrays, data: Arrays) -> ndarray:
-    """The chance of a value below each observation, as (regime, time)."""
-    if spec.is_categorical:
-        # A random point within each symbol's own share makes these uniform, as for a continuous value.
-        within = np.random.default_rng(0).random(len(data["y"]))
-        return params["B"].cumsum(axis=-1)[..., data["y"]] - within * params["B"][..., data["y"]]
-    location, log_scale = location_and_log_scale(np, params, data)
-    return NOISES[spec.noise].cdf(
-        (data["y"] - location) * np.exp(-log_scale), **noise_parameters(spec, params)
-    )
+def shares(counts: ndarray) -> ndarray:
+    counts = counts + LEAST_COUNT
+    return counts / np.add.reduce(counts, axis=-1, keepdims=True)
 
 
-def transitions(xp: ModuleType, params: Arrays, data: Arrays) -> Any:
-    """`A` itself, or (time, from, to) where terms tilt the odds of each switch against staying."""
-    if "transitions" not in data:
-        return params["A"]
-    switches = 1 - np.eye(params["A"].shape[-1] if xp is np else params["A"].type.shape[-1])
-    slopes = params["delta"] * switches[:, :, None]
-    tilt = (slopes[..., None] * data["transitions"][..., None, None, :, :]).sum(axis=-2)
-    odds = params["A"][..., None] * xp.exp(tilt)
-    return xp.moveaxis(odds / odds.sum(axis=-2, keepdims=True), -1, -3)
+def choose(chances: ndarray, rng: np.random.Generator) -> ndarray:
+    """One position for each row of `chances`."""
+    left, chosen = rng.random(len(chances)), np.zeros(len(chances), int)
+    for column in chances.T[:-1]:
+        left -= column
+        chosen += left >= 0
+    return chosen

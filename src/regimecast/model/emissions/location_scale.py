@@ -1,77 +1,145 @@
-"""The families of noise, each for unit scale. To add one, write a class here and list it in `NOISES`.
+"""Families of the form y = location + scale * noise. The location and the log scale may be regressed."""
 
-`xp` is NumPy or PyTensor. Parameters arrive shaped to broadcast against `z`.
-"""
-
-import math
+from abc import abstractmethod
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy import ndarray
-from scipy import special
+
+from regimecast.model.component import Arrays, Parameter
+from regimecast.model.emissions.base import Emission
+from regimecast.model.estimates import centre_and_spread
+from regimecast.model.params import Params
+from regimecast.model.priors import InverseGammaPrior, NormalPrior, Prior
+
+if TYPE_CHECKING:
+    from regimecast.model.hmm import Hmm
+
+SCALE_FLOOR = 1e-4  # of the data's spread. A regime that reaches it has collapsed onto one value.
 
 
-class Normal:
-    parameters = ()
+class LocationScale(Emission):
+    """A subclass gives the noise at unit scale, whose functions take its `shapes` in order."""
 
-    def log_density(self, xp: ModuleType, z: Any) -> tuple[Any, Any]:
-        """Two parts to add: one that varies with `z`, and one that does not."""
-        varying = z**2
-        varying *= -0.5
-        return varying, -0.5 * math.log(2 * math.pi)
+    order_keys, scale, regressions = ("mu", "sigma"), "sigma", ("mean", "scale")
+    shapes: ClassVar[dict[str, tuple[Prior, float, float]]] = {}  # default prior, first guess, lower bound
 
-    def cdf(self, z: Any) -> ndarray:
-        return special.ndtr(z)
+    @abstractmethod
+    def noise_log_density(self, xp: ModuleType, z: Any, /, *shapes: Any) -> tuple[Any, Any]:
+        """Two terms to add: one that varies with `z`, and one that does not."""
 
-    def quantile(self, chance: Any) -> ndarray:
-        return special.ndtri(chance)
+    @abstractmethod
+    def noise_cdf(self, z: Any, /, *shapes: Any) -> ndarray: ...
 
-    def draw(self, rng: np.random.Generator, size: int) -> ndarray:
-        return rng.standard_normal(size)
+    @abstractmethod
+    def noise_quantile(self, chance: Any, /, *shapes: Any) -> ndarray: ...
+
+    @abstractmethod
+    def noise_draw(self, rng: np.random.Generator, size: int, /, *shapes: Any) -> ndarray: ...
+
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        found = {"mu": Parameter(NormalPrior)}
+        if self.spec.mean.labels:
+            found["beta"] = Parameter(NormalPrior, ("regime", "mean_term"))
+        found["sigma"] = Parameter(InverseGammaPrior)
+        if self.spec.scale.labels:
+            found["gamma"] = Parameter(NormalPrior, ("regime", "scale_term"))
+        return found | {
+            name: Parameter(type(prior), lower=low) for name, (prior, _, low) in self.shapes.items()
+        }
+
+    def default_priors(self, hmm: "Hmm") -> dict[str, Prior]:
+        spec, (centre, spread) = self.spec, centre_and_spread(hmm.values)
+        priors: dict[str, Prior] = {
+            "mu": NormalPrior(mean=centre, sd=2.5 * spread),
+            # Its density vanishes at zero faster than repeated values can raise the likelihood.
+            "sigma": InverseGammaPrior(shape=2.0, scale=0.25 * centre_and_spread(_least_squares(hmm)[1])[1]),
+            "gamma": NormalPrior(mean=0.0, sd=1.0),
+        }
+        if spec.scaling and spec.mean.labels:
+            centres, spreads = spec.scaling.of(spec.mean)
+            slopes = spread / spreads
+            priors["beta"] = NormalPrior(mean=0.0, sd=tuple(slopes))
+            # The intercept has to offset whatever the slopes add at the terms' usual values.
+            offset = np.linalg.norm(slopes * centres)
+            priors["mu"] = NormalPrior(mean=centre, sd=float(np.hypot(2.5 * spread, offset)))
+        return priors | {name: prior for name, (prior, _, _) in self.shapes.items()}
+
+    def first_guess(self, hmm: "Hmm", labels: ndarray, number: int) -> Params:
+        spec, count, (slopes, residuals) = self.spec, self.spec.regimes, _least_squares(hmm)
+        fits = [(slopes, residuals[labels == k]) for k in range(count)]
+        if (
+            number % 2
+            and not {"mu", "beta"} & set(spec.shared)
+            and np.bincount(labels).min() > 5 * len(slopes)
+        ):
+            fits = [_least_squares(hmm, labels == k) for k in range(count)]
+        least = 0.02 * centre_and_spread(residuals)[1]
+        return {name: np.full(count, guess) for name, (_, guess, _) in self.shapes.items()} | {
+            "mu": np.array([rest.mean() for _, rest in fits]),
+            "beta": np.array([own for own, _ in fits]),
+            "sigma": np.array([max(rest.std(), least) for _, rest in fits]),
+            "gamma": np.zeros((count, len(spec.scale.labels))),
+        }
+
+    def start_feature(self, hmm: "Hmm", number: int, rng: np.random.Generator) -> ndarray:
+        """Three starts in four follow what orders the regimes, level or spread, and the rest the other."""
+        residuals = _least_squares(hmm)[1]
+        if (self.spec.order_by == "mu") == (number % 4 == 3):
+            return np.abs(residuals - np.median(residuals))
+        return hmm.values if rng.random() < 0.5 else residuals
+
+    def log_density(self, xp: ModuleType, params: Arrays, data: Arrays) -> Any:
+        location, log_scale = _location_and_log_scale(xp, params, data)
+        z = data["y"] - location
+        z *= xp.exp(-log_scale)  # in place where that is possible: fresh arrays would double NumPy's time
+        varying, constant = self.noise_log_density(xp, z, *(params[name][..., None] for name in self.shapes))
+        varying += constant - log_scale
+        return varying
+
+    def cdf(self, params: Params, data: Arrays) -> ndarray:
+        location, log_scale = _location_and_log_scale(np, params, data)
+        z = (data["y"] - location) * np.exp(-log_scale)
+        return self.noise_cdf(z, *(params[name][..., None] for name in self.shapes))
+
+    def quantile(self, params: Params, chance: float) -> ndarray:
+        return params["mu"] + params["sigma"] * self.noise_quantile(chance, *map(params.get, self.shapes))
+
+    def draw(self, params: Params, rng: np.random.Generator) -> ndarray:
+        noise = self.noise_draw(rng, len(params["mu"]), *map(params.get, self.shapes))
+        return params["mu"] + params["sigma"] * noise
+
+    def conditional(self, params: Params, data: Arrays) -> Params:
+        rows = {name: values[:, None] for name, values in params.items()}
+        location, log_scale = (x.ravel() for x in _location_and_log_scale(np, rows, data))
+        scale = np.exp(np.minimum(log_scale, params.get("log_scale_cap", np.inf)))
+        return {"mu": location, "sigma": scale} | {name: params[name] for name in self.shapes}
+
+    def carried_state(self, draws: Params, seen: Arrays, data: Arrays) -> Params:
+        """A regressed scale can feed on its own shocks, so it is capped at its 99th percentile or start."""
+        if "scale" not in seen:
+            return {}
+        usual = np.quantile(draws["gamma"].mean(axis=0) @ seen["scale"], 0.99, axis=1)
+        start = (draws["gamma"] @ data["scale"])[..., 0]
+        return {"log_scale_cap": np.log(draws["sigma"]) + np.maximum(usual, start)}
 
 
-class StudentT:
-    parameters = ("nu",)
-
-    def log_density(self, xp: ModuleType, z: Any, nu: Any) -> tuple[Any, Any]:
-        gammaln = special.gammaln if xp is np else xp.gammaln
-        constant = gammaln((nu + 1) / 2) - gammaln(nu / 2) - 0.5 * xp.log(math.pi * nu)
-        return -0.5 * (nu + 1) * xp.log1p(z**2 * (1 / nu)), constant
-
-    def cdf(self, z: Any, nu: Any) -> ndarray:
-        return special.stdtr(nu, z)
-
-    def quantile(self, chance: Any, nu: Any) -> ndarray:
-        return special.stdtrit(nu, chance)
-
-    def draw(self, rng: np.random.Generator, size: int, nu: Any) -> ndarray:
-        return rng.standard_t(nu, size)
+def _location_and_log_scale(xp: ModuleType, params: Arrays, data: Arrays) -> tuple[Any, Any]:
+    location, log_scale = params["mu"][..., None], xp.log(params["sigma"][..., None])
+    if "mean" in data:
+        location = location + params["beta"] @ data["mean"]
+    if "scale" in data:
+        log_scale = log_scale + params["gamma"] @ data["scale"]
+    return location, log_scale
 
 
-class SkewedT:
-    """Fernández and Steel's: a t whose right half is stretched, and left half shrunk, by exp(skew)."""
-
-    parameters = ("nu", "skew")
-    _t = StudentT()
-
-    def log_density(self, xp: ModuleType, z: Any, nu: Any, skew: Any) -> tuple[Any, Any]:
-        varying, constant = self._t.log_density(xp, z * xp.cosh(skew) - abs(z) * xp.sinh(skew), nu)
-        return varying, constant - xp.log(xp.cosh(skew))
-
-    def cdf(self, z: Any, nu: Any, skew: Any) -> ndarray:
-        left, tail = special.expit(-2 * skew), self._t.cdf(-np.abs(z * np.exp(-skew * np.sign(z))), nu)
-        return np.where(z < 0, 2 * left * tail, 1 - 2 * (1 - left) * tail)
-
-    def quantile(self, chance: Any, nu: Any, skew: Any) -> ndarray:
-        left = special.expit(-2 * skew)
-        side = np.where(chance < left, -1, 1)
-        tail = np.where(side < 0, chance / left, (1 - chance) / (1 - left)) / 2
-        return -side * self._t.quantile(tail, nu) * np.exp(side * skew)
-
-    def draw(self, rng: np.random.Generator, size: int, nu: Any, skew: Any) -> ndarray:
-        side = np.where(rng.random(size) < special.expit(-2 * skew), -1, 1)
-        return side * np.abs(self._t.draw(rng, size, nu)) * np.exp(side * skew)
-
-
-NOISES: dict[str, Any] = {"normal": Normal(), "student-t": StudentT(), "skewed-t": SkewedT()}
+def _least_squares(hmm: "Hmm", chosen: ndarray | slice = slice(None)) -> tuple[ndarray, ndarray]:
+    """The slopes of the mean's terms on the chosen steps, and the residuals with the intercept left in."""
+    if "mean" not in hmm.data:
+        return np.zeros(0), hmm.values[chosen]
+    terms, y = hmm.data["mean"][:, chosen].T, hmm.values[chosen]
+    units = np.abs(hmm.data["mean"]).max(axis=1)
+    slopes = np.linalg.lstsq((terms - terms.mean(axis=0)) / units, y - y.mean())[0] / units
+    return slopes, y - terms @ slopes

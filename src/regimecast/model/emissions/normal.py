@@ -1,68 +1,69 @@
-"""One iteration of Baum-Welch, for the two families whose M-step has a closed form."""
+"""Gaussian noise, and its step of Baum-Welch."""
 
-from typing import NamedTuple
+import math
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy import ndarray
+from scipy import special
 
-from regimecast import markov
-from regimecast.inference.starts import centre_and_spread
 from regimecast.markov.compiling import NO, Regimes, regimes_for, summing_kernel, workspace
 from regimecast.markov.passes import smooth_pass
-from regimecast.model.emissions import base as parts
-from regimecast.model.hmm import Hmm
+from regimecast.model.emissions.base import LEAST_COUNT, EmIteration, shares
+from regimecast.model.emissions.location_scale import SCALE_FLOOR, LocationScale
+from regimecast.model.estimates import centre_and_spread
 from regimecast.model.params import Params
 
-SIGMA_FLOOR = 1e-4  # of the data's spread. A regime that reaches it has collapsed onto one value.
-_LEAST_COUNT = 1e-20  # keeps every move possible, so that no row is empty and passes stay quick
+if TYPE_CHECKING:
+    from regimecast.model.hmm import Hmm
+
 _PROBES = np.array([-1.0, 0.0, 1.0])
 _THROUGH_PROBES = np.linalg.inv(np.vander(_PROBES, increasing=True)).T
 
 
-class Iteration(NamedTuple):
-    log_likelihood: float  # of the parameters that went in
-    improved: Params
-    collapsed_on: float  # how many observations lie in regimes at the floor on sigma
+class _EmStep:
+    def __init__(self, hmm: "Hmm") -> None:
+        self.emission, (self.centre, self.spread) = hmm.emission, centre_and_spread(hmm.values)
+        self.z = (hmm.values - self.centre) / self.spread
+        self.probes = {"y": self.centre + self.spread * _PROBES}
 
-
-class CategoricalStep:
-    def __init__(self, hmm: Hmm) -> None:
-        self.hmm = hmm
-
-    def __call__(self, params: Params) -> Iteration:
-        log_likelihood, smoothed, moves = markov.expected_counts(*self.hmm.inputs(params))
-        seen = np.array([np.bincount(self.hmm.values, p, params["B"].shape[1]) for p in smoothed.T])
-        return Iteration(
-            log_likelihood, {"initial": _shares(smoothed[0]), "A": _shares(moves), "B": _shares(seen)}, 0.0
-        )
-
-
-class GaussianStep:
-    def __init__(self, hmm: Hmm) -> None:
-        self.spec, (self.centre, self.spread) = hmm.spec, centre_and_spread(hmm.values)
-        self.z, self.probes = (
-            (hmm.values - self.centre) / self.spread,
-            {"y": self.centre + self.spread * _PROBES},
-        )
-
-    def __call__(self, params: Params) -> Iteration:
+    def __call__(self, params: Params) -> EmIteration:
         # The log-density is a parabola, so three points fix it. All the work along the series then runs in
         # one call without the GIL, which lets starts run side by side.
-        parabolas = parts.log_density(np, self.spec, params, self.probes) @ _THROUGH_PROBES
-        log_likelihood, first, moves, (sizes, mean, variance) = _expect(
-            params["initial"], params["A"], parabolas, self.z, regimes_for(self.spec.regimes)
+        parabolas = self.emission.log_density(np, params, self.probes) @ _THROUGH_PROBES
+        log_likelihood, first, moves, (sizes, mean, variance) = _e_step(
+            params["initial"], params["A"], parabolas, self.z, regimes_for(len(parabolas))
         )
         improved = {
-            "initial": _shares(first),
-            "A": _shares(moves),
+            "initial": shares(first),
+            "A": shares(moves),
             "mu": self.centre + self.spread * mean,
-            "sigma": self.spread * np.sqrt(np.maximum(variance, SIGMA_FLOOR**2)),
+            "sigma": self.spread * np.sqrt(np.maximum(variance, SCALE_FLOOR**2)),
         }
-        return Iteration(log_likelihood, improved, float(sizes @ (variance <= SIGMA_FLOOR**2)))
+        return EmIteration(log_likelihood, improved, float(sizes @ (variance <= SCALE_FLOOR**2)))
+
+
+class Normal(LocationScale):
+    scale_is_sd, is_cheap, em_step = True, True, _EmStep
+
+    def noise_log_density(self, xp: ModuleType, z: Any, *shapes: Any) -> tuple[Any, Any]:
+        varying = z**2
+        varying *= -0.5
+        return varying, -0.5 * math.log(2 * math.pi)
+
+    def noise_cdf(self, z: Any, *shapes: Any) -> ndarray:
+        return special.ndtr(z)
+
+    def noise_quantile(self, chance: Any, *shapes: Any) -> ndarray:
+        return special.ndtri(chance)
+
+    def noise_draw(self, rng: np.random.Generator, size: int, *shapes: Any) -> ndarray:
+        return rng.standard_normal(size)
 
 
 @summing_kernel
-def _expect(
+def _e_step(
     initial: ndarray, A: ndarray, parabolas: ndarray, z: ndarray, regimes: Regimes
 ) -> tuple[float, ndarray, ndarray, ndarray]:
     """The log-likelihood, the first step's probabilities, expected moves, and each regime's moments."""
@@ -74,7 +75,7 @@ def _expect(
             log_emission[k, t] = constant + z[t] * (linear + z[t] * square)
     log_likelihood, _, by_transition, smoothed, _ = smooth_pass(initial, A, log_emission, regimes, NO)
     for k in range(count):
-        size, total, squares = _LEAST_COUNT, 0.0, 0.0
+        size, total, squares = LEAST_COUNT, 0.0, 0.0
         for t in range(len(z)):
             size += smoothed[k, t]
             total += smoothed[k, t] * z[t]
@@ -83,8 +84,3 @@ def _expect(
         for j in range(count):
             moves[k, j] = A[k, j] * by_transition[k, j]
     return log_likelihood, smoothed[:, 0].copy(), moves, moments
-
-
-def _shares(counts: ndarray) -> ndarray:
-    counts = counts + _LEAST_COUNT
-    return counts / np.add.reduce(counts, axis=-1, keepdims=True)

@@ -1,4 +1,4 @@
-"""Maps from free coordinates to parameters, for PyMC.
+"""Bijectors from unconstrained coordinates to parameters, for PyMC.
 
 They differ from PyMC's own in two ways. A step of one is small and has no units, so the jitter that
 samplers add to their starting points cannot throw a chain into a poor mode. And they use few kinds
@@ -39,14 +39,14 @@ class Real(Transform):
 @dataclass(frozen=True)
 class Positive(Transform):
     ascending: int | None = None
-    least: float = 0.0
+    lower: float = 0.0
     name, ndim_supp = "free", 1
 
     def forward(self, value: Any, *inputs: Any) -> Any:
-        return _unordered(pt.log(value - self.least), self.ascending) / _STEP
+        return _unordered(pt.log(value - self.lower), self.ascending) / _STEP
 
     def backward(self, value: Any, *inputs: Any) -> Any:
-        return pt.exp(_ordered(value * _STEP, self.ascending)) + self.least
+        return pt.exp(_ordered(value * _STEP, self.ascending)) + self.lower
 
     def log_jac_det(self, value: Any, *inputs: Any) -> Any:
         logs = _ordered(value * _STEP, self.ascending)
@@ -55,17 +55,17 @@ class Positive(Transform):
 
 @dataclass(frozen=True)
 class Simplex(Transform):
-    """Rows of `size` probabilities, each as log-odds against its entry at `anchors`.
+    """Rows of `size` probabilities, each as log-odds against its entry at `references`.
 
-    An anchor should be well known, or its error would tie the row's coordinates together.
+    A reference should be well known, or its error would tie the row's coordinates together.
     """
 
     size: int
-    anchors: tuple[int, ...]
+    references: tuple[int, ...]
     name, ndim_supp = "free", 1
 
     def forward(self, value: Any, *inputs: Any) -> Any:
-        against = self._others - np.eye(self.size)[list(self.anchors), None]
+        against = self._others - np.eye(self.size)[list(self.references), None]
         return _times(pt.log(value), against.swapaxes(1, 2)) / _STEP
 
     def backward(self, value: Any, *inputs: Any) -> Any:
@@ -78,7 +78,7 @@ class Simplex(Transform):
     @property
     def _others(self) -> np.ndarray:
         """(row, coordinate, entry): which entry each coordinate stands for."""
-        return np.array([np.delete(np.eye(self.size), anchor, axis=0) for anchor in self.anchors])
+        return np.array([np.delete(np.eye(self.size), entry, axis=0) for entry in self.references])
 
 
 def _is_gap(size: int | None) -> np.ndarray:
@@ -88,7 +88,7 @@ def _is_gap(size: int | None) -> np.ndarray:
 def _ordered(value: Any, size: int | None) -> Any:
     """An ascending vector from its mean and the logs of its gaps.
 
-    The data pin the mean down whatever the gaps. The lowest entry, the usual anchor, would bend with them.
+    The data pin the mean down whatever the gaps. The lowest entry, the usual choice, would bend with them.
     """
     if size is None:
         return value

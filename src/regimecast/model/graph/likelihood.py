@@ -58,6 +58,7 @@ def marginal_logp(initial: Any, transition: Any, log_emission: Any) -> Variable:
 
     `initial` is (regime) and `log_emission` is (time, regime). `transition` is (from, to), or
     (time, from, to) with `transition[t]` leading into step `t`.
+    >>> logp = rc.marginal_logp([0.5, 0.5], A, log_emission)
     """
     start, moves, densities = (pt.as_tensor(x).astype("float64") for x in (initial, transition, log_emission))
     if (start.ndim, densities.ndim) != (1, 2) or moves.ndim not in (2, 3):

@@ -27,7 +27,7 @@ def _watched(results: Results) -> dict[str, ndarray]:
 
 
 def traces(results: Results) -> Chart:
-    watched, size = _watched(results), results.run.chains.stats["diverging"].shape[1]
+    watched, size = _watched(results), results.run.posterior.chains.shape[1]
     kept = np.arange(0, size, -(-size // _MOST_DRAWS))
     lines = [
         line(kept, draws[kept].astype(np.float32), tint(colour, 0.65), 0.6, yaxis=lane(n))

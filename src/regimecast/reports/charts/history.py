@@ -45,7 +45,7 @@ class History:
 
     @cached_property
     def views(self) -> dict[str, View]:
-        decoding, problem = self.results.decoding, self.results.run.problem
+        decoding, hmm = self.results.decoding, self.results.run.hmm
         smoothed, filtered = decoding.smoothed_band, decoding.filtered_band
         views = {
             "smoothed": View(decoding.smoothed, decoding.viterbi, (smoothed.lower, smoothed.upper)),
@@ -54,20 +54,20 @@ class History:
             ),
         }
         if (point_in_time := self.results.run.point_in_time) is not None:
-            known = point_in_time.reindex(problem.modelled.index).to_numpy(float)
+            known = point_in_time.reindex(hmm.observations.index).to_numpy(float)
             if (is_covered := np.isfinite(known).all(axis=1)).any():
                 views["point-in-time"] = View(known, np.where(is_covered, known.argmax(axis=1), -1))
         return views
 
     @cached_property
     def timeline(self) -> Timeline:
-        problem, decoding = self.results.run.problem, self.results.decoding
-        values, modelled = problem.values.to_numpy(), problem.modelled.to_numpy()
+        hmm, decoding = self.results.run.hmm, self.results.decoding
+        values, modelled = hmm.observations.as_read.to_numpy(), hmm.observations.modelled.to_numpy()
         curves = [values, -values, -decoding.agreement, *decoding.smoothed.T]
-        curves.append(self.results.surprises.drift.reindex(problem.modelled.index).to_numpy())
-        if problem.transform.takes_difference:
+        curves.append(self.results.surprises.drift.reindex(hmm.observations.index).to_numpy())
+        if hmm.observations.transform.takes_difference:
             curves += [modelled, -modelled]
-        return Timeline.keeping_peaks(problem.modelled.index, problem.cadence, curves)
+        return Timeline.keeping_peaks(hmm.observations.index, hmm.observations.cadence, curves)
 
     @cached_property
     def events(self) -> pd.DataFrame:
@@ -79,26 +79,26 @@ class History:
 
     @property
     def colours(self) -> dict[str, str]:
-        return regime_colours(self.results.run.problem.names)
+        return regime_colours(self.results.spec.regime_names)
 
     def series(self) -> Chart:
-        problem, timeline = self.results.run.problem, self.timeline
-        values = timeline.y(problem.values)
+        hmm, timeline = self.results.run.hmm, self.timeline
+        values = timeline.y(hmm.observations.as_read)
         overlays = [
             each
             for kind, view in self.views.items()
-            for each in _shown_in(kind, regime_shading(problem, timeline, values, view.path))
+            for each in _shown_in(kind, regime_shading(hmm, timeline, values, view.path))
         ]
         overlays += timeline.flags(self.events)
         boundaries, headroom = self.boundaries["mean"].tolist(), 0.05 if self.events.empty else 0.15
-        return shaded_series(problem, timeline, values, overlays, 380, boundaries, headroom)
+        return shaded_series(hmm, timeline, values, overlays, 380, boundaries, headroom)
 
     def changes(self) -> Chart:
         """The returns or differences that the model saw."""
-        problem, timeline = self.results.run.problem, self.timeline
-        name, is_return = _CHANGES[problem.transform.name], problem.transform.takes_log
+        hmm, timeline = self.results.run.hmm, self.timeline
+        name, is_return = _CHANGES[hmm.observations.transform.name], hmm.observations.transform.takes_log
         hover = f"{name}: <b>%{{y:{'.2%' if is_return else '.4~g'}}}</b>"
-        moves = line(timeline.x, timeline.y(problem.modelled), MUTED, 0.7, hover=hover)
+        moves = line(timeline.x, timeline.y(hmm.observations.modelled), MUTED, 0.7, hover=hover)
         layout = lanes([name], 160, timeline.axis, automargin=False, tickformat="~%" if is_return else "")
         return timeline.chart(chart([moves], meta={"rescale": 0, "headroom": 0.05}, **layout))
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from regimecast.model.estimates import describe
+from regimecast.model import describe
 from regimecast.reports.charts.elements import (
     Chart,
     chart,
@@ -23,22 +23,24 @@ MOST_ESTIMATES = 24
 
 def distributions(results: Results) -> Chart:
     """Each regime's distribution over a histogram of the data."""
-    if results.spec.is_categorical:
+    if results.spec.symbols:
         return _symbols(displays.symbol_chances(results.run))
-    problem, mixture = results.run.problem, displays.mixture(results.run, results.decoding.smoothed)
-    transform, heights = problem.transform, np.r_[mixture.observed, mixture.observed[-1]]
+    hmm, mixture = results.run.hmm, displays.mixture(results.run, results.decoding.smoothed)
+    transform, heights = hmm.observations.transform, np.r_[mixture.observed, mixture.observed[-1]]
     traces = [
         line(mixture.edges, heights, "#c3cbd6", 1, "hv", name="data", fill="tozeroy", fillcolor="#e9edf2")
     ]
-    for (name, colour), curve in zip(regime_colours(problem.names).items(), mixture.expected, strict=True):
+    for (name, colour), curve in zip(
+        regime_colours(hmm.spec.regime_names).items(), mixture.expected, strict=True
+    ):
         area = {"fill": "tozeroy", "fillcolor": tint(colour, 0.13), "name": name}
         traces.append(line(mixture.grid, curve, colour, 2, hover=f"{literal(name)}: %{{y:.2%}}", **area))
     total = {"color": INK, "width": 1, "dash": "dot"}
     traces.append(line(mixture.grid, mixture.expected.sum(axis=0), INK, name="model") | {"line": total})
-    title = literal(problem.reading.title)
+    title = literal(hmm.observations.title)
     x_axis: dict[str, object] = {"hoverformat": ".4~g"}
     if transform.takes_difference:
-        title = f"{'log return' if transform.takes_log else 'change'} in one {problem.cadence.unit}"
+        title = f"{'log return' if transform.takes_log else 'change'} in one {hmm.observations.cadence.unit}"
     if transform.takes_log:
         percentages = {"tickformat": "~%", "hoverformat": ".2%"}
         x_axis |= {"type": "log", "minorloglabels": "complete"} if transform.is_level else percentages
@@ -67,7 +69,7 @@ def _symbols(chances: pd.DataFrame) -> Chart:
 
 
 def transitions(results: Results) -> Chart:
-    names, A = results.run.problem.names, describe(results.run.draws["A"])
+    names, A = results.spec.regime_names, describe(results.run.posterior.draws["A"])
     means, lowers, uppers = (
         np.vectorize(fine_percent)(A[key]).tolist() for key in ("mean", "lower", "upper")
     )
@@ -98,7 +100,7 @@ def transitions(results: Results) -> Chart:
     return chart(
         [heatmap],
         height=max(290, 90 + 34 * count),
-        xaxis=axis | {"side": "top", "title": {"text": f"next {results.run.problem.cadence.unit}"}},
+        xaxis=axis | {"side": "top", "title": {"text": f"next {results.observations.cadence.unit}"}},
         yaxis=axis | {"autorange": "reversed", "title": {"text": "now"}},
         margin={"b": 4},
     )

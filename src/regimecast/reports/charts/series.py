@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from regimecast.model.problem import Problem
+from regimecast.model import Hmm
 from regimecast.reports import formats
 from regimecast.reports.charts.elements import Chart, Trace, chart, line, literal, named_ticks, rule
 from regimecast.reports.charts.theme import INK, regime_colours, tint
@@ -16,26 +16,26 @@ from regimecast.reports.charts.timeline import BACKDROP, Timeline
 _MOST_BOUNDARY_LABELS = 4  # more would overlap
 
 
-def series_line(problem: Problem, x: ndarray, values: ndarray) -> Trace:
-    name, symbols = literal(problem.reading.title), problem.reading.symbols
+def series_line(hmm: Hmm, x: ndarray, values: ndarray) -> Trace:
+    name, symbols = literal(hmm.observations.title), hmm.observations.words
     hover: dict[str, Any] = {"hover": f"{name}: <b>%{{y:,.7~g}}</b>"}
     if symbols:
         texts = np.array([*map(literal, symbols)])[values.astype(int)]
         hover = {"hover": f"{name}: <b>%{{text}}</b>", "text": texts}
-    if problem.spec.is_categorical:  # a line between symbols would hide the shading, and mean nothing
+    if hmm.spec.symbols:  # a line between symbols would hide the shading, and mean nothing
         return line(x, values, INK, **hover) | {"mode": "markers", "marker": {"size": 3, "color": INK}}
     return line(x, values, INK, 1, **hover)
 
 
-def regime_shading(problem: Problem, timeline: Timeline, values: ndarray, path: ndarray) -> list[Trace]:
+def regime_shading(hmm: Hmm, timeline: Timeline, values: ndarray, path: ndarray) -> list[Trace]:
     """The shading by `path`, and an unseen line along `values` that names the regime to the pointer."""
-    names = np.array([*map(literal, problem.names), "not covered"])[path[timeline.kept]]
+    names = np.array([*map(literal, hmm.spec.regime_names), "not covered"])[path[timeline.kept]]
     hover = line(timeline.x, values, "rgba(0,0,0,0)", 0, hover="regime: <b>%{text}</b>", text=names)
-    return [*timeline.shading(path, regime_colours(problem.names)), hover]
+    return [*timeline.shading(path, regime_colours(hmm.spec.regime_names)), hover]
 
 
 def shaded_series(
-    problem: Problem,
+    hmm: Hmm,
     timeline: Timeline,
     values: ndarray,
     overlays: list[Trace],
@@ -43,11 +43,13 @@ def shaded_series(
     boundaries: Sequence[float] = (),
     headroom: float = 0.05,
 ) -> Chart:
-    is_log = bool(problem.transform.takes_log and values.min() > 0 and values.max() > 3 * values.min())
+    is_log = bool(
+        hmm.observations.transform.takes_log and values.min() > 0 and values.max() > 3 * values.min()
+    )
     labelled = boundaries if len(boundaries) <= _MOST_BOUNDARY_LABELS else []
     # The plot overlays the backdrop, so that the shading lies behind it.
     plot = {"overlaying": BACKDROP, "tickmode": "auto", "automargin": False, "gridcolor": tint(INK, 0.07)}
-    if symbols := problem.reading.symbols:
+    if symbols := hmm.observations.words:
         plot |= named_ticks(symbols, 7) | {"tickmode": "array"}
     layout: dict[str, Any] = {
         "xaxis": timeline.axis | {"anchor": BACKDROP},
@@ -57,7 +59,7 @@ def shaded_series(
         "shapes": [rule("y", value, INK, "dash") | {"opacity": 0.55} for value in boundaries],
         "annotations": [_boundary_label(value, is_log) for value in labelled],
     }
-    return timeline.chart(chart([series_line(problem, timeline.x, values), *overlays], height, **layout))
+    return timeline.chart(chart([series_line(hmm, timeline.x, values), *overlays], height, **layout))
 
 
 def _boundary_label(value: float, is_log: bool) -> dict[str, Any]:

@@ -10,9 +10,8 @@ import pandas as pd
 from numpy import ndarray
 from numpy.typing import ArrayLike
 
-from regimecast.data import Cadence
+from regimecast.data import Cadence, spans
 from regimecast.data.series.cadences import DAY, SATURDAY
-from regimecast.data.series.spans import spans
 from regimecast.reports.charts.elements import Chart, Trace, chart, lanes, line, literal, trace
 from regimecast.reports.charts.theme import INK, MUTED, tint
 from regimecast.results.displays import peaks

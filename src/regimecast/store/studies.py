@@ -1,25 +1,29 @@
-"""The contents of `backtest.json` and `comparison.json`."""
+"""Backtests and comparisons: the contents of their summaries, and reading a backtest back."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from regimecast.errors import InputError
 from regimecast.evaluation.backtest.running import Backtest
 from regimecast.evaluation.comparison import Comparison
+from regimecast.model import Spec
+from regimecast.store.folder import BACKTEST, Folder
 from regimecast.store.summary import heading, plain, records
 
 
 def summarise_backtest(backtest: Backtest) -> dict[str, Any]:
     problem, hindsight, scores = backtest.problem, backtest.hindsight, backtest.scores
-    label, delays = problem.cadence.label, hindsight.episodes["delay"]
+    label, delays = problem.observations.cadence.label, hindsight.episodes["delay"]
     summary = heading(problem) | {
         "kind": "point-in-time",
         "first_date": label(backtest.table.index[0]),
-        "last_date": problem.date_of(-1),
+        "last_date": problem.observations.date_of(-1),
         "observations": len(backtest.table),
         "transform": problem.spec.transform,
-        "regimes": problem.names,
+        "regimes": problem.spec.regime_names,
         "spec": problem.spec.model_dump(exclude_none=True),
         **asdict(backtest.plan),
         "refits": {
@@ -47,8 +51,8 @@ def summarise_backtest(backtest: Backtest) -> dict[str, Any]:
 def summarise_comparison(comparison: Comparison) -> dict[str, Any]:
     problem, days = comparison.problems[comparison.choice], pd.Index(comparison.scores.index)
     summary = heading(problem) | {
-        "first_date": problem.cadence.label(days[0]),
-        "last_date": problem.cadence.label(days[-1]),
+        "first_date": problem.observations.cadence.label(days[0]),
+        "last_date": problem.observations.cadence.label(days[-1]),
         "observations": len(days),
         "seed": comparison.seed,
         "choice": comparison.choice,
@@ -56,3 +60,15 @@ def summarise_comparison(comparison: Comparison) -> dict[str, Any]:
         "notes": comparison.notes,
     }
     return plain(summary)
+
+
+def read_history(path: Path) -> tuple[pd.DataFrame, Spec]:
+    folder = Folder(path, BACKTEST)
+    try:
+        table = pd.read_csv(folder.file(BACKTEST.store), index_col="date")
+        table = table if table.index.dtype.kind == "i" else table.set_axis(pd.to_datetime(table.index))
+        return table, Spec(**(folder.summary() or {})["spec"])
+    except (OSError, ValueError, KeyError):
+        raise InputError(
+            f"{path} is not a backtest folder: it needs a readable {BACKTEST.store} and {BACKTEST.summary}"
+        ) from None

@@ -1,0 +1,59 @@
+"""Posterior predictive checks: the data's statistics among those of series replicated from the fit."""
+
+import numpy as np
+import pandas as pd
+from numpy import ndarray
+
+from regimecast.diagnostics.residuals import autocorrelation
+from regimecast.model import Hmm, Params, describe, simulation, spaced, take
+from regimecast.progress import Progress
+from regimecast.runtime import parallel
+
+_REPLICATES = 200
+_LONGEST_DYNAMIC_REPLICATE = 5000  # such models are simulated a step at a time
+
+
+def predictive_checks(hmm: Hmm, draws: Params, seed: int, progress: Progress) -> pd.DataFrame:
+    """By statistic: observed; the replicates' mean, sd, lower and upper; p_value."""
+    chosen = spaced(draws, _REPLICATES)
+
+    def replicate(n: int) -> dict[str, float]:
+        return _statistics(simulation.replicate(hmm, take(draws, n), np.random.default_rng([seed, n])))
+
+    if hmm.spec.regressions:
+        progress("Checking the model", 0, None)
+        hmm, some, rng = hmm[-_LONGEST_DYNAMIC_REPLICATE:], take(draws, chosen), np.random.default_rng(seed)
+        # A draw with an explosive root can overflow. Its replicate is then left out.
+        with np.errstate(all="ignore"):
+            start = some["initial"], hmm.past[..., 0], hmm.exogenous
+            paths = simulation.continue_paths(hmm, hmm.data, some, *start, len(hmm), rng)
+            replicates = (
+                pd.DataFrame(map(_statistics, paths.values)).replace([np.inf, -np.inf], np.nan).dropna()
+            )
+        replicates = replicates if len(replicates) > 1 else replicates.reindex([0, 1])
+    else:
+        replicates = pd.DataFrame(parallel.each(replicate, chosen.tolist(), progress, "Checking the model"))
+    observed = pd.Series(_statistics(hmm.values))
+    nearer_tail = np.minimum((replicates >= observed).mean(), (replicates <= observed).mean())
+    columns = {
+        "observed": observed,
+        **describe(replicates.to_numpy()),
+        "p_value": np.minimum(2 * nearer_tail, 1),
+    }
+    return pd.DataFrame(columns).rename_axis("statistic")
+
+
+def _statistics(values: ndarray) -> dict[str, float]:
+    sd, lag_one = values.std() or 1.0, np.array([1])
+    standardised = (values - values.mean()) / sd
+    squares = standardised**2
+    return {
+        "mean": values.mean(),
+        "spread": sd,
+        "skewness": np.mean(squares * standardised),
+        "kurtosis": np.mean(squares * squares),
+        "minimum": values.min(),
+        "maximum": values.max(),
+        "persistence": autocorrelation(standardised, lag_one)[0],
+        "clustering of moves": autocorrelation(np.abs(np.diff(standardised)), lag_one)[0],
+    }

@@ -1,0 +1,29 @@
+"""Student's t noise, with `nu` degrees of freedom. Below two its variance would be infinite."""
+
+import math
+from types import ModuleType
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy import special
+
+from regimecast.model.emissions.location_scale import LocationScale
+from regimecast.model.priors import GammaPrior
+
+
+class StudentT(LocationScale):
+    shapes: ClassVar = {"nu": (GammaPrior(shape=2.0, rate=0.1), 8.0, 2.0)}
+
+    def noise_log_density(self, xp: ModuleType, z: Any, *shapes: Any) -> tuple[Any, Any]:
+        nu, gammaln = shapes[0], special.gammaln if xp is np else xp.gammaln
+        constant = gammaln((nu + 1) / 2) - gammaln(nu / 2) - 0.5 * xp.log(math.pi * nu)
+        return -0.5 * (nu + 1) * xp.log1p(z**2 * (1 / nu)), constant
+
+    def noise_cdf(self, z: Any, *shapes: Any) -> np.ndarray:
+        return special.stdtr(shapes[0], z)
+
+    def noise_quantile(self, chance: Any, *shapes: Any) -> np.ndarray:
+        return special.stdtrit(shapes[0], chance)
+
+    def noise_draw(self, rng: np.random.Generator, size: int, *shapes: Any) -> np.ndarray:
+        return rng.standard_t(shapes[0], size)

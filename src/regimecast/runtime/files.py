@@ -1,0 +1,36 @@
+"""Writing a file whole or not at all."""
+
+import os
+import uuid
+from pathlib import Path
+
+from regimecast.errors import InputError
+
+
+def is_writable(folder: Path) -> bool:
+    """Whether it can be written to, or else made."""
+    nearest = next(place for place in (folder, *folder.absolute().parents) if os.path.exists(place))  # noqa: PTH110 (never raises)
+    return nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)
+
+
+def write_durably(path: Path, content: bytes) -> None:
+    with path.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def write_file(path: Path, content: bytes) -> None:
+    """Replace one file, leaving the old one whole if that fails."""
+    if path.is_dir():
+        raise InputError(f"cannot write {path}: it is a folder, so name a file in it")
+    staged = path.with_name(f".{path.name}.{uuid.uuid4().hex}.part")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            write_durably(staged, content)
+            staged.replace(path)
+        finally:
+            staged.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot write {path}: {error.strerror}") from error

@@ -1,0 +1,26 @@
+"""Each earlier format of `fit.nc`, brought to the next in memory. These never change once released."""
+
+import json
+from typing import Any
+
+
+def _from_format_1(tree: Any) -> None:
+    for name, group in tree.children.items():
+        if name == "forecaster":
+            _from_format_1(group)
+        elif "reading" in group.attrs:
+            about = json.loads(group.attrs["reading"])
+            # A note's first word was all that marked a history which updates had built.
+            kinds = {"Spliced:": "spliced", "Kept": "kept"} | (
+                {"This": "sample"} if about.pop("is_sample") else {}
+            )
+            about["findings"] = [
+                {"kind": kinds.get(note.split()[0], "parsing"), "detail": note, "start": None, "end": None}
+                for note in about.pop("notes")
+            ]
+            group.attrs["reading"] = json.dumps(about)
+    tree["em"].attrs |= json.loads(tree["em"].attrs.pop("facts"))
+    tree["chains"].attrs.setdefault("measures", "{}")
+
+
+MIGRATIONS = {1: _from_format_1}

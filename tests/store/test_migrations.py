@@ -1,0 +1,73 @@
+"""What earlier releases saved opens whole, and can be carried on."""
+
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+import xarray as xr
+from support import ROOT, command
+
+import regimecast as rc
+
+FIXTURES = ROOT / "tests" / "fixtures"
+FORMAT_1, RELEASE_2 = FIXTURES / "format-1", FIXTURES / "release-0.2.0"
+SAMPLE = rc.read()
+DRIVER = pd.Series(np.sin(np.arange(len(SAMPLE)) / 40), SAMPLE.index, name="driver")
+
+
+def leaves(value, path=""):
+    if not isinstance(value, dict | list):
+        return {path: value}
+    items = value.items() if isinstance(value, dict) else enumerate(value)
+    return {key: leaf for name, item in items for key, leaf in leaves(item, f"{path}/{name}").items()}
+
+
+def test_format_1_opens_whole_and_updates():
+    fit, saved = rc.load(FORMAT_1), json.loads((FORMAT_1 / "summary.json").read_text())
+    for key in ("observations", "last_date", "regimes", "transform"):
+        assert fit.summary[key] == saved[key]
+    assert fit.now.probabilities == pytest.approx(saved["now"]["probabilities"])
+    assert np.allclose(fit.summary["posterior"]["A"]["mean"], saved["posterior"]["A"]["mean"])
+    assert fit.em.log_likelihood == saved["em"]["log_likelihood"]
+    assert fit.diagnostics.reweighted_steps == saved["diagnostics"]["reweighted_steps"] == 2
+    assert fit.update(rc.read()[:403]).changes.new_observations == 1
+
+
+@pytest.mark.parametrize("run", [RELEASE_2 / "run", FIXTURES / "format-2"], ids=["0.2.0", "format 2"])
+def test_a_run_with_events_a_forecast_a_backtest_and_a_covariate_opens_whole(run, tmp_path):
+    rc.load(run).save(tmp_path, report=False)
+    fit, saved = rc.load(tmp_path), leaves(json.loads((run / "summary.json").read_text()))
+    del saved["/regimecast"]
+    found = leaves(fit.summary)
+    for key, value in saved.items():  # a forecast's figures count simulated paths, of 10,000
+        assert found[key] == (pytest.approx(value, rel=1e-6, abs=2e-4) if type(value) is float else value), (
+            key
+        )
+    before, after = (xr.load_datatree(place / "fit.nc") for place in (run, tmp_path))
+    for node in before.subtree:
+        for name, values in node.data_vars.items():
+            assert np.array_equal(after[node.path][name], values), (node.path, name)
+    assert [finding.kind for finding in fit.observations.findings] == ["kept"]
+
+    updated = fit.update(SAMPLE[:404], covariates={"driver": DRIVER[:410]})
+    assert (updated.changes.new_observations, updated.changes.refit_reason) == (2, None)
+    assert updated.run.events.tolist() == ["Treasury flash rally"]
+    assert (len(updated.run.point_in_time), updated.outlook.date) == (20, str(SAMPLE.index[403].date()))
+    assert "Treasury flash rally" in updated.report(tmp_path / "report.html").read_text()
+
+
+def test_a_backtest_of_0_2_0_is_shown_beside_a_run():
+    known = rc.load(RELEASE_2 / "run").with_backtest(RELEASE_2 / "backtest").run.point_in_time
+    assert known["high"].tolist() == pd.read_csv(RELEASE_2 / "backtest" / "backtest.csv")["p_high"].tolist()
+
+
+def test_a_watchlist_of_0_2_0_carries_on(tmp_path, capsys):
+    out = shutil.copytree(RELEASE_2 / "watchlist", tmp_path / "out")
+    (row,) = rc.watch("sample:vix", out).rows
+    assert (row.action, row.verdict, row.sample) == ("unchanged", "sound", True)
+    pd.concat([SAMPLE, pd.Series([21.38], [pd.Timestamp("2019-01-04")])]).to_csv(tmp_path / "vix.csv")
+    status, printed, _ = command(capsys, "update", out / row.run, tmp_path / "vix.csv")
+    assert (status, "1 new trading day" in printed) == (0, True)
+    assert not list(out.glob("*/replaced-*"))

@@ -71,14 +71,31 @@ def test_each_thing_that_a_run_holds_counts_as_a_loss(
 
 def test_prices_rescaled_by_a_dividend_are_no_loss(sample_fit):
     prices = variants.changed(sample_fit, spec=sample_fit.spec.replace(transform="log-return"))
-    assert loss(prices.run, variants.with_reading(prices, series=0.98 * prices.series).run) is None
+    assert (
+        loss(prices.run, variants.with_reading(prices, series=(0.9937 * prices.series).round(2)).run) is None
+    )
+
+
+def test_a_provisional_close_is_no_loss_but_a_dropped_one_is(sample_fit):
+    settled = sample_fit.series
+    settled.iloc[-1] += 0.01
+    assert loss(sample_fit.run, variants.with_reading(sample_fit, series=settled).run) is None
+    assert "values" in loss(sample_fit.run, variants.with_reading(sample_fit, series=settled[:-1]).run)
+
+
+def test_a_failing_forecaster_keeps_the_passing_one(sample_forecast):
+    failing = variants.failed(rc.Fit(sample_forecast.run.forecaster)).run
+    assert "passed" in loss(sample_forecast.run, replace(sample_forecast.run, forecaster=failing))
 
 
 def test_a_run_that_cannot_be_read_is_kept(sample_fit, sample_run, tmp_path):
     run = shutil.copytree(sample_run, tmp_path / "run")
     (run / "fit.nc").write_bytes(b"of a later release")
     sample_fit.save(run, report=False)
-    assert (run / "replaced-unreadable.nc").read_bytes() == b"of a later release"
+    assert (run / "replaced-vix-2019-01-03" / "fit.nc").read_bytes() == b"of a later release"
+    (run / "fit.nc").unlink()
+    sample_fit.save(run, report=False)
+    assert [len(pd.read_csv(table)) for table in run.glob("replaced-*/regimes.csv")] == [1259, 1259]
 
 
 def test_another_series_backtest_is_kept_and_a_longer_one_of_the_same_is_not(tmp_path, capsys):

@@ -30,7 +30,7 @@ from regimecast.model.covariates import load_covariates
 from regimecast.progress import Progress, silent
 from regimecast.results.results import Results
 from regimecast.runtime.files import write_file
-from regimecast.runtime.parallel import PYTENSOR_LOCK
+from regimecast.runtime.parallel import PYTENSOR_LOCK, single_threaded_blas
 from regimecast.store import netcdf, schema
 from regimecast.store.csv import to_csv
 from regimecast.store.folder import REPORT, RUN, Folder, to_json
@@ -239,6 +239,7 @@ def build_model(
         from regimecast.inference import mode_search
         from regimecast.model.graph import pymc_model
 
-    best = mode_search.search(hmm, seed=1)[0][0]
+    with single_threaded_blas():
+        best = mode_search.search(hmm, seed=1)[0][0]
     with PYTENSOR_LOCK:
         return pymc_model.build(hmm, best.params)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from regimecast.data import DAY, Finding, Reading
+from regimecast.data.series.screening import tick
 from regimecast.data.series.sizes import check_observations
 from regimecast.errors import InputError
 from regimecast.model import Problem, centre_and_spread
@@ -145,12 +146,7 @@ def _compare(old: Problem, ours: pd.Series, theirs: pd.Series) -> tuple[pd.DataF
     tolerance = np.full(len(steps), _TOLERANCE * centre_and_spread(old.hmm.values)[1])
     if old.spec.transform == "log-return":
         # Rescaled prices are rounded afresh, which moves the returns of low prices visibly.
-        rounding = (_tick(ours) / ours + _tick(theirs) / theirs).abs() / 2
+        rounding = (tick(ours) / ours + tick(theirs) / theirs).abs() / 2
         rescaled = (theirs / ours).rolling(21, center=True, min_periods=1).median().sub(1).abs() > 1e-9
         tolerance += (rounding + rounding.shift()).where(rescaled).reindex(steps.index).fillna(0).to_numpy()
     return steps, ~((steps["old"] - steps["new"]).abs().to_numpy() <= tolerance)
-
-
-def _tick(prices: pd.Series) -> float:
-    """The last decimal place that the prices use."""
-    return next((10.0**-places for places in range(7) if prices.round(places).equals(prices)), 0.0)

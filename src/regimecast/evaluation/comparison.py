@@ -137,9 +137,9 @@ def _rank(trials: Mapping[str, Trial], against: str | None = None) -> tuple[pd.D
 def _notes(table: pd.DataFrame, problems: Mapping[str, Problem]) -> list[str]:
     notes = []
     static = [name for name, problem in problems.items() if not problem.spec.is_autoregressive]
-    slicers = table.loc[static].query("regimes > 1 and autocorrelated")
-    rulers = table.drop(static).query("regimes == 1")
-    if len(slicers) and len(rulers) and (lead := rulers["score"].max() - slicers["score"].max()) > 0:
+    banded = table.loc[static].query("regimes > 1 and autocorrelated")
+    plain = table.drop(static).query("regimes == 1")
+    if len(banded) and len(plain) and (lead := plain["score"].max() - banded["score"].max()) > 0:
         notes.append(
             "Without lags, extra regimes are only slicing up autocorrelation: they leave autocorrelated "
             f"residuals, and one regime with lags scores {lead:.2f} a step higher. Read such regimes as "

@@ -40,7 +40,7 @@ class Day:
 
 @dataclass(frozen=True, eq=False)
 class WalkForward:
-    """`hmm` holds all the data, and a spec that was settled on those before the walk."""
+    """`hmm` holds all the data, but its spec was settled on the data before the walk."""
 
     hmm: Hmm
     seed: int

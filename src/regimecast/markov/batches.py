@@ -25,7 +25,7 @@ def add_probabilities(totals: ndarray, initial: ndarray, A: ndarray, log_emissio
 def count_matches(
     counts: ndarray, path: ndarray, labels: ndarray, initial: ndarray, A: ndarray, log_emission: ndarray
 ) -> None:
-    """Add to `counts`, at each step, how many of the sets' Viterbi paths have the `labels` in `path`."""
+    """Add to `counts`, at each step, how many Viterbi paths agree with `path`. `labels` names each state."""
     _count_matches(counts, path, labels, *_laid_out(initial, A, log_emission))
 
 

@@ -85,8 +85,8 @@ class Spec(Section):
         """The model with `count` regimes, as in `spec.with_regimes(2)`, less names and priors by regime."""
         if count == self.regimes:
             return self
-        by_regime = [name for name, parameter in self.parameters.items() if len(parameter.dims) == 1]
-        kept = {name: prior for name, prior in self.priors if not (name in by_regime and _lists(prior))}
+        by_term = [name for name, parameter in self.parameters.items() if len(parameter.dims) > 1]
+        kept = {name: prior for name, prior in self.priors if name in by_term or not _lists(prior)}
         shared = self.shared if count > 1 else ()
         return self.replace(regimes=count, names=None, priors=kept, shared=shared)
 
@@ -220,7 +220,7 @@ def _lists(prior: Prior) -> dict[str, tuple[float, ...]]:
 
 @cache
 def _priors_form(families: tuple[tuple[str, type[Emission]], ...], noise: str) -> type[Section]:
-    """A key for each parameter of any model, so that one file serves several. `noise` has the last word."""
+    """A key for every family's parameters, so that one file serves several. On a clash, `noise`'s wins."""
     lag, fields = Terms(lags=1), dict[str, Any]()
     for name in (*dict(families), noise):
         fullest = Spec.model_construct(noise=name, mean=lag, scale=lag, transitions=lag)

@@ -33,7 +33,7 @@ def _private_folder() -> Path:
         folder = Path(tempfile.gettempdir(), f"regimecast-{os.getuid()}")
         folder.mkdir(mode=0o700, exist_ok=True)
         status = folder.lstat()
-        if status.st_uid == os.getuid() and status.st_mode == stat.S_IFDIR | 0o700:
+        if status.st_uid == os.getuid() and stat.S_ISDIR(status.st_mode) and not status.st_mode & 0o077:
             return folder
     folder = Path(tempfile.mkdtemp(prefix="regimecast-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
@@ -55,7 +55,6 @@ for _name in ("load", "save"):
 
 # PyTensor fixes its folder when it is imported, which is always after this module.
 _flags, _usual = os.environ.get("PYTENSOR_FLAGS", ""), Path(os.path.expanduser("~/.pytensor"))  # noqa: PTH111 (never raises)
-if "base_compiledir" not in _flags and not (
-    _usual.is_absolute() and all(map(is_writable, (_usual, _usual / "numba")))
-):
+_is_chosen = "base_compiledir" in _flags or "PYTENSORRC" in os.environ
+if not _is_chosen and not (_usual.is_absolute() and all(map(is_writable, (_usual, _usual / "numba")))):
     os.environ["PYTENSOR_FLAGS"] = f"{_flags},base_compiledir={_private_folder() / 'pytensor'}".lstrip(",")

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from regimecast.data import Reading
+from regimecast.data.series.screening import tick
 from regimecast.diagnostics.convergence import assess
 from regimecast.errors import InputError
 from regimecast.inference import Run
@@ -20,6 +21,7 @@ from regimecast.store import netcdf
 from regimecast.store.folder import RUN, Folder
 from regimecast.wording import slug
 
+_MODEL_KEYS = ("meaning", "regimes", "initial", "covariates")
 _log = logging.getLogger("regimecast")
 
 
@@ -28,12 +30,12 @@ def loss(old: Run, new: Run) -> str | None:
     before, after = old.problem, new.problem
     if not _holds(after.reading, before.reading, before.spec.transform):
         return "values that the new data lack or change"
-    if (before.spec.meaning, before.spec.regimes) != (after.spec.meaning, after.spec.regimes):
+    if any(getattr(before.spec, key) != getattr(after.spec, key) for key in _MODEL_KEYS):
         return "another model"
     for label, covariate in before.spec.covariates.items():
         if not _holds(after.covariates[label], before.covariates[label], covariate.transform):
             return f"other values of the covariate {label}"
-    if assess(new.hmm, new.posterior).failures and not assess(old.hmm, old.posterior).failures:
+    if _passes(old) and not _passes(new):
         return "a fit that passed its diagnostics"
     if old.events is not None and not set(old.events.items()) <= set(
         () if new.events is None else new.events.items()
@@ -44,14 +46,23 @@ def loss(old: Run, new: Run) -> str | None:
     return "a forecast" if old.question and not new.question else None
 
 
+def _passes(run: Run) -> bool:
+    return not any(assess(each.hmm, each.posterior).failures for each in (run, run.forecaster) if each)
+
+
 def _holds(new: Reading, old: Reading, transform: str) -> bool:
-    """Every old value is still there. Adjusted prices may be rescaled all together, as by a dividend."""
-    if new.symbols != old.symbols or new.series.index.name != old.series.index.name:
+    """Every old value is still there. The last may have been provisional, and prices may be rescaled."""
+    ours, theirs = old.series, new.series
+    if (
+        new.symbols != old.symbols
+        or theirs.index.name != ours.index.name
+        or theirs.index[-1] < ours.index[-1]
+    ):
         return False
-    again = new.series.reindex(old.series.index)
-    if transform == "log-return" and again.iloc[0]:
-        again *= old.series.iloc[0] / again.iloc[0]
-    return bool(np.allclose(again, old.series, rtol=1e-6, atol=0))
+    ours, again, rounding = ours.iloc[:-1], theirs.reindex(ours.index[:-1]), 0.0
+    if transform == "log-return" and (factor := (ours / again).median()) != 1:  # as by a dividend or a split
+        again, rounding = again * factor, tick(ours) + factor * tick(theirs)
+    return bool(np.allclose(again, ours, rtol=1e-5, atol=np.nan_to_num(rounding)))
 
 
 def _has_every_cell(new: pd.DataFrame | None, old: pd.DataFrame) -> bool:
@@ -65,45 +76,46 @@ def replace_run(folder: Folder, files: Mapping[str, bytes], new: Run, old: Run |
     """`old` is the run in the folder, if the caller has read it under the folder's lock."""
     folder.require_ours()
     with folder.locked():
-        if (store := folder.file(RUN.store)).is_file():
-            with suppress(InputError):
-                old = old or netcdf.read(store)
-            keep_run(folder, old, loss(old, new) if old else "a run that cannot be read")
+        with suppress(InputError):
+            old = old or netcdf.read(folder.file(RUN.store))
+        keep_run(folder, old, loss(old, new) if old else None)
         return folder.write(files)
 
 
 def keep_run(folder: Folder, old: Run | None, reason: str | None) -> None:
-    if reason:
-        name = (
-            f"{slug(str(old.problem.reading.series.name))}-{slug(old.sampled_at[:19])}"
-            if old
-            else "unreadable"
+    if old is None:  # with fit.nc damaged or gone, the other files are all that is left of it
+        _keep_files(folder, "a run that cannot be read")
+    elif reason:
+        spare = _unused(
+            folder, f"{slug(str(old.problem.reading.series.name))}-{slug(old.sampled_at[:19])}", ".nc"
         )
-        write_file(spare := _unused(folder, name, ".nc"), folder.file(RUN.store).read_bytes())
+        write_file(spare, folder.file(RUN.store).read_bytes())
         _log.info("%s held %s, so that run is kept as %s", folder.path, reason, spare)
 
 
 def replace_study(folder: Folder, files: Mapping[str, bytes], page: str | None) -> Path:
     """A backtest or a comparison is kept unless the new one repeats every number of its table."""
     folder.require_ours()
-    layout = folder.layout
     with folder.locked():
-        held, is_repeated = folder.summary() or {}, False
-        present = {
-            name: folder.file(name).read_bytes() for name in layout.names if folder.file(name).exists()
-        }
-        with suppress(KeyError, ValueError, TypeError):  # the old table is gone or damaged
-            new, old = (pd.read_csv(io.BytesIO(each[layout.store]), index_col=0) for each in (files, present))
-            is_repeated = _has_every_cell(new, old) and held.get("event") in (
-                None,
-                json.loads(files[layout.summary]).get("event"),
+        store, is_repeated = folder.layout.store, False
+        events = (folder.summary() or {}).get("event"), json.loads(files[folder.layout.summary]).get("event")
+        with suppress(OSError, ValueError, TypeError):  # the old table is gone or damaged
+            new, old = (
+                pd.read_csv(each, index_col=0) for each in (io.BytesIO(files[store]), folder.file(store))
             )
-        if present and not is_repeated:
-            spare = _unused(folder, slug(f"{held.get('name', '')} {held.get('last_date', '')}"))
-            for name, content in present.items():
-                write_file(spare / name, content)
-            _log.info("%s held another %s, which is kept in %s", folder.path, layout.noun, spare)
+            is_repeated = _has_every_cell(new, old) and events[0] in (None, events[1])
+        if not is_repeated:
+            _keep_files(folder, f"another {folder.layout.noun}")
         return folder.write(files, page)
+
+
+def _keep_files(folder: Folder, what: str) -> None:
+    held = folder.summary() or {}
+    spare = _unused(folder, slug(f"{held.get('name', '')} {held.get('last_date', '')}"))
+    if present := [name for name in folder.layout.names if folder.file(name).exists()]:
+        for name in present:
+            write_file(spare / name, folder.file(name).read_bytes())
+        _log.info("%s held %s, which is kept in %s", folder.path, what, spare)
 
 
 def _unused(folder: Folder, name: str, extension: str = "") -> Path:

@@ -55,3 +55,8 @@ def _move_sizes(values: np.ndarray) -> np.ndarray:
     moves = pd.Series(np.abs(np.diff(values)))
     typical = moves.where(moves > 0).rolling(NEIGHBOURHOOD, center=True, min_periods=5).median()
     return (moves / typical).fillna(0).to_numpy()
+
+
+def tick(prices: pd.Series) -> float:
+    """The last decimal place that the prices use."""
+    return next((10.0**-places for places in range(7) if prices.round(places).equals(prices)), 0.0)

@@ -17,10 +17,12 @@ from scipy.special import ndtr, ndtri
 
 from regimecast.evaluation.backtest.scores import HORIZONS, MEASURES, PATHS, Targets, known_ahead
 from regimecast.progress import Progress
+from regimecast.runtime.parallel import Shared
 
 RANDOM_WALK, HAR, GARCH = "random walk", "HAR", "HAR with GJR-GARCH"
 _WINDOWS = (1, 5, 10, 22, 66)
 _ORIGINS_AT_ONCE = 64
+_without_warnings = Shared(lambda: warnings.catch_warnings(action="ignore"))
 
 
 class _Normal:
@@ -115,7 +117,7 @@ def _garch(values: ndarray, x: ndarray) -> Autoregression:
             dist="skewt",
             rescale=False,
         )
-        with warnings.catch_warnings(action="ignore"):
+        with _without_warnings():
             result = model.fit(disp="off", show_warning=False, options={"maxiter": 500})
         # The plain regression is a special case, so a true optimum is no worse.
         floor = result.nobs * _Normal.logpdf(1.0) - result.nobs * np.log(size)

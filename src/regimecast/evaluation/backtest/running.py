@@ -66,9 +66,9 @@ def run(
     before = problem.before(start).transformed
     year = max(1, round(before.cadence.steps_per_year or _STEPS_A_YEAR_IF_UNKNOWN))
 
-    problems, aims = {REGIMES: problem}, None
+    problems, goals = {REGIMES: problem}, None
     if plan.forecast and not spec.emission.takes_symbols:
-        aims = targets(problem.hmm, first, plan.above)
+        goals = targets(problem.hmm, first, plan.above)
         if needs_forecaster(problem.spec):
             spec = forecaster_spec(before).replace(sampler={"starts": 2})
             problems[FORECASTER] = pose(spec)
@@ -79,22 +79,22 @@ def run(
         for name, each in problems.items()
     }
     with parallel.single_threaded_blas():
-        record = Recorder(walks, first, aims, checkpoint).run(progress)
+        record = Recorder(walks, first, goals, checkpoint).run(progress)
         refits = [
             (name, index[step], record[f"{name} refits"][step] > 0)
             for name in walks
             for step in np.flatnonzero(record[f"{name} refits"]).tolist()
         ]
         scores = None
-        if aims:
+        if goals:
             terms = {
                 label: x[-len(index) :] for label, x in problems.get(FORECASTER, problem).exogenous.items()
             }
             theirs, converged = baselines.walk(
-                problem.hmm.values, terms, aims, first, year, plan.window, plan.seed, progress
+                problem.hmm.values, terms, goals, first, year, plan.window, plan.seed, progress
             )
             refits += [(baselines.GARCH, index[first - 1 + n * year], ok) for n, ok in enumerate(converged)]
-            scores = tabulate(record, theirs, aims, first, index)
+            scores = tabulate(record, theirs, goals, first, index)
         progress("Looking back with all the data", 0, None)
         final = WalkForward(problem.hmm, plan.seed).refit(len(index) - 1)
         smoothed = mean_probabilities(problem.hmm, final.posterior.draws)[1]
@@ -113,7 +113,7 @@ def run(
         refits=pd.DataFrame(refits, columns=["model", "date", "converged"]),
         hindsight=look_back(known, later),
         scores=scores,
-        event=_in_words(problem, aims) if aims else None,
+        event=_in_words(problem, goals) if goals else None,
         seconds=time.perf_counter() - began,
     )
 
@@ -130,8 +130,8 @@ def _check(plan: Plan, problem: Problem) -> None:
             raise InputError(f"the series can never pass {plan.above:g}")
 
 
-def _in_words(problem: Problem, aims: Targets) -> str:
-    if aims.is_level:
-        return f"a value above {problem.observations.transform.to_units(aims.thresholds[0]):.4g}"
-    limits = (f"{limit:.3g} over {n}" for limit, n in zip(aims.thresholds, HORIZONS, strict=True))
+def _in_words(problem: Problem, goals: Targets) -> str:
+    if goals.is_level:
+        return f"a value above {problem.observations.transform.to_units(goals.thresholds[0]):.4g}"
+    limits = (f"{limit:.3g} over {n}" for limit, n in zip(goals.thresholds, HORIZONS, strict=True))
     return f"a total change below {', '.join(limits)} steps"

@@ -118,7 +118,7 @@ class LocationScale(Emission):
         return {"mu": location, "sigma": scale} | {name: params[name] for name in self.shapes}
 
     def carried_state(self, draws: Params, seen: Arrays, data: Arrays) -> Params:
-        """A regressed scale can feed on its own shocks, so it is capped at its 99th percentile or start."""
+        """A regressed scale can feed on its own shocks, so paths cap it near its past 99th percentile."""
         if "scale" not in seen:
             return {}
         usual = np.quantile(draws["gamma"].mean(axis=0) @ seen["scale"], 0.99, axis=1)

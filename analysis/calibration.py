@@ -1,6 +1,6 @@
-"""Simulation-based calibration of the whole default pipeline, search for optima and retry included.
+"""Simulation-based calibration of the whole default pipeline, search for modes, mixture and retries included.
 
-python analysis/calibration.py [SERIES]
+python analysis/calibration.py [SERIES] [changes | levels]
 
 Each series is drawn from the prior. If the fits are right, the planted values rank uniformly among
 the draws. No fit is left out, however it fared.
@@ -17,24 +17,39 @@ from scipy import stats
 import regimecast as rc
 
 STEPS, THINNED, LEVEL = 400, 99, 0.01
-# Every prior is given, so none is scaled to the data.
-PRIORS = {
-    "mu": {"mean": [-4, 0, 4], "sd": 1},
-    "sigma": {"shape": 10, "scale": 7},
-    "A": {"stay": 20, "switch": 1},
+# The shipped defaults for a series of mean 0 and sd 1. They are given, so that none is scaled to the data.
+SPECS = {
+    "changes": rc.Spec(
+        transform="already-returns",
+        priors={
+            "mu": {"mean": 0, "sd": 0.1},
+            "sigma": {"shape": 2.5, "scale": 2},
+            "A": {"stay": 40, "switch": 1},
+        },
+    ),
+    "levels": rc.Spec(
+        transform="level",
+        priors={
+            "mu": {"mean": 0, "sd": 2.5},
+            "sigma": {"shape": 2, "scale": 0.25},
+            "A": {"stay": 8, "switch": 1},
+        },
+    ),
 }
 
 
-def trial(seed):
-    rng = np.random.default_rng(seed)
-    A = np.array([rng.dirichlet(row) for row in np.where(np.eye(3), *PRIORS["A"].values())])
-    mu = np.zeros(3)
-    while not (np.diff(mu) > 0).all():  # rejection gives exactly the ordered prior
-        mu = rng.normal(*PRIORS["mu"].values())
-    sigma = PRIORS["sigma"]["scale"] / rng.gamma(PRIORS["sigma"]["shape"], size=3)
+def trial(kind, seed):
+    rng, priors = np.random.default_rng(seed), SPECS[kind].priors
+    A = np.array([rng.dirichlet(row) for row in np.where(np.eye(3), priors.A.stay, priors.A.switch)])
+    mu, sigma = (
+        rng.normal(priors.mu.mean, priors.mu.sd, 3),
+        priors.sigma.scale / rng.gamma(priors.sigma.shape, size=3),
+    )
+    order = np.argsort(mu if kind == "levels" else sigma)
+    A, mu, sigma = A[np.ix_(order, order)], mu[order], sigma[order]
     series = rc.simulate(A, mu, sigma, STEPS, seed=rng.integers(2**32))["value"]
 
-    fit = rc.fit(series, rc.Spec(transform="level", priors=PRIORS), seed)
+    fit = rc.fit(series, SPECS[kind], seed)
     draws = np.hstack(
         [
             fit.trace.posterior[name].to_numpy().reshape(-1, np.size(x))
@@ -59,12 +74,12 @@ def worst_tail(ranks):
     )
 
 
-def main(count):
+def main(count, kind):
     if count < 10:
-        trials = list(map(trial, range(count)))
+        trials = list(map(trial, [kind] * count, range(count)))
     else:
         with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-            trials = list(pool.map(trial, range(count)))
+            trials = list(pool.map(trial, [kind] * count, range(count)))
     results = pd.concat(trials).groupby("parameter", sort=False)
     table = pd.DataFrame(
         {
@@ -84,4 +99,4 @@ def main(count):
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 200)
+    main(int([*sys.argv[1:], 100][0]), [*sys.argv[2:], "changes"][0])

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,9 +11,11 @@ from numpy import ndarray
 import regimecast as rc
 from regimecast import data
 from regimecast.inference.em import BaumWelch
-from regimecast.inference.log_density import LogDensity
+from regimecast.inference.sampling.log_density import LogDensity
+from regimecast.inference.sampling.mode_search import search
 from regimecast.inference.starts import guess
 from regimecast.model import pose
+from regimecast.model.graph import pymc_model
 
 type Params = dict[str, ndarray]
 
@@ -32,6 +35,10 @@ class Posed:
     def density(self) -> Callable[[ndarray], tuple[float, ndarray]]:
         """The log-density and gradient that NUTS calls, over the model's value variables joined in order."""
         return LogDensity(self._hmm)
+
+    def model(self) -> Any:
+        """The PyMC model behind `density`, started at its best mode."""
+        return pymc_model.build(self._hmm, search(self._hmm, seed=1)[0][0].params)
 
     def log_density(self, params: Params) -> float:
         """With every constant and no Jacobian."""

@@ -8,9 +8,10 @@ import shlex
 import sys
 from contextlib import nullcontext
 
+import numpy as np
 import pytest
 import typer
-from support import ROOT
+from support import ROOT, planted_returns
 
 import regimecast as rc
 from regimecast.api.inputs import pose_from
@@ -26,7 +27,11 @@ SAYS = {
     "analysis/daily_refit.py": ["4 new observations, reweighted", "nothing new", "at 2019-01-03"],
     "analysis/textbook.py": ["[0.8333 0.1667]", "-3.3725", "[0 0 1 0 0]"],
     "analysis/calibration.py 2": ["2 series", "Pooled coverage"],
-    "analysis/choosing_regimes.py 1 2": ["right on 1 of 1"],
+    "analysis/choosing_regimes.py compare 1 2": ["right on 1 of 1"],
+    "analysis/choosing_regimes.py auto 1 1 3": ["Planted 1: chosen [1]", "Planted 3: chosen [3]"],
+    "analysis/interval_coverage.py 1": ["AR(1)", "shown covers"],
+    "analysis/mode_weights.py --sweeps 2000": ["Mode 1: 1.000"],
+    "analysis/panel_study.py prices.csv --windows 2 --workers 1": ["2 of 2 windows pass"],
     "analysis/drift_detection.py 3": ["median delay"],
     "models/custom_model.py": ["spread[1]", "r_hat"],
 }
@@ -36,6 +41,7 @@ SAYS = {
 @pytest.mark.slow
 def test_script(script, capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
+    (100 * np.exp(planted_returns()["value"].cumsum())).rename("ACME").to_csv("prices.csv")
     monkeypatch.setattr(sys, "argv", script.split())
     runpy.run_path(str(ROOT / sys.argv[0]), run_name="__main__")
     printed = capsys.readouterr().out

@@ -16,7 +16,8 @@ from benchmarks.timing import US, race
 
 def rows(bench: Bench) -> Iterator[Row]:
     vix, spec = series.vix(bench), rc.Spec(transform="log")
-    y, posed, model = np.log(vix.to_numpy()), Posed(vix, spec), rc.build_model(vix, spec)
+    y, posed = np.log(vix.to_numpy()), Posed(vix, spec)
+    model = posed.model()
     start = model.initial_point()
     point = [start[variable.name] for variable in model.value_vars]
     density, free = posed.density(), np.concatenate(point, axis=None)

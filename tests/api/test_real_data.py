@@ -23,7 +23,11 @@ def test_full_vix_matches_stan():
     assert fit.diagnostics.divergences == 0
     assert fit.diagnostics.ok
     assert not fit.diagnostics.model_fits
-    assert "narrower than the real uncertainty" in fit.diagnostics.verdict
+    assert "narrower than the real uncertainty" in fit.exact.diagnostics.verdict
+    assert "widened" in fit.diagnostics.verdict
+    # The history's three thirds give 25.0, 29.9 and 26.2.
+    assert fit.regimes["typical", "lower"]["high"] < 26.2 < 29.5 < fit.regimes["typical", "upper"]["high"]
+    assert_allclose(fit.exact.regimes["typical"].loc["high", ["lower", "upper"]], [26.8, 27.2], atol=0.06)
 
 
 @pytest.mark.slow
@@ -42,3 +46,28 @@ def test_prices_converge_to_regimes_of_volatility(name):
     assert fit.diagnostics.ok
     assert (np.diff(np.log(fit.regimes["volatility", "mean"])) > 0.4).all()
     assert sum(fit.run.problem.skipped.values()) == (2 if name == "wti_daily" else 0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "start", "end"),
+    [
+        ("vix-daily", None, "2000-08"),
+        ("vix-daily", None, "2003-10"),
+        ("series/sp500_daily_1927", "2005", "2020-03"),
+    ],
+)
+def test_rival_modes_are_mixed_alike_on_two_seeds(name, start, end):
+    one, other = (rc.fit(rc.read(shared(f"{name}.csv"))[start:end], seed=seed) for seed in (1, 2))
+    assert (one.diagnostics.ok, other.diagnostics.ok, len(one.modes)) == (True, True, 2)
+    assert_allclose(one.smoothed, other.smoothed, atol=0.06)
+    assert_allclose(one.exact.smoothed, other.exact.smoothed, atol=0.06)
+
+
+@pytest.mark.slow
+def test_short_and_coarse_series_pass():
+    vix, prices = rc.read(shared("vix-daily.csv")), rc.read(shared("series/sp500_daily_1927.csv"))
+    months = [series.resample("ME").last()[-120:] for series in (vix, prices)]
+    for series in (rc.read(shared("series/ust10y_fred.csv"))["2016-08":], *months):
+        assert rc.fit(series).diagnostics.ok
+    assert rc.fit(vix[-1000:]).forecast().failures == ()

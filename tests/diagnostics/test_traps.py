@@ -71,7 +71,7 @@ def test_equal_means_are_recovered_by_sigma_and_explained_by_mu():
     by_mu = rc.fit(values, rc.Spec(regimes=2, transform="level")).diagnostics
     assert not by_mu.ok
     assert by_mu.retried
-    assert "rival optimum" in by_mu.verdict
+    assert "cannot tell which is which" in by_mu.verdict
     assert any('order_by = "sigma"' in note for note in by_mu.notes)
 
 

@@ -50,7 +50,8 @@ def test_later_data_change_no_row_with_covariates():
 
 
 @pytest.mark.slow
-def test_rows_agree_with_a_fresh_fit(sample_backtest):
+def test_rows_agree_with_a_fresh_fit():
+    sample_backtest = rc.backtest(SAMPLE, "2018-09-01", rc.Spec(uncertainty="posterior"), forecast=False)
     unsure = sample_backtest.probabilities.max(axis=1).idxmin()
     fresh = rc.fit(SAMPLE[:unsure], sample_backtest.problem.spec)
     assert_allclose(sample_backtest.probabilities.loc[unsure], fresh.filtered.iloc[-1], atol=0.03)
@@ -192,6 +193,7 @@ def test_hindsight_counts_delays_misses_and_false_alarms():
     then, later = (pd.get_dummies(list(labels), dtype=float) for labels in ("abaaabbaaa", "aaabbbbaba"))
     hindsight = look_back(then, later)
     assert hindsight.disagreement == 0.4
+    assert hindsight.reliability[["steps", "stated", "confirmed"]].to_numpy().tolist() == [[10, 1, 0.6]]
     assert_allclose(hindsight.episodes["delay"], [2, np.nan])
     assert hindsight.false_alarms["start"].tolist() == [1]
 

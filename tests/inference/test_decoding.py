@@ -23,7 +23,7 @@ def problems(fit, draws):
 def test_means_bands_and_agreement_match_a_plain_loop(sample_fit, monkeypatch, block_cells):
     monkeypatch.setattr(decoding, "_BLOCK_CELLS", block_cells)
     draws = take(sample_fit.run.posterior.draws, slice(199))
-    decoded = decoding.decode(sample_fit.run.hmm, draws)
+    decoded = decoding.decode(sample_fit.run.hmm, draws, take(draws, 0))
     for kind in ("filtered", "smoothed"):
         each = np.sort([getattr(markov, kind)(*problem) for problem in problems(sample_fit, draws)], axis=0)
         band = getattr(decoded, f"{kind}_band")
@@ -41,6 +41,7 @@ def test_episodes_tile_the_viterbi_path(sample_fit):
 
 
 def test_boundaries_are_where_neighbours_are_equally_likely(sample_fit):
+    sample_fit = sample_fit.exact
     draws = sample_fit.run.posterior.draws
     mu, precision = draws["mu"], draws["sigma"] ** -2
     height = np.log(markov.stationary(draws["A"]) / draws["sigma"])

@@ -8,8 +8,8 @@ from scipy import stats
 
 import regimecast as rc
 from regimecast import data, markov
-from regimecast.inference import log_density
-from regimecast.inference.log_density import LogDensity
+from regimecast.inference.sampling import log_density
+from regimecast.inference.sampling.log_density import LogDensity
 from regimecast.model import pose, take
 
 

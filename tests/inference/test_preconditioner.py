@@ -3,8 +3,8 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from regimecast.inference.mode_search import Mode
-from regimecast.inference.preconditioner import Preconditioner
+from regimecast.inference.sampling.mode_search import Mode
+from regimecast.inference.sampling.preconditioner import Preconditioner
 
 
 def log_gammas(shapes):

@@ -16,7 +16,7 @@ from support import command, dated
 import regimecast as rc
 from regimecast import markov
 from regimecast.inference.decoding import decode
-from regimecast.inference.log_density import LogDensity
+from regimecast.inference.sampling.log_density import LogDensity
 from regimecast.model import Hmm, spec, take
 from regimecast.model.component import Parameter
 from regimecast.model.dynamics import DYNAMICS, Dynamics
@@ -94,11 +94,12 @@ class WithPreviousRegime(Dynamics):
 @pytest.mark.slow
 def test_expanded_states_decode_to_the_same_regimes(sample_fit, monkeypatch):
     hmm, draws = sample_fit.run.hmm[-200:], take(sample_fit.run.posterior.draws, slice(20))
-    plain = decode(hmm, draws)
+    plain = decode(hmm, draws, take(draws, 0))
     monkeypatch.setattr(spec, "DYNAMICS", [WithPreviousRegime, *DYNAMICS])
     expanded = hmm[:]
     assert expanded.dynamics.states == 9
-    found = decode(expanded, expanded.with_initial(draws))
+    draws = expanded.with_initial(draws)
+    found = decode(expanded, draws, take(draws, 0))
     assert_allclose([found.filtered, found.smoothed], [plain.filtered, plain.smoothed], atol=1e-10)
     assert_allclose(found.smoothed_band.upper, plain.smoothed_band.upper, atol=1e-6)
     assert (found.viterbi == plain.viterbi).all() and (found.agreement == plain.agreement).all()

@@ -31,3 +31,11 @@ def test_a_spec_is_frozen_and_replace_checks_it():
         spec.regimes = 3
     with pytest.raises(rc.InputError, match="regimes"):
         spec.replace(regimes=0)
+
+
+def test_auto_leaves_the_count_open_until_one_is_given():
+    spec = rc.Spec(regimes="auto")
+    assert (spec.counts, spec.replace(noise="student-t").counts) == ((1, 2, 3, 4, 5),) * 2
+    assert spec.with_regimes(3) == spec.replace(regimes=3) == rc.Spec()
+    with pytest.raises(rc.InputError, match="cannot take names"):
+        rc.Spec(regimes="auto", names=["a", "b", "c"])

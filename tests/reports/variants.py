@@ -76,9 +76,11 @@ def invented(fit, series, regimes, transform, size=400):
     A = np.stack([rng.dirichlet(row, size) for row in 1 + 300 * np.eye(regimes)], axis=1)
     A /= A.sum(axis=2, keepdims=True)
     draws = problem.hmm.with_initial({"mu": mu + sigma * (noise[0] - 1), "sigma": sigma * noise[1], "A": A})
-    stats = {name: x[:, : size // 4] for name, x in fit.run.posterior.chains.stats.items()}
-    chains = Chains(draws, stats, *chain_statistics(draws, stats, problem.spec), len(problem.hmm), 0.0)
-    posterior = Posterior.of(problem.hmm, chains, stack([mean_of(draws)]), np.zeros(1), None)
+    stats = {name: x[:4, : size // 4] for name, x in fit.run.posterior.chains.stats.items()}
+    chains = Chains(
+        draws, stats, *chain_statistics(draws, stats, problem.spec), len(problem.hmm), 0.0, np.zeros(1)
+    )
+    posterior = Posterior.of(problem.hmm, chains, stack([mean_of(draws)]), np.zeros(1))
     return with_run(fit, problem=problem, posterior=posterior, em=replace(fit.run.em, params=mean_of(draws)))
 
 

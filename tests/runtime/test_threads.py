@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_info
 
 import regimecast as rc
 from regimecast.api.inputs import pose_from
-from regimecast.inference.log_density import LogDensity
+from regimecast.inference.sampling.log_density import LogDensity
 from regimecast.runtime import parallel
 
 SPEC = rc.Spec(transform="log", sampler={"draws": 300})

@@ -42,6 +42,8 @@ def test_a_run_with_events_a_forecast_a_backtest_and_a_covariate_opens_whole(run
     del saved["/regimecast"]
     found = leaves(fit.summary)
     for key, value in saved.items():  # a forecast's figures count simulated paths, of 10,000
+        if key.startswith(("/diagnostics/verdict", "/diagnostics/notes")):
+            continue  # sentences, which a release may reword
         assert found[key] == (pytest.approx(value, rel=1e-6, abs=2e-4) if type(value) is float else value), (
             key
         )

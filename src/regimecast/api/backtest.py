@@ -65,5 +65,14 @@ def backtest(
     checkpoint = None if resume_in is None else Path(resume_in, CHECKPOINT)
     plan = running.Plan(int(seed), window, forecast, above)
     return Backtest(
-        **vars(running.run(checked, settler(reading, first, covariates), first, plan, checkpoint, progress))
+        **vars(
+            running.run(
+                checked,
+                settler(reading, first, covariates, int(seed), progress),
+                first,
+                plan,
+                checkpoint,
+                progress,
+            )
+        )
     )

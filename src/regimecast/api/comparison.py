@@ -69,7 +69,11 @@ def compare(
     index = reading.series.index
     first = index[len(index) // 2] if start is None else data.between(reading, start).series.index[0]
     return Comparison(
-        **vars(comparison.compare(named, settler(reading, first, covariates), first, int(seed), progress))
+        **vars(
+            comparison.compare(
+                named, settler(reading, first, covariates, int(seed), progress), first, int(seed), progress
+            )
+        )
     )
 
 

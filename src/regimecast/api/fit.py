@@ -13,7 +13,7 @@ import pandas as pd
 import xarray as xr
 
 from regimecast import fitting
-from regimecast.api.inputs import Place, options_for, pose_from, read_for
+from regimecast.api.inputs import Place, as_spec, options_for, pose_from, read_for
 from regimecast.daily.splicing import splice
 from regimecast.daily.updating import Changes, update
 from regimecast.data import Reading
@@ -25,6 +25,7 @@ from regimecast.forecast.forecaster import fit_forecaster
 from regimecast.forecast.forecasts import Forecast, forecast
 from regimecast.forecast.surprises import surprises
 from regimecast.inference import Question, Run
+from regimecast.inference.starts import interior
 from regimecast.model import Spec
 from regimecast.model.covariates import load_covariates
 from regimecast.progress import Progress, silent
@@ -206,15 +207,22 @@ def fit(
     seed: int = 1,
     progress: Progress = silent,
     covariates: Mapping[str, Any] | None = None,
+    **keys: Any,
 ) -> Fit:
     """Fit `series`: a source, a pandas Series, a yfinance DataFrame or an array.
 
-    `spec` is a `Spec` or a TOML file, and `covariates` gives data in memory for sources that it names.
+    `spec` is a `Spec` or a TOML file, whose `keys` may also be given as keywords. `covariates` gives data in
+    memory for sources that it names.
     `seed` fixes the draws. `progress` is called with a stage's name, the work done, and the work in all.
-    >>> two = rc.fit("sample:vix", rc.Spec(regimes=2))
+    >>> two = rc.fit("sample:vix", regimes=2)
     """
     began = time.perf_counter()
-    run = fitting.fit(pose_from(series, spec, covariates), seed, progress=progress)
+    fitting.require_seed(seed)
+    run = fitting.fit(
+        pose_from(series, as_spec(spec).replace(**keys), covariates, int(seed), progress),
+        seed,
+        progress=progress,
+    )
     return Fit(replace(run, seconds=time.perf_counter() - began), progress)
 
 
@@ -236,10 +244,10 @@ def build_model(
     """
     hmm = pose_from(series, spec, covariates).hmm
     with PYTENSOR_LOCK:
-        from regimecast.inference import mode_search
+        from regimecast.inference.sampling import mode_search
         from regimecast.model.graph import pymc_model
 
     with single_threaded_blas():
         best = mode_search.search(hmm, seed=1)[0][0]
     with PYTENSOR_LOCK:
-        return pymc_model.build(hmm, best.params)
+        return pymc_model.build(hmm, interior(hmm, best.params), hmm.spec.ordered_by)

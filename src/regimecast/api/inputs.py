@@ -8,8 +8,10 @@ from typing import Any
 
 from regimecast import data
 from regimecast.errors import InputError
+from regimecast.evaluation.regime_count import choose_count
 from regimecast.model import Problem, Spec, pose
 from regimecast.model.covariates import load_covariates
+from regimecast.progress import Progress, silent
 
 type Place = str | PathLike[str]
 
@@ -39,20 +41,29 @@ def options_for(earlier: data.Reading, source: Any) -> data.ReadOptions:
     return earlier.options if is_same or are_files else data.ReadOptions()
 
 
-def pose_from(series: Any, spec: Spec | Place | None, covariates: Mapping[str, Any] | None) -> Problem:
+def pose_from(
+    series: Any,
+    spec: Spec | Place | None,
+    given: Mapping[str, Any] | None,
+    seed: int = 1,
+    progress: Progress = silent,
+) -> Problem:
     checked = as_spec(spec)  # before a download or a long read
-    return pose(read_for(checked, series), checked, load_covariates(checked, covariates))
+    reading, covariates = read_for(checked, series), load_covariates(checked, given)
+    return choose_count(checked, lambda each: pose(reading, each, covariates), seed, progress)
 
 
-def settler(reading: data.Reading, first: Any, given: Mapping[str, Any] | None) -> Callable[[Spec], Problem]:
+def settler(
+    reading: data.Reading, first: Any, given: Mapping[str, Any] | None, seed: int, progress: Progress
+) -> Callable[[Spec], Problem]:
     """Gives problems that hold all of `reading`, but were settled on the data before `first` alone."""
     earlier = replace(reading, series=reading.series[reading.series.index < first])
 
     def settle(spec: Spec) -> Problem:
         sources = {covariate.source for covariate in spec.covariates.values()}
-        covariates = load_covariates(spec, {key: x for key, x in (given or {}).items() if key in sources})
+        own = {key: x for key, x in (given or {}).items() if key in sources}
         try:
-            return replace(pose(earlier, spec, covariates), reading=reading)
+            return replace(pose_from(earlier, spec, own, seed, progress), reading=reading)
         except InputError as error:
             raise InputError(f"before {data.cadence(reading.series.index).label(first)}, {error}") from None
 

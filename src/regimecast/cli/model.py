@@ -40,15 +40,19 @@ class Overrides:
     def applied_to(self, spec: "Spec") -> "Spec":
         flags = {key: value for key, value in vars(self).items() if key in _KEYS and value is not None}
         flags |= {} if self.lags is None else {"mean": {"lags": self.lags}}
+        if flags.get("regimes", "").isdecimal():
+            flags["regimes"] = int(flags["regimes"])
         fields = spec.model_dump()
         for changes in (*map(_parsed, self.settings or ()), flags):
-            fields = _merged(fields, changes)
+            fields = _merged(fields | ({"counts": ()} if "regimes" in changes else {}), changes)
         return type(spec)(**fields)
 
 
 @dataclass(frozen=True)
 class Model(Overrides):
-    regimes: Annotated[int | None, model_option("--regimes", "N", "From 1 to 10. Default: 3.")] = None
+    regimes: Annotated[str | None, model_option("--regimes", "N", "From 1 to 10, or auto. Default: 3.")] = (
+        None
+    )
     file: Annotated[
         Path | None, model_option("--spec", "FILE", "A model in TOML. The other options override it.")
     ] = None

@@ -28,6 +28,8 @@ def print_summary(summary: dict[str, Any]) -> None:
     say(f"Transform: {summary['transform']} ({summary['transform_reason']}).")
     for reason, count in summary["skipped"].items():
         say(f"Skipped {count:,}: {reason}.")
+    if counts := summary["regime_counts"]:
+        say(f"Number of regimes: {', '.join(f'{count} ({chance(p)})' for count, p in counts.items())}.")
     _print_regimes(summary)
     for boundary in summary["boundaries"]:
         say(f"{boundary['below']} gives way to {boundary['above']} near {boundary['mean']:.4g}.")
@@ -92,3 +94,4 @@ def _print_regimes(summary: dict[str, Any]) -> None:
         columns[f"Lasts, {summary['step']}s"] = intervals("duration", ".0f")
         columns["Long-run share"] = intervals("share", ".0%")
     print_table(list(columns), zip(*columns.values(), strict=True))
+    say(f"Intervals hold 90% of the {'bagged' if summary['uncertainty'] == 'bagged' else 'exact'} posterior.")

@@ -11,7 +11,7 @@ from regimecast.diagnostics.convergence import MAX_RIVAL_SHARE, MIN_ESS
 from regimecast.inference import Run
 from regimecast.inference.em import BaumWelch
 from regimecast.inference.posterior import Tolerance
-from regimecast.model import Problem, mean_of, take
+from regimecast.model import Problem, take
 from regimecast.model.covariates import Covariates
 from regimecast.progress import Progress
 from regimecast.wording import counted
@@ -82,7 +82,10 @@ def _advance(run: Run, problem: Problem, reason: str | None, progress: Progress)
         reason = posterior.refit_reason(run.posterior, TOLERANCE)
     if reason:
         progress(f"Refitting, since {reason}", 0, None)
-        starts = [hmm.with_initial(mean_of(run.posterior.draws)), take(run.posterior.modes.draws, 0)]
+        starts = [
+            run.posterior.centre(hmm),
+            *(take(run.posterior.modes.draws, n) for n in range(run.posterior.chains.modes)),
+        ]
         return fitting.fit(problem, run.seed, starts, progress), reason
     # A gradient fit needs PyMC, so its estimates wait for the next refit.
     em = replace(run.em, log_likelihood=hmm.log_likelihood(run.em.params))

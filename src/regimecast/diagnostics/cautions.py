@@ -1,7 +1,7 @@
 """Things about a fit that a reader should know, each with its cause."""
 
 from collections.abc import Iterator
-from itertools import combinations, pairwise, product
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,6 @@ def cautions(run: Run, smoothed: np.ndarray, residuals: np.ndarray) -> tuple[str
     return (
         *(() if run.hmm.spec.symbols else (*_repeated_values(data), *_outliers(data, residuals))),
         *_surplus_regimes(run, smoothed),
-        *_blurred_order(run),
         *_brief_regimes(run),
         *_em_troubles(run),
         *_swayed_by_priors(run.posterior.chains.statistics),
@@ -66,17 +65,7 @@ def _surplus_regimes(run: Run, smoothed: np.ndarray) -> Iterator[str]:
         if max(_separation(run, name, a, b) for name in run.hmm.emission.parameters) < 2:
             signs.append(f"{names[a]} and {names[b]} look alike")
     if signs:
-        yield f"There are more regimes than the data support ({'; '.join(signs[:4])}). Try fewer regimes."
-
-
-def _blurred_order(run: Run) -> Iterator[str]:
-    names, by = run.hmm.spec.regime_names, run.hmm.spec.order_by
-    for other, (a, b) in product(set(run.hmm.emission.order_keys) - {by}, pairwise(range(len(names)))):
-        if _separation(run, by, a, b) < 2.5 and _separation(run, other, a, b) > 5:
-            yield (
-                f"Regimes {names[a]} and {names[b]} have nearly the same {by} and differ in {other}, so "
-                f'ordering by {by} cannot tell which is which. Try order_by = "{other}".'
-            )
+        yield f"There are more regimes than the data support ({'; '.join(signs[:4])}). Try --regimes auto."
 
 
 def _separation(run: Run, parameter: str, a: int, b: int) -> float:

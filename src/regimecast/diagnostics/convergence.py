@@ -1,20 +1,23 @@
 """Whether the draws can be trusted to represent the posterior."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise, product
 
+import numpy as np
 import pandas as pd
 
 from regimecast.inference import Posterior
-from regimecast.model import Hmm
+from regimecast.model import Hmm, Params
 
 MAX_RHAT, MIN_ESS, MIN_BFMI, MAX_RIVAL_SHARE = 1.01, 400, 0.3, 0.05
 
 
 @dataclass(frozen=True)
 class Rival:
-    """Another optimum, which the chains did not start from."""
+    """A mode that was not sampled."""
 
-    likelihood_gap: float  # how far its log-likelihood lies below the chosen mode's
+    likelihood_gap: float  # how far its log-likelihood lies below the first sampled mode's
     share: float  # of the posterior mass, by Laplace's approximation
     latest_regime: str
 
@@ -26,6 +29,7 @@ class Convergence:
     divergences: int
     min_bfmi: float
     rivals: tuple[Rival, ...]
+    confusions: tuple[str, ...]  # regimes that differ, but that the ordering mixes up
 
     @property
     def max_rhat(self) -> float:
@@ -42,14 +46,14 @@ class Convergence:
     @property
     def failures(self) -> list[str]:
         """Each failed check, in plain words. The tests are phrased so that a NaN fails."""
-        found = []
+        found = list(self.confusions)
         if heavy := [rival for rival in self.rivals if rival.share >= MAX_RIVAL_SHARE]:
             share = sum(rival.share for rival in heavy)
             labels = " or ".join(dict.fromkeys(rival.latest_regime for rival in heavy))
             who = "A rival optimum holds" if len(heavy) == 1 else f"{len(heavy)} rival optima hold"
             found.append(
                 f"{who} about {share:.0%} of the posterior mass, with the latest regime as {labels}. "
-                "The chains explore one optimum, so the results leave the rest out."
+                "The results leave that out."
             )
         if not (self.table["r_hat"] <= MAX_RHAT).all():
             found.append(
@@ -77,5 +81,22 @@ def assess(hmm: Hmm, posterior: Posterior) -> Convergence:
         sensitivity=chains.statistics[["prior", "likelihood"]],
         divergences=int(chains.stats["diverging"].sum()),
         min_bfmi=float(chains.bfmi.min()),
-        rivals=tuple(map(Rival, (scores[0] - scores).tolist(), posterior.mode_shares.tolist(), latest))[1:],
+        rivals=tuple(map(Rival, (scores[0] - scores).tolist(), posterior.mode_shares.tolist(), latest))[
+            chains.modes :
+        ],
+        confusions=tuple(_confusions(hmm, posterior.draws)),
     )
+
+
+def _confusions(hmm: Hmm, draws: Params) -> Iterator[str]:
+    names, by = hmm.spec.regime_names, hmm.spec.order_by
+    for other, (a, b) in product(set(hmm.emission.order_keys) - {by}, pairwise(range(len(names)))):
+        gap = draws[other][:, b] - draws[other][:, a]
+        if (
+            np.abs(gap).mean() > 5 * np.abs(gap).std()
+            and min(np.mean(gap > 0), np.mean(gap < 0)) >= MAX_RIVAL_SHARE
+        ):
+            yield (
+                f"Regimes {names[a]} and {names[b]} have nearly the same {by} and differ in {other}, so "
+                f'ordering by {by} cannot tell which is which. Try order_by = "{other}".'
+            )

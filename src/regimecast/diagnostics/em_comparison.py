@@ -8,7 +8,7 @@ from numpy import ndarray
 
 from regimecast.data import spans
 from regimecast.inference import Run
-from regimecast.model import Params, describe, mean_of
+from regimecast.model import Params, describe
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ def compare(run: Run, bayes_path: ndarray) -> EmComparison:
         params={name: values.copy() for name, values in params.items()},
         method="EM" if hmm.has_em_step else "gradient",
         viterbi=pd.Series(names[path], index, name="em"),
-        log_likelihood_at_posterior_mean=hmm.log_likelihood(hmm.with_initial(mean_of(draws))),
+        log_likelihood_at_posterior_mean=hmm.log_likelihood(run.posterior.centre(hmm)),
         table=table.rename_axis("parameter"),
         viterbi_agreement=float(np.mean(path == bayes_path)),
         disagreements=pd.DataFrame(

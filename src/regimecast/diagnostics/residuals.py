@@ -8,7 +8,7 @@ from numpy import ndarray
 from scipy.special import chdtrc, ndtri
 
 from regimecast import markov
-from regimecast.model import Hmm, Params, predicted, spaced, take
+from regimecast.model import Hmm, Params, predicted, spaced, stack, take
 from regimecast.runtime import parallel
 
 _RESIDUAL_DRAWS, _LAGS, _QQ_POINTS = 100, 20, 400
@@ -67,3 +67,10 @@ def _quantile_pairs(residuals: ndarray) -> pd.DataFrame:
     from_ends = np.unique(np.geomspace(1, size / 2, _QQ_POINTS // 2).astype(int)) - 1
     ranks = np.union1d(from_ends, size - 1 - from_ends)
     return pd.DataFrame({"expected": ndtri((ranks + 0.5) / size), "observed": np.sort(residuals)[ranks]})
+
+
+def needs_bagging(hmm: Hmm, params: Params) -> bool:
+    """Whether the residuals at `params` are dependent, which leaves the posterior surer than it should be."""
+    if hmm.spec.uncertainty != "auto":
+        return hmm.spec.uncertainty == "bagged"
+    return residual_checks(hmm, stack([params])).autocorrelated

@@ -28,6 +28,8 @@ class Checks(ResidualChecks):
 class Diagnostics(Convergence):
     checks: Checks
     cautions: tuple[str, ...]  # worth knowing, though they fail nothing
+    modes: int  # how many the posterior mixes
+    is_bagged: bool
     retried: bool
     sampled_at: str  # ISO time in UTC
     sampled_through: str  # the last date that the chains saw
@@ -49,9 +51,15 @@ class Diagnostics(Convergence):
         if not self.ok:
             return " ".join(["The fit failed its diagnostics, so do not rely on it.", *self.failures, REMEDY])
         return (
-            f"The sampler converged{' on a second, stronger try' if self.retried else ''}: R-hat "
+            f"The sampler converged{' on a stronger try' if self.retried else ''}: R-hat "
             f"{self.max_rhat:.3f}, at least {self.min_ess_bulk:,.0f} effective draws, no divergence."
-            f"{self._weights}"
+            f"{self._mixture}{self._weights}"
+        )
+
+    @property
+    def _mixture(self) -> str:
+        return f" The answer mixes {self.modes} modes of the posterior, each checked alone." * (
+            self.modes > 1
         )
 
     @property
@@ -70,10 +78,14 @@ class Diagnostics(Convergence):
         if checks.autocorrelated:
             lag = int(abs(checks.autocorrelation).argmax())
             correlation = checks.autocorrelation[lag]
+            consequence = (
+                "the intervals and probabilities here are widened to allow for that (bagged)"
+                if self.is_bagged
+                else "its own intervals, shown here, are narrower than the real uncertainty"
+            )
             return (
                 f"The model does not fully fit: its residuals are {'strongly ' if correlation > 0.3 else ''}"
-                f"autocorrelated ({correlation:.2f} at lag {lag + 1}), so the intervals are narrower than "
-                "the real uncertainty and the probabilities are too sure."
+                f"autocorrelated ({correlation:.2f} at lag {lag + 1}), so {consequence}."
             )
         if checks.missed:
             return (
@@ -108,6 +120,8 @@ def diagnose(run: Run, decoding: Decoding, progress: Progress) -> Diagnostics:
         **vars(assess(hmm, posterior)),
         checks=checks,
         cautions=cautions(run, decoding.smoothed, checks.residuals),
+        modes=posterior.chains.modes,
+        is_bagged=posterior.bagged is not None,
         retried=run.retried,
         sampled_at=run.sampled_at,
         sampled_through=hmm.observations.date_of(posterior.chains.steps - 1),

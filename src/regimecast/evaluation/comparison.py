@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from regimecast.diagnostics.residuals import residual_checks
 from regimecast.errors import InputError
 from regimecast.evaluation.significance import difference
 from regimecast.evaluation.walk_forward import WalkForward
-from regimecast.model import Hmm, Problem, Spec
+from regimecast.model import Problem, Spec
 from regimecast.progress import Progress, silent
 
 YARDSTICK = "yardstick: 1 regime, 1 lag"
@@ -78,7 +78,7 @@ def _try(name: str, problem: Problem, first: Any, seed: int, progress: Progress)
     start, size = int(data.index.searchsorted(first)), len(data)
     if size - start < _FEWEST_SCORED:
         raise InputError(f"only {size - start} steps are left to score, and {_FEWEST_SCORED} are needed")
-    walk = WalkForward(problem.hmm, seed)
+    walk = WalkForward(replace(problem.hmm, spec=problem.spec.replace(uncertainty="posterior")), seed)
     scores: list[float] = []
     progress(f"Scoring {name}", 0, size - start)
     refits = {walk.refit(start - 1)}
@@ -93,7 +93,7 @@ def _try(name: str, problem: Problem, first: Any, seed: int, progress: Progress)
     )
     checks = residual_checks(problem.hmm, final.posterior.draws)
     log_likelihood = final.best.log_likelihood + log_jacobian.sum()
-    count = _parameter_count(problem.hmm)
+    count = problem.hmm.free_parameters
     facts = {
         "regimes": problem.spec.regimes,
         "transform": problem.spec.transform,
@@ -108,18 +108,6 @@ def _try(name: str, problem: Problem, first: Any, seed: int, progress: Progress)
         "unconverged_fits": sum(not refit.converged for refit in refits),
     }
     return Trial(problem, log_jacobian.iloc[start:] + scores, facts)
-
-
-def _parameter_count(hmm: Hmm) -> int:
-    total = hmm.spec.regimes - 1 if hmm.has_em_step else 0  # Baum-Welch estimates the start too
-    for name, parameter in hmm.spec.parameters.items():
-        rows, *rest = hmm.spec.shape_of(name)
-        if (
-            parameter.prior.support == "simplex" or parameter.zero_diagonal
-        ):  # one entry of each row is not free
-            rest[0] -= 1
-        total += rows * math.prod(rest)
-    return total
 
 
 def _rank(trials: Mapping[str, Trial], against: str | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:

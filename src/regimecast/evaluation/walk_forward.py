@@ -6,17 +6,26 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from regimecast.diagnostics.residuals import needs_bagging
+from regimecast.forecast.forecaster import needs_forecaster
 from regimecast.inference import Optimum, Posterior
-from regimecast.inference.posterior import Tolerance, sample
+from regimecast.inference.posterior import Effort, Tolerance, sample
 from regimecast.inference.reweighting import Step
 from regimecast.model import Hmm
 from regimecast.model.spec import Sampler
 from regimecast.progress import silent
 
 # A history takes dozens of fits, so each is lighter than a single one. A spec's own settings override these.
+_RESAMPLES = 100
+_GROWTH, _SHORTEST_GAP = 0.04, 21  # between the refits of a bagged walk
 _LIGHT = Sampler(draws=250, tune=50, target_accept=0.7, starts=16, depth=5)
 # A rival must lead by a margin, so that a near tie does not refit every day.
 _TOLERANCE, _MAX_RHAT = Tolerance(fewest_draws=100, rival_share=0.73), 1.05
+
+
+def lightened(hmm: Hmm) -> Hmm:
+    settings = _LIGHT.model_dump() | hmm.spec.sampler.model_dump(exclude_defaults=True)
+    return replace(hmm, spec=hmm.spec.replace(sampler=settings))
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +43,7 @@ class Refit:
 class Day:
     step: int
     move: Step  # from the step before, by reweighting
+    before: Posterior  # at the close of the step before
     posterior: Posterior  # at this step's close, after any refit
     refit: Refit  # the latest
 
@@ -51,18 +61,27 @@ class WalkForward:
         date = zlib.crc32(str(self.hmm.observations.index[step]).encode())
         return int(np.random.default_rng([self.seed, date]).integers(2**62))
 
-    def refit(self, step: int) -> Refit:
+    def refit(self, step: int, resamples: int = _RESAMPLES) -> Refit:
         seen = self.hmm[max(0, step + 1 - (self.window or step + 1)) : step + 1]
-        settings = _LIGHT.model_dump() | seen.spec.sampler.model_dump(exclude_defaults=True)
-        light = replace(seen, spec=seen.spec.replace(sampler=settings))
-        return Refit(step, *sample(light, self.seed_at(step), (), silent, is_thorough=False))
+        return Refit(
+            step, *sample(lightened(seen), self.seed_at(step), Effort(resamples), needs_bagging, (), silent)
+        )
 
     def days(self, refit: Refit) -> Iterator[Day]:
         """Every step after `refit`'s own."""
-        moves = refit.posterior.advance(self.hmm[refit.step + 1 :])
+        posterior, moves = refit.posterior, refit.posterior.advance(self.hmm[refit.step + 1 :])
         for step in range(refit.step + 1, len(self.hmm)):
-            move, posterior = next(moves)
-            if step - refit.step >= self.longest_gap or posterior.refit_reason(refit.posterior, _TOLERANCE):
+            before, (move, posterior) = posterior, next(moves)
+            if self._is_due(step - refit.step, posterior, refit.posterior):
                 refit = self.refit(step)
                 posterior, moves = refit.posterior, refit.posterior.advance(self.hmm[step + 1 :])
-            yield Day(step, move, posterior, refit)
+            yield Day(step, move, before, posterior, refit)
+
+    def _is_due(self, gap: int, posterior: Posterior, fitted: Posterior) -> bool:
+        if posterior.bagged:
+            # Bagged draws are not reweighted, so only a refit teaches them anything.
+            if gap >= max(_GROWTH * fitted.chains.steps, _SHORTEST_GAP):
+                return True
+            if needs_forecaster(self.hmm.spec):  # then nothing is taken from the weighted draws
+                return gap >= self.longest_gap
+        return gap >= self.longest_gap or bool(posterior.refit_reason(fitted, _TOLERANCE))

@@ -35,6 +35,7 @@ def forecaster_spec(data: Observations) -> Spec:
         shared=["mu", "beta", "gamma", "nu", "skew"],
         # Spells of about 50 steps. Left free, the regimes would copy the terms' quicker work in many ways.
         priors={"A": {"stay": 980, "switch": 20}},
+        uncertainty="posterior",
         sampler={"starts": 6},
     )
 

@@ -97,7 +97,7 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
 
 
 def _origin(run: Run, steps: int) -> Origin:
-    return Origin(run.hmm, run.posterior.particles, len(run.hmm) - 1, run.problem.ahead(steps)[1])
+    return Origin(run.hmm, run.posterior.reported, len(run.hmm) - 1, run.problem.ahead(steps)[1])
 
 
 def _ever(happens: ndarray) -> ndarray:

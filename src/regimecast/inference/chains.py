@@ -9,27 +9,36 @@ from numpy import ndarray
 from regimecast.model import Params, Spec
 from regimecast.runtime.parallel import PYTENSOR_LOCK
 
+CHAINS = 4  # for each mode
 _POWERS = (0.99, 1.01)
 
 
 @dataclass(frozen=True, eq=False)
 class Chains:
-    draws: Params  # one chain after another along the first axis
+    draws: Params  # one chain after another, and so one mode after another, along the first axis
     stats: dict[str, ndarray]  # the sampler's, as (chain, draw), under ArviZ's names
     statistics: pd.DataFrame  # as `chain_statistics` gives them. Storing them spares an update ArviZ's import
     bfmi: ndarray  # by chain
     steps: int  # how many observations they saw
     seconds: float
+    evidence_errors: ndarray  # by mode: the standard error of its log-mass, or NaN where there is one mode
 
     @property
     def shape(self) -> tuple[int, ...]:
         return self.stats["lp"].shape
 
+    @property
+    def modes(self) -> int:
+        return self.shape[0] // CHAINS
+
 
 def chain_statistics(
     draws: Params, stats: dict[str, ndarray], spec: Spec, stored: dict[str, list[float]] | None = None
 ) -> tuple[pd.DataFrame, ndarray]:
-    """R-hat by parameter and, if `stats` has the log-prior, ESS, MCSE and sensitivities. Also the BFMI."""
+    """R-hat by parameter and, if `stats` has the log-prior, ESS, MCSE and sensitivities. Also the BFMI.
+
+    Chains are compared within their mode, and the worst mode counts.
+    """
     varying = {
         label: x.reshape(stats["lp"].shape) for label, x in spec.scalars(draws).items() if np.ptp(x) > 0
     }
@@ -41,18 +50,22 @@ def chain_statistics(
     with PYTENSOR_LOCK:  # PyMC imports it too, and two threads at once would find it half made
         from arviz_stats.base import array_stats
 
+    by_mode = (-1, CHAINS, stats["lp"].shape[1])
+    values = np.array([x.reshape(by_mode) for x in varying.values()])
     # ArviZ takes a range under 1e-15 for a constant, which must not depend on the units.
-    sds = np.array([x.std() for x in varying.values()])
-    scaled = np.array(list(varying.values())) / sds[:, None, None]
-    table = pd.DataFrame({"r_hat": array_stats.rhat(scaled)}, index)
+    sds = values.std(axis=(2, 3))
+    scaled = values / sds[..., None, None]
+    table = pd.DataFrame({"r_hat": array_stats.rhat(scaled).max(axis=1)}, index)
     if "log_prior" in stats:
-        table["ess_bulk"] = array_stats.ess(scaled, method="bulk")
-        table["ess_tail"] = array_stats.ess(scaled, method="tail", prob=(0.05, 0.95))
-        table["mcse_mean"] = array_stats.mcse(scaled, method="mean") * sds
+        table["ess_bulk"] = array_stats.ess(scaled, method="bulk").min(axis=1)
+        table["ess_tail"] = array_stats.ess(scaled, method="tail", prob=(0.05, 0.95)).min(axis=1)
+        table["mcse_mean"] = (array_stats.mcse(scaled, method="mean") * sds).max(axis=1)
         for name, stat in (("prior", "log_prior"), ("likelihood", "log_likelihood_total")):
-            centred = stats[stat] - stats[stat].mean()
+            centred, heaviest = stats[stat][:CHAINS] - stats[stat][:CHAINS].mean(), scaled[:, 0]
             # Powers this near one leave the weights almost even, so they need no Pareto smoothing.
-            lower, upper = (np.broadcast_to(np.exp((power - 1) * centred), scaled.shape) for power in _POWERS)
+            lower, upper = (
+                np.broadcast_to(np.exp((power - 1) * centred), heaviest.shape) for power in _POWERS
+            )
             with np.errstate(all="ignore"):
-                table[name] = np.nan_to_num(array_stats.power_scale_sense(scaled, lower, upper, *_POWERS))
+                table[name] = np.nan_to_num(array_stats.power_scale_sense(heaviest, lower, upper, *_POWERS))
     return table, array_stats.bfmi(stats["energy"])

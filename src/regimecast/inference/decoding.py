@@ -7,7 +7,7 @@ from numpy import ndarray
 
 from regimecast import markov
 from regimecast.markov.batches import add_probabilities, count_matches
-from regimecast.model import TAILS, Hmm, Params, mean_of, spaced, split, take
+from regimecast.model import TAILS, Hmm, Params, spaced, split, take
 from regimecast.progress import Progress, silent
 from regimecast.runtime import parallel
 from regimecast.runtime.allocator import reusing_memory
@@ -31,12 +31,12 @@ class Decoding:
     smoothed: ndarray
     filtered_band: Band
     smoothed_band: Band
-    viterbi: ndarray  # regime numbers, at the posterior mean
+    viterbi: ndarray  # regime numbers, at the heaviest mode's posterior mean
     agreement: ndarray  # the share of draws whose own Viterbi path says the same
 
 
-def decode(hmm: Hmm, draws: Params, progress: Progress = silent) -> Decoding:
-    viterbi = hmm.viterbi(hmm.with_initial(mean_of(draws)))
+def decode(hmm: Hmm, draws: Params, centre: Params, progress: Progress = silent) -> Decoding:
+    viterbi = hmm.viterbi(centre)
     some = take(draws, spaced(draws, BAND_DRAWS))
     with reusing_memory(hmm.cells):
         filtered, smoothed = mean_probabilities(hmm, draws, progress)

@@ -1,22 +1,30 @@
 """The posterior at the latest observation: weighted draws, and the chains and modes behind them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from itertools import repeat
+from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from numpy import ndarray
-from scipy.special import softmax
+from scipy.special import logsumexp
 
-from regimecast.inference.chains import Chains, chain_statistics
+from regimecast.inference.chains import Chains
 from regimecast.inference.em import Optimum
 from regimecast.inference.reweighting import Particles, Step, begin, walk
-from regimecast.model import Hmm, Params, stack, take
+from regimecast.model import Hmm, Params, mean_of, take
 from regimecast.progress import Progress
 from regimecast.runtime import parallel
 from regimecast.runtime.allocator import reusing_memory
 
 MAX_PARETO_K = 0.7
+
+
+class Effort(NamedTuple):
+    resamples: int  # of the history, where it is bagged
+    is_thorough: bool = False  # if not, the chains' only statistic is R-hat
+    needs_evidence: bool = False  # by bridge sampling, even if there is only one mode
+    adaptation: Literal["diag", "draw_diag"] = "diag"  # nutpie's. The second is slower, and bears heavy tails
 
 
 class Tolerance(NamedTuple):
@@ -29,38 +37,81 @@ class Tolerance(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Posterior:
     chains: Chains
-    particles: Particles  # the chains' draws, weighted by the observations since
-    draws: Params  # equally weighted, for decoding
-    modes: Particles  # weighted by their Laplace mass. The chains started at the first
+    particles: Particles  # the chains' draws, weighted by their modes and by the observations since
+    draws: Params  # equally weighted
+    modes: Particles  # weighted by their mass. Those that were sampled come first, and the rest are rivals
     log_volumes: ndarray  # each mode's log-mass less its log-likelihood
+    bagged: Particles | None = None  # equally weighted, where the model's own uncertainty is too small
 
     @classmethod
     def of(
-        cls, hmm: Hmm, chains: Chains, modes: Params, log_volumes: ndarray, particles: Particles | None
+        cls, hmm: Hmm, chains: Chains, modes: Params, log_volumes: ndarray, particles: Particles | None = None
     ) -> Self:
         """At the end of `hmm`. With no `particles`, the chains must have seen all of it."""
         log_masses = log_volumes + [hmm.log_likelihood(take(modes, n)) for n in range(len(log_volumes))]
-        weighted = replace(begin(hmm, modes), log_weights=log_masses)
-        return cls(chains, particles or begin(hmm, chains.draws), chains.draws, weighted, log_volumes)
+        if particles is None:
+            relative = (log_masses - log_masses[0])[: chains.modes].repeat(
+                len(chains.draws["A"]) // chains.modes
+            )
+            particles = replace(begin(hmm, chains.draws), log_weights=relative, modes=chains.modes)
+        return cls(
+            chains, particles, chains.draws, replace(begin(hmm, modes), log_weights=log_masses), log_volumes
+        )
+
+    @property
+    def reported(self) -> Particles:
+        """What users' probabilities and intervals come from."""
+        return self.bagged or self.particles
+
+    @property
+    def reported_draws(self) -> Params:
+        return self.bagged.draws if self.bagged else self.draws
+
+    @property
+    def log_evidence(self) -> float:
+        return float(logsumexp(self.modes.log_weights))
 
     @property
     def mode_shares(self) -> ndarray:
-        return softmax(self.modes.log_weights)
+        shares, sampled = self.modes.log_weights - self.modes.log_weights.max(), self.chains.modes
+        shares = np.exp(shares) / np.exp(shares).sum()
+        return np.r_[shares[:sampled].sum() * self.particles.mode_shares, shares[sampled:]]
+
+    def centre(self, hmm: Hmm, mode: int | None = None) -> Params:
+        """The mean of one mode, by default the heaviest. A mean across modes could lie where no mass is."""
+        particles = self.particles
+        if particles.modes == 1:
+            return hmm.with_initial(mean_of(self.draws))
+        mode = int(particles.mode_shares.argmax()) if mode is None else mode
+        weights = particles.weights * (np.arange(particles.modes) == mode).repeat(
+            len(particles.weights) // particles.modes
+        )
+        return hmm.with_initial(
+            {name: np.average(x, 0, weights + 1e-300) for name, x in particles.draws.items()}
+        )
 
     def probabilities(self, hmm: Hmm) -> ndarray:
         """Of each regime at the latest step."""
-        return hmm.dynamics.by_regime(self.particles.weights @ self.particles.filtered)
+        return hmm.dynamics.by_regime(self.reported.weights @ self.reported.filtered)
 
     def advance(self, new: Hmm) -> Iterator[tuple[Step, Self]]:
         """Each step of `new`, which starts right after the data so far, and the posterior after it."""
-        # The draws' weights cannot see another mode gaining on the sampled one, so the modes move on too.
-        for step, at_modes in zip(walk(self.particles, new), walk(self.modes, new), strict=True):
-            yield step, replace(self, particles=step.after, modes=at_modes.after)
+        # The draws' weights cannot see a rival gaining, so the modes move on too. Bagged draws stay equally
+        # weighted, since it is the likelihood's certainty that they correct.
+        bag = self.bagged
+        bags = (
+            (replace(bag, filtered=step.after.filtered) for step in walk(bag, new)) if bag else repeat(None)
+        )
+        for step, at_modes, bagged in zip(
+            walk(self.particles, new), walk(self.modes, new), bags, strict=False
+        ):
+            yield step, replace(self, particles=step.after, modes=at_modes.after, bagged=bagged)
 
     def resampled(self, rng: np.random.Generator) -> Self:
         """With `draws` brought into line with the weights."""
         particles = self.particles
-        return replace(self, draws=take(particles.draws, particles.resample(len(particles.weights), rng)))
+        chosen = particles.resample(len(particles.weights) // particles.modes, rng)
+        return replace(self, draws=take(particles.draws, chosen))
 
     def refit_reason(self, earlier: "Posterior", tolerance: Tolerance) -> str | None:
         """Why this posterior, reweighted from `earlier`, can no longer stand in for a fresh fit, if so."""
@@ -69,23 +120,22 @@ class Posterior:
             return f"the weights degenerated: {draws:.0f} effective draws are left, under {fewest:.0f}"
         if k > MAX_PARETO_K:
             return f"the weights degenerated: Pareto k is {k:.2f}, over {MAX_PARETO_K}"
-        before, after = (each.mode_shares[1:].max(initial=0) for each in (earlier, self))
-        return (
-            "a rival optimum gained on the sampled one" if before < tolerance.rival_share <= after else None
-        )
+        before, after = (each.mode_shares[self.chains.modes :].max(initial=0) for each in (earlier, self))
+        return "a mode that was not sampled gained mass" if before < tolerance.rival_share <= after else None
 
 
 def sample(
-    hmm: Hmm, seed: int, extra_starts: Sequence[Params], progress: Progress, is_thorough: bool = True
+    hmm: Hmm,
+    seed: int,
+    effort: Effort,
+    needs_bagging: Callable[[Hmm, Params], bool],
+    extra_starts: Sequence[Params],
+    progress: Progress,
 ) -> tuple[Posterior, Optimum]:
-    """One search and one run of the chains. Unless `is_thorough`, their only statistic is R-hat."""
+    """The posterior and the maximum-likelihood fit. `needs_bagging` is asked at the highest mode."""
     progress("Preparing the model (slow only the first time)", 0, None)
     with parallel.PYTENSOR_LOCK:  # PyMC takes seconds to import, and only sampling needs it
-        from regimecast.inference import mode_search, nuts
+        from regimecast.inference.sampling import pipeline
 
     with parallel.single_threaded_blas(), reusing_memory(hmm.cells):
-        modes, best = mode_search.search(hmm, seed, extra_starts, progress)
-        draws, stats, seconds = nuts.sample(hmm, modes[0], seed, progress, splits_logp=is_thorough)
-    chains = Chains(draws, stats, *chain_statistics(draws, stats, hmm.spec), len(hmm), seconds)
-    log_volumes = np.array([mode.log_mass - hmm.log_likelihood(mode.params) for mode in modes])
-    return Posterior.of(hmm, chains, stack([mode.params for mode in modes]), log_volumes, None), best
+        return pipeline.sample(hmm, seed, effort, needs_bagging, extra_starts, progress)

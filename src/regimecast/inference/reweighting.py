@@ -17,6 +17,7 @@ from regimecast.runtime import parallel
 from regimecast.runtime.allocator import reusing_memory
 
 _DRAWS_A_TASK = 250
+_NEGLIGIBLE = 0.05  # of the posterior's mass
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +26,24 @@ class Particles:
 
     draws: Params
     filtered: ndarray  # (draw, state) at the latest step
-    log_weights: ndarray  # each draw's log-likelihood of the observations since sampling
+    log_weights: ndarray  # the log-mass of each draw's mode, and its log-likelihood of the observations since
+    modes: int = 1  # each has an equal block of the draws
 
     @cached_property
     def _smoothed(self) -> tuple[ndarray, float]:
-        return pareto.smooth(self.log_weights)
+        if self.modes == 1:
+            return pareto.smooth(self.log_weights)
+        # Steps in weight between modes are no tail, so each is smoothed alone.
+        weights, ks = zip(*map(pareto.smooth, self.log_weights.reshape(self.modes, -1)), strict=True)
+        shares = self.mode_shares
+        return (shares[:, None] * weights).ravel(), float(
+            np.max(ks, where=shares > _NEGLIGIBLE, initial=-np.inf)
+        )
+
+    @property
+    def mode_shares(self) -> ndarray:
+        totals = np.exp(self.log_weights - self.log_weights.max()).reshape(self.modes, -1).sum(axis=1)
+        return totals / totals.sum()
 
     @property
     def weights(self) -> ndarray:
@@ -88,6 +102,8 @@ def walk(particles: Particles, new: Hmm, block: int = 32) -> Iterator[Step]:
         peak = log_emission.max(axis=2, keepdims=True)
         log_densities = np.log(np.einsum("dtk,dtk->dt", priors, np.exp(log_emission - peak))) + peak[..., 0]
         for t in range(len(part)):
-            after = Particles(particles.draws, filtered[:, t], particles.log_weights + log_densities[:, t])
+            after = Particles(
+                particles.draws, filtered[:, t], particles.log_weights + log_densities[:, t], particles.modes
+            )
             yield Step(particles, priors[:, t], log_densities[:, t], after)
             particles = after

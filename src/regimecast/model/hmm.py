@@ -1,5 +1,6 @@
 """A settled spec joined to its observations: from parameter values to the inputs of the recursions."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -63,6 +64,17 @@ class Hmm:
         is_plain = self.data.keys() == {"y"} and not self.spec.shared
         return bool(is_plain and self.emission.em_step and self.dynamics.has_em_step)
 
+    @property
+    def free_parameters(self) -> int:
+        """In the maximum-likelihood fit. Baum-Welch estimates the start too."""
+        total = self.spec.regimes - 1 if self.has_em_step else 0
+        for name, parameter in self.spec.parameters.items():
+            rows, *rest = self.spec.shape_of(name)
+            if parameter.prior.support == "simplex" or parameter.zero_diagonal:  # one entry a row is not free
+                rest[0] -= 1
+            total += rows * math.prod(rest)
+        return total
+
     def __len__(self) -> int:
         return len(self.values)
 
@@ -115,13 +127,15 @@ class Hmm:
         return self.dynamics.by_state(self.emission.cdf(params, self.data)).swapaxes(-1, -2)
 
     def relabel(self, params: Params, order: ndarray) -> Params:
-        """The same model with regime `order[k]` renamed `k`."""
-        relabelled = dict(params)
+        """The same model with regime `order[k]` renamed `k`. Many draws may have an order each."""
+        relabelled, leading = dict(params), order.ndim - 1
         for name, parameter in self.spec.parameters.items():
-            for axis in (n for n, dim in enumerate(parameter.dims) if dim.endswith("regime")):
-                relabelled[name] = relabelled[name].take(order, axis)
-        states = np.argsort(np.argsort(order)[self.dynamics.regime_of_state], kind="stable")
-        return relabelled | {"initial": params["initial"][states]}
+            axes = range(leading, leading + len(parameter.dims))
+            for axis in (n for n, dim in zip(axes, parameter.dims, strict=True) if dim.endswith("regime")):
+                positions = np.expand_dims(order, tuple(other for other in axes if other != axis))
+                relabelled[name] = np.take_along_axis(relabelled[name], positions, axis)
+        states = np.argsort(np.argsort(order)[..., self.dynamics.regime_of_state], kind="stable")
+        return relabelled | {"initial": np.take_along_axis(params["initial"], states, -1)}
 
     def in_order(self, params: Params) -> Params:
         return self.relabel(params, np.argsort(self.emission.ordering_key(params), kind="stable"))

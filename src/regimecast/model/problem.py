@@ -27,6 +27,9 @@ class Problem:
     spec: Spec
     transform_reason: str
     covariates: Covariates = field(default_factory=dict)
+    regime_counts: dict[int, float] = field(
+        default_factory=dict
+    )  # their probabilities, if the data chose one
 
     @cached_property
     def transformed(self) -> Observations:
@@ -108,6 +111,7 @@ def with_defaults(hmm: Hmm) -> Spec:
     if spec.order_by == "auto" and keys:
         usual = keys if spec.is_level and not spec.is_autoregressive else keys[::-1]
         spec = spec.replace(order_by=min(usual, key=lambda name: name in spec.shared))
+    hmm = replace(hmm, spec=spec)
     priors = hmm.emission.default_priors(hmm) | hmm.dynamics.default_priors(hmm) | dict(spec.priors)
     return spec.replace(priors={name: priors[name] for name in spec.parameters})
 

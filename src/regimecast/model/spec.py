@@ -4,7 +4,7 @@ import tomllib
 from functools import cache
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, ValidationError, ValidationInfo, create_model, field_validator, model_validator
@@ -27,6 +27,7 @@ _LEVEL_NAMES = {
     5: ("very-low", "low", "medium", "high", "very-high"),
 }
 _MOVE_NAMES = {1: ("all",), 2: ("calm", "turbulent"), 3: ("calm", "unsettled", "turbulent")}
+_MOST_EXCHANGEABLE = 5
 _TERM_DIMS = {"mean": "mean_term", "scale": "scale_term", "transitions": "transition_term"}
 
 
@@ -47,6 +48,9 @@ class Spec(Section):
     """
 
     regimes: int = Field(default=3, ge=1, le=MAX_REGIMES, strict=True)
+    counts: tuple[
+        Annotated[int, Field(ge=1, le=_MOST_EXCHANGEABLE)], ...
+    ] = ()  # for the data to choose among
     names: tuple[str, ...] | None = None
     transform: TransformName = "auto"
     noise: str = "normal"
@@ -56,12 +60,16 @@ class Spec(Section):
     shared: tuple[str, ...] = ()
     order_by: str = "auto"
     initial: Literal["stationary", "uniform"] = "stationary"
+    uncertainty: Literal["auto", "posterior", "bagged"] = "auto"
     priors: Priors = Priors()
     sampler: Sampler = Sampler()
     symbols: tuple[float, ...] | tuple[str, ...] | None = None
     scaling: Scaling | None = None
 
     def __init__(self, /, **fields: Any) -> None:
+        if isinstance(fields.get("regimes"), str) and fields["regimes"] == "auto":
+            fields |= {"counts": fields.get("counts") or tuple(range(1, _MOST_EXCHANGEABLE + 1))}
+            del fields["regimes"]
         try:
             super().__init__(**fields)
         except ValidationError as error:
@@ -79,11 +87,12 @@ class Spec(Section):
 
     def replace(self, **changes: Any) -> Self:
         """A checked copy with `changes` to some fields, as in `spec.replace(regimes=2)`."""
-        return type(self)(**self.model_dump() | changes)
+        settled = {"counts": ()} if "regimes" in changes else {}
+        return type(self)(**self.model_dump() | settled | changes)
 
     def with_regimes(self, count: int) -> Self:
         """The model with `count` regimes, as in `spec.with_regimes(2)`, less names and priors by regime."""
-        if count == self.regimes:
+        if count == self.regimes and not self.counts:
             return self
         by_term = [name for name, parameter in self.parameters.items() if len(parameter.dims) > 1]
         kept = {name: prior for name, prior in self.priors if name in by_term or not _lists(prior)}
@@ -129,6 +138,18 @@ class Spec(Section):
     def ordered_by(self) -> str | None:
         """The parameter that ascends from regime to regime, if one does."""
         return self.order_by if self.order_by in self.emission.order_keys else None
+
+    @property
+    def is_exchangeable(self) -> bool:
+        """The priors treat all regimes alike, and there are few enough to list every way of naming them."""
+        one_each = [name for name, parameter in self.parameters.items() if len(parameter.dims) == 1]
+        by_regime = (prior for name, prior in self.priors if name in one_each)
+        return self.regimes <= _MOST_EXCHANGEABLE and not any(map(_lists, by_regime))
+
+    @property
+    def has_volatility_regimes(self) -> bool:
+        """A model of changes whose regimes are told apart by their scale."""
+        return not self.is_level and self.is_ordered_by_scale
 
     @property
     def is_ordered_by_scale(self) -> bool:
@@ -193,6 +214,8 @@ class Spec(Section):
         names, emission, keys = self.names, self.emission, self.emission.order_keys
         if names is not None and not len(names) == len(set(filter(str.strip, names))) == self.regimes:
             raise ValueError(f"names must be {self.regimes} different names, one for each regime")
+        if self.counts and (names or not self.is_exchangeable):
+            raise ValueError('regimes = "auto" cannot take names or priors that go regime by regime')
         if lacking := self.regressions.keys() - {"transitions", *emission.regressions}:
             raise ValueError(f"{self.noise} noise has no {min(lacking)} to regress")
         if emission.takes_symbols and self.transform not in ("auto", "level"):

@@ -30,6 +30,7 @@ def fit_page(results: Results) -> str:
         origin=origin,
         episodes=results.episodes,
         em=results.em,
+        modes=results.modes,
         drift_threshold=DRIFT_THRESHOLD,
         limits=convergence,
         most_traces=diagnostic_charts.MOST_PARAMETERS,

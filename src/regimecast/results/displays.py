@@ -9,6 +9,7 @@ from numpy import ndarray
 
 from regimecast import markov
 from regimecast.inference import Run
+from regimecast.inference.chains import CHAINS
 from regimecast.model import mean_of
 
 RANK_BINS, SIGNIFICANT = 20, 0.05
@@ -58,14 +59,16 @@ def symbol_chances(run: Run) -> pd.DataFrame:
 def successors(run: Run) -> pd.DataFrame:
     """P(the next different regime is the column's | the row's regime ends). Needs two regimes or more."""
     names = list(run.hmm.spec.regime_names)
-    moves = run.posterior.draws["A"] * (1 - np.eye(len(names)))
+    moves = run.posterior.reported_draws["A"] * (1 - np.eye(len(names)))
     return pd.DataFrame((moves / moves.sum(axis=2, keepdims=True)).mean(axis=0), names, names)
 
 
 def by_chain(run: Run) -> dict[str, ndarray]:
-    """Each parameter's draws as sampled, as (chain, draw)."""
+    """Each parameter's draws as sampled in the heaviest mode, as (chain, draw)."""
     chains = run.posterior.chains
-    return {label: x.reshape(chains.shape) for label, x in run.hmm.spec.scalars(chains.draws).items()}
+    return {
+        label: x.reshape(chains.shape)[:CHAINS] for label, x in run.hmm.spec.scalars(chains.draws).items()
+    }
 
 
 def rank_histogram(chains: ndarray) -> ndarray:

@@ -1,8 +1,8 @@
 """Everything derived from a run, each part computed when first asked for."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from regimecast.inference import Run
 from regimecast.inference.decoding import Band, Decoding, decode
 from regimecast.model import Observations, Spec
 from regimecast.progress import Progress, silent
+from regimecast.results.modes import disagreements, mode_paths, mode_table
 from regimecast.results.regimes import Now, boundaries, episodes, now, profile
 
 
@@ -44,7 +45,12 @@ class Results:
     @cached_property
     def decoding(self) -> Decoding:
         """The arrays behind the tables by date, as in `fit.decoding.smoothed`."""
-        return decode(self.run.hmm, self.run.posterior.draws, self.progress)
+        return decode(
+            self.run.hmm,
+            self.run.posterior.reported_draws,
+            self.run.posterior.centre(self.run.hmm),
+            self.progress,
+        )
 
     @property
     def filtered(self) -> pd.DataFrame:
@@ -90,7 +96,7 @@ class Results:
     @property
     def regimes(self) -> pd.DataFrame:
         """What each regime is like, with intervals, as in `fit.regimes["duration", "upper"]`."""
-        return profile(self.run.hmm, self.run.posterior.draws, self.decoding.smoothed)
+        return profile(self.run.hmm, self.run.posterior.reported_draws, self.decoding.smoothed)
 
     @property
     def boundaries(self) -> pd.DataFrame:
@@ -99,7 +105,37 @@ class Results:
 
     @cached_property
     def _boundaries(self) -> pd.DataFrame:
-        return boundaries(self.run.hmm, self.run.posterior.draws)
+        return boundaries(self.run.hmm, self.run.posterior.reported_draws)
+
+    @property
+    def uncertainty(self) -> str:
+        """What the probabilities and intervals show, as in `fit.uncertainty`: "posterior" or "bagged"."""
+        return "bagged" if self.run.posterior.bagged else "posterior"
+
+    @property
+    def exact(self) -> Self:
+        """The same fit with the model's own posterior in every output, as in `fit.exact.regimes`."""
+        return replace(self, run=replace(self.run, posterior=replace(self.run.posterior, bagged=None)))
+
+    @property
+    def modes(self) -> pd.DataFrame:
+        """The modes that the posterior mixes, as in `fit.modes["weight"]`."""
+        return mode_table(self.run, self._mode_paths)
+
+    @property
+    def mode_disagreements(self) -> pd.DataFrame:
+        """The stretches on which the modes' paths differ, as in `fit.mode_disagreements["steps"]`."""
+        return disagreements(self.run, self._mode_paths)
+
+    @cached_property
+    def _mode_paths(self) -> np.ndarray:
+        return mode_paths(self.run)
+
+    @property
+    def regime_counts(self) -> pd.Series | None:
+        """The probability of each number of regimes after `regimes="auto"`, as in `fit.regime_counts`."""
+        counts = self.run.problem.regime_counts
+        return pd.Series(counts, name="probability").rename_axis("regimes") if counts else None
 
     @cached_property
     def em(self) -> EmComparison:

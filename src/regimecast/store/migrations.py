@@ -21,6 +21,7 @@ def _from_format_1(tree: Any) -> None:
             group.attrs["reading"] = json.dumps(about)
     tree["em"].attrs |= json.loads(tree["em"].attrs.pop("facts"))
     tree["chains"].attrs.setdefault("measures", "{}")
+    tree["chains"].attrs["evidence_errors"] = "[NaN]"  # one mode was sampled
 
 
 MIGRATIONS = {1: _from_format_1}

@@ -14,7 +14,7 @@ import xarray as xr
 
 from regimecast.data import Finding, Reading, ReadOptions
 from regimecast.inference import Chains, Optimum, Particles, Posterior, Question, Run
-from regimecast.inference.chains import chain_statistics
+from regimecast.inference.chains import CHAINS, chain_statistics
 from regimecast.model import Hmm, Params, Problem, Spec
 
 FORMAT = 2
@@ -47,11 +47,13 @@ def _groups(run: Run) -> dict[str, xr.Dataset]:
         "sampling_seconds": chains.seconds,
         "total_seconds": run.seconds,
     }
+    if run.problem.regime_counts:
+        root["regime_counts"] = json.dumps(list(run.problem.regime_counts.items()))
     if run.question:
         root["question"] = json.dumps({"horizon": run.question.horizon, "above": run.question.above})
     stats = {name: (_BY_DRAW, values) for name, values in chains.stats.items()}
     carried = {
-        "mode": ("chain", np.zeros(chains.shape[0], int)),
+        "mode": ("chain", np.arange(chains.shape[0]) // CHAINS),
         "log_weight": (_BY_DRAW, posterior.particles.log_weights.reshape(chains.shape)),
         "filtered": ((*_BY_DRAW, _state_dim(spec)), posterior.particles.filtered.reshape(*chains.shape, -1)),
     }
@@ -64,10 +66,10 @@ def _groups(run: Run) -> dict[str, xr.Dataset]:
     masks = {"observed": data.is_observed[:, 0], "starts_sequence": data.is_start}
     groups = {
         "": xr.Dataset(attrs=root),
-        "posterior": _dataset(posterior.draws, spec, dict(zip(_BY_DRAW, chains.shape, strict=True))),
+        "posterior": _dataset(posterior.draws, spec, {"chain": CHAINS, "draw": chains.shape[1]}),
         "chains": _dataset(chains.draws, spec, dict(zip(_BY_DRAW, chains.shape, strict=True)))
         .assign(carried | stats)
-        .assign_attrs(measures=measures),
+        .assign_attrs(measures=measures, evidence_errors=json.dumps(chains.evidence_errors.tolist())),
         "observed_data": xr.Dataset({"y": data.modelled}),
         "constant_data": xr.Dataset({name: pd.Series(mask, data.index) for name, mask in masks.items()}),
         "series": _reading_group(run.problem.reading),
@@ -76,7 +78,12 @@ def _groups(run: Run) -> dict[str, xr.Dataset]:
         ),
         "em": _dataset(em.params, spec, {}).assign_attrs(em_facts, collapsed_on=em.collapsed_on),
     }
-    if not run.reweighted_steps:  # the sampler's statistics say nothing of resampled draws
+    if bagged := posterior.bagged:
+        groups["bagged"] = _dataset(bagged.draws, spec, {"chain": 1, "draw": len(bagged.filtered)})
+        groups["bagged"]["filtered"] = (*_BY_DRAW, _state_dim(spec)), bagged.filtered[None]
+    if (
+        not run.reweighted_steps and chains.modes == 1
+    ):  # the sampler's statistics say nothing of resampled draws
         groups["sample_stats"] = groups["chains"][list(stats)].drop_attrs()
     for n, label in enumerate(spec.covariates):
         groups[f"covariate_{n}"] = _reading_group(run.problem.covariates[label])
@@ -93,7 +100,8 @@ def _groups(run: Run) -> dict[str, xr.Dataset]:
 def from_tree(tree: Any) -> Run:
     root, spec, em = tree.attrs, Spec(**json.loads(tree.attrs["spec"])), tree["em"].attrs
     covariates = {label: _reading(tree[f"covariate_{n}"]) for n, label in enumerate(spec.covariates)}
-    problem = Problem(_reading(tree["series"]), spec, root["transform_reason"], covariates)
+    counts = dict(json.loads(root.get("regime_counts", "[]")))
+    problem = Problem(_reading(tree["series"]), spec, root["transform_reason"], covariates, counts)
     optimum = Optimum(
         params=_params(tree["em"], spec),
         log_likelihood=float(em["log_likelihood"]),
@@ -119,25 +127,24 @@ def from_tree(tree: Any) -> Run:
 
 
 def _posterior(tree: Any, hmm: Hmm) -> Posterior:
-    group, spec, modes = tree["chains"], hmm.spec, tree["modes"]
-    sampled, current = (
-        hmm.with_initial({name: x.reshape(-1, *x.shape[2:]) for name, x in _params(each, spec).items()})
-        for each in (group, tree["posterior"])
-    )
+    def draws(group: Any) -> Params:
+        return hmm.with_initial({name: _flat(x) for name, x in _params(group, hmm.spec).items()})
+
+    group, root, modes, bagged = tree["chains"], tree.attrs, tree["modes"], None
+    sampled, errors = draws(group), np.array(json.loads(group.attrs["evidence_errors"]))
     stats = {name: x.to_numpy() for name, x in group.data_vars.items() if name not in (*sampled, *_CARRIED)}
-    statistics, bfmi = chain_statistics(sampled, stats, spec, json.loads(group.attrs["measures"]))
-    chains = Chains(
-        sampled,
-        stats,
-        statistics,
-        bfmi,
-        int(tree.attrs["sampled_steps"]),
-        float(tree.attrs["sampling_seconds"]),
-    )
-    log_weights = group["log_weight"].to_numpy().ravel()
-    particles = Particles(sampled, group["filtered"].to_numpy().reshape(len(log_weights), -1), log_weights)
-    posterior = Posterior.of(hmm, chains, _params(modes, spec), modes["log_volume"].to_numpy(), particles)
-    return replace(posterior, draws=current)
+    statistics, bfmi = chain_statistics(sampled, stats, hmm.spec, json.loads(group.attrs["measures"]))
+    steps, seconds = int(root["sampled_steps"]), float(root["sampling_seconds"])
+    chains = Chains(sampled, stats, statistics, bfmi, steps, seconds, errors)
+    particles = Particles(sampled, _flat(group["filtered"]), _flat(group["log_weight"]), chains.modes)
+    if bag := tree.children.get("bagged"):
+        bagged = Particles(draws(bag), _flat(bag["filtered"]), np.zeros(bag.sizes["draw"]))
+    posterior = Posterior.of(hmm, chains, _params(modes, hmm.spec), modes["log_volume"].to_numpy(), particles)
+    return replace(posterior, draws=draws(tree["posterior"]), bagged=bagged)
+
+
+def _flat(by_chain: Any) -> np.ndarray:
+    return np.asarray(by_chain).reshape(-1, *by_chain.shape[2:])
 
 
 def _reading_group(reading: Reading) -> xr.Dataset:

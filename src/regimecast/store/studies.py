@@ -29,12 +29,14 @@ def summarise_backtest(backtest: Backtest) -> dict[str, Any]:
         "refits": {
             name: {
                 "dates": list(map(label, fits["date"])),
+                "bagged": int(fits["bagged"].sum()),
                 "unconverged": list(map(label, fits["date"][~fits["converged"]])),
             }
             for name, fits in backtest.refits.groupby("model", sort=False)
         },
         "hindsight": {
             "disagreement": hindsight.disagreement,
+            "reliability": records(hindsight.reliability, problem),
             "regime": hindsight.regime,
             "median_delay": delays.median() if delays.notna().any() else None,
             "missed": delays.isna().sum(),

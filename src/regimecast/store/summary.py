@@ -50,6 +50,7 @@ def summarise(results: Results) -> dict[str, Any]:
         | {
             "lasted": data.cadence.count(results.now.steps),
             "kind": "filtered",
+            "uncertainty": results.uncertainty,
             "symbol": data.words[int(results.now.value)] if data.words else None,
             "surprising": surprises.latest_is_surprising,
             "surprise_chance": surprises.latest_chance,
@@ -61,6 +62,9 @@ def summarise(results: Results) -> dict[str, Any]:
             "days": records(surprises.days.rename_axis("date").reset_index(), problem),
         },
         "interval": INTERVAL,
+        "uncertainty": results.uncertainty,
+        "modes": results.modes.to_dict("records"),
+        "regime_counts": problem.regime_counts or None,
         "posterior": {name: describe(run.posterior.draws[name]) for name in problem.spec.parameters},
         "symbol_chances": symbol_chances(run).to_numpy() if problem.spec.symbols else None,
         "profile": {

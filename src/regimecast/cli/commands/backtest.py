@@ -80,6 +80,9 @@ def _print(summary: dict[str, Any]) -> None:
 
 def _print_hindsight(hindsight: dict[str, Any], unit: str) -> None:
     say(f"Hindsight changes the label on {hindsight['disagreement']:.1%} of {unit}s.")
+    for row in hindsight["reliability"]:
+        steps = f"{row['steps']:,} {unit}s"
+        say(f"Calls stated at {row['stated']:.0%} were confirmed on {row['confirmed']:.0%} of {steps}.")
     delay = "" if hindsight["median_delay"] is None else f"; median delay {hindsight['median_delay']:g}"
     say(
         f"Episodes of {hindsight['regime']}: {len(hindsight['episodes'])}, of which {hindsight['missed']} "

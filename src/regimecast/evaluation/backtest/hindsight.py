@@ -7,11 +7,14 @@ import pandas as pd
 
 from regimecast.data import spans
 
+_BANDS = (0.0, 0.5, 0.7, 0.9, 0.99, 1.0)
+
 
 @dataclass(frozen=True, eq=False)
 class Hindsight:
     smoothed: pd.DataFrame  # probabilities from all the data, on the backtest's dates
     disagreement: float  # the share of steps whose point-in-time and smoothed labels differ
+    reliability: pd.DataFrame  # calls by how sure they were: lower, upper, steps, stated, confirmed
     regime: str  # the top one, which the two tables are about
     episodes: pd.DataFrame  # each smoothed spell of it: start, end, steps, delay (NaN if never spotted)
     false_alarms: pd.DataFrame  # point-in-time spells of it that hindsight never confirms: start, end, steps
@@ -34,5 +37,21 @@ def look_back(known_then: pd.DataFrame, smoothed: pd.DataFrame) -> Hindsight:
     alarms = spells(then, later)
     false_alarms = alarms[alarms["delay"].isna()].drop(columns="delay").reset_index(drop=True)
     return Hindsight(
-        smoothed, float(np.mean(then != later)), known_then.columns[top], spells(later, then), false_alarms
+        smoothed,
+        float(np.mean(then != later)),
+        _reliability(known_then, then == later),
+        known_then.columns[top],
+        spells(later, then),
+        false_alarms,
     )
+
+
+def _reliability(known_then: pd.DataFrame, is_confirmed: np.ndarray) -> pd.DataFrame:
+    stated = known_then.to_numpy(float).max(axis=1)
+    bands = np.digitize(stated, _BANDS[1:-1])
+    rows = [
+        (_BANDS[n], _BANDS[n + 1], chosen.sum(), stated[chosen].mean(), is_confirmed[chosen].mean())
+        for n in np.unique(bands)
+        for chosen in [bands == n]
+    ]
+    return pd.DataFrame(rows, columns=["lower", "upper", "steps", "stated", "confirmed"])

@@ -13,7 +13,7 @@ from numpy import ndarray
 
 from regimecast import markov
 from regimecast.evaluation.backtest.scores import HORIZONS, MEASURES, PATHS, Targets, known_ahead
-from regimecast.evaluation.walk_forward import Day, WalkForward
+from regimecast.evaluation.walk_forward import Day, Refit, WalkForward
 from regimecast.forecast.forecaster import needs_forecaster
 from regimecast.forecast.scenarios import Origin
 from regimecast.progress import Progress
@@ -64,9 +64,9 @@ class Recorder:
         walk, offset, done = self.walks[name], self._offset(name), int(record["done"])
         refits = record[f"{name} refits"]
         refit = walk.refit(max([self.first - 1, *np.flatnonzero(refits[:done])]) - offset)
-        refits[refit.step + offset] = 1 if refit.converged else -1
+        refits[refit.step + offset] = _code(refit)
         for day in walk.days(refit):
-            refits[day.refit.step + offset] = 1 if day.refit.converged else -1
+            refits[day.refit.step + offset] = _code(day.refit)
             if day.step + offset >= done:
                 yield day
 
@@ -137,4 +137,9 @@ class Recorder:
     def _origin(self, name: str, day: Day) -> Origin:
         """The eve of `day`."""
         hmm = self.walks[name].hmm
-        return Origin(hmm, day.move.before, day.step - 1, known_ahead(hmm.exogenous, day.step))
+        return Origin(hmm, day.before.reported, day.step - 1, known_ahead(hmm.exogenous, day.step))
+
+
+def _code(refit: Refit) -> int:
+    """Two if it was bagged and one if not; negative if it did not converge."""
+    return (2 if refit.posterior.bagged else 1) * (1 if refit.converged else -1)

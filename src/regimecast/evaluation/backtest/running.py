@@ -16,6 +16,7 @@ from regimecast.evaluation.backtest.record import FORECASTER, ONE_REGIME, REGIME
 from regimecast.evaluation.backtest.scores import HORIZONS, Targets, targets
 from regimecast.evaluation.backtest.tables import Scores, tabulate
 from regimecast.evaluation.walk_forward import WalkForward
+from regimecast.fitting import RESAMPLES
 from regimecast.forecast.forecaster import forecaster_spec, needs_forecaster
 from regimecast.inference.decoding import mean_probabilities
 from regimecast.model import Problem, Spec
@@ -38,7 +39,7 @@ class Backtest:
     problem: Problem
     plan: Plan
     table: pd.DataFrame  # the rows of backtest.csv
-    refits: pd.DataFrame  # model, date, converged
+    refits: pd.DataFrame  # model, date, converged, bagged
     hindsight: Hindsight
     scores: Scores | None
     event: str | None  # what the Brier scores' question "event" asks, in words
@@ -60,7 +61,7 @@ def run(
 ) -> Backtest:
     """`pose` settles a spec on the data before `start`, the first date of the history."""
     began, problem = time.perf_counter(), pose(spec)
-    index = problem.observations.index
+    index, spec = problem.observations.index, spec.with_regimes(problem.spec.regimes)
     first = int(index.searchsorted(start))
     _check(plan, problem)
     before = problem.before(start).transformed
@@ -73,7 +74,7 @@ def run(
             spec = forecaster_spec(before).replace(sampler={"starts": 2})
             problems[FORECASTER] = pose(spec)
         if spec.regimes > 1:
-            problems[ONE_REGIME] = pose(spec.with_regimes(1))
+            problems[ONE_REGIME] = pose(spec.with_regimes(1).replace(uncertainty="posterior"))
     walks = {
         name: WalkForward(each.hmm, plan.seed, plan.window, year if plan.window else np.inf)
         for name, each in problems.items()
@@ -81,7 +82,7 @@ def run(
     with parallel.single_threaded_blas():
         record = Recorder(walks, first, goals, checkpoint).run(progress)
         refits = [
-            (name, index[step], record[f"{name} refits"][step] > 0)
+            (name, index[step], record[f"{name} refits"][step] > 0, abs(record[f"{name} refits"][step]) == 2)
             for name in walks
             for step in np.flatnonzero(record[f"{name} refits"]).tolist()
         ]
@@ -93,11 +94,13 @@ def run(
             theirs, converged = baselines.walk(
                 problem.hmm.values, terms, goals, first, year, plan.window, plan.seed, progress
             )
-            refits += [(baselines.GARCH, index[first - 1 + n * year], ok) for n, ok in enumerate(converged)]
+            refits += [
+                (baselines.GARCH, index[first - 1 + n * year], ok, False) for n, ok in enumerate(converged)
+            ]
             scores = tabulate(record, theirs, goals, first, index)
         progress("Looking back with all the data", 0, None)
-        final = WalkForward(problem.hmm, plan.seed).refit(len(index) - 1)
-        smoothed = mean_probabilities(problem.hmm, final.posterior.draws)[1]
+        final = WalkForward(problem.hmm, plan.seed).refit(len(index) - 1, RESAMPLES)
+        smoothed = mean_probabilities(problem.hmm, final.posterior.reported_draws)[1]
 
     known, later = (
         pd.DataFrame(x, index, list(problem.spec.regime_names)).iloc[first:]
@@ -110,7 +113,7 @@ def run(
         problem=problem,
         plan=plan,
         table=table.rename_axis("date"),
-        refits=pd.DataFrame(refits, columns=["model", "date", "converged"]),
+        refits=pd.DataFrame(refits, columns=["model", "date", "converged", "bagged"]),
         hindsight=look_back(known, later),
         scores=scores,
         event=_in_words(problem, goals) if goals else None,

@@ -46,8 +46,9 @@ class Dynamics(Component):
         return {"A": Parameter(StickyPrior, ("regime", "next_regime"))}
 
     def default_priors(self, hmm: "Hmm") -> dict[str, Prior]:
-        # A prior chance of 80% to stay, for any number of regimes.
-        return {"A": StickyPrior(stay=4.0 * max(self.spec.regimes - 1, 1), switch=1.0)}
+        # Prior odds of staying, for any number of regimes. Changes say too little of them to do with less.
+        odds = 20.0 if self.spec.has_volatility_regimes else 4.0
+        return {"A": StickyPrior(stay=odds * max(self.spec.regimes - 1, 1), switch=1.0)}
 
     def first_guess(self, hmm: "Hmm", labels: ndarray, number: int) -> Params:
         count = self.spec.regimes

@@ -52,10 +52,14 @@ class LocationScale(Emission):
 
     def default_priors(self, hmm: "Hmm") -> dict[str, Prior]:
         spec, (centre, spread) = self.spec, centre_and_spread(hmm.values)
+        noise = centre_and_spread(_least_squares(hmm)[1])[1]
+        # Regimes of volatility have means near each other, and scales around the series' own. Regimes of a
+        # level lie anywhere in its range, and are narrower than the whole.
+        width, shape, scale = (0.1, 2.5, 2.0) if spec.has_volatility_regimes else (2.5, 2.0, 0.25)
         priors: dict[str, Prior] = {
-            "mu": NormalPrior(mean=centre, sd=2.5 * spread),
+            "mu": NormalPrior(mean=centre, sd=width * spread),
             # Its density vanishes at zero faster than repeated values can raise the likelihood.
-            "sigma": InverseGammaPrior(shape=2.0, scale=0.25 * centre_and_spread(_least_squares(hmm)[1])[1]),
+            "sigma": InverseGammaPrior(shape=shape, scale=scale * noise),
             "gamma": NormalPrior(mean=0.0, sd=1.0),
         }
         if spec.scaling and spec.mean.labels:
@@ -64,7 +68,7 @@ class LocationScale(Emission):
             priors["beta"] = NormalPrior(mean=0.0, sd=tuple(slopes))
             # The intercept has to offset whatever the slopes add at the terms' usual values.
             offset = np.linalg.norm(slopes * centres)
-            priors["mu"] = NormalPrior(mean=centre, sd=float(np.hypot(2.5 * spread, offset)))
+            priors["mu"] = NormalPrior(mean=centre, sd=float(np.hypot(width * spread, offset)))
         return priors | {name: prior for name, (prior, _, _) in self.shapes.items()}
 
     def first_guess(self, hmm: "Hmm", labels: ndarray, number: int) -> Params:

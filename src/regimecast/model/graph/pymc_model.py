@@ -23,8 +23,8 @@ def model_data(hmm: Hmm) -> dict[str, ndarray]:
     return data
 
 
-def build(hmm: Hmm, start: Params | None = None) -> pm.Model:
-    """The model, with `start` as its initial point if one is given."""
+def build(hmm: Hmm, start: Params | None = None, ordered_by: str | None = None) -> pm.Model:
+    """The model, with `start` as its initial point if one is given, and regimes kept in order if asked."""
     spec, dynamics = hmm.spec, hmm.dynamics
     with pm.Model(coords=spec.coords) as model:
         data = {
@@ -32,7 +32,7 @@ def build(hmm: Hmm, start: Params | None = None) -> pm.Model:
             name: pm.Data(name, x, shape=(*x.shape[:-1], None) if name in hmm.data else x.shape)
             for name, x in model_data(hmm).items()
         }
-        params = {name: _variable(hmm, name, data, start) for name in spec.parameters}
+        params = {name: _variable(hmm, name, data, start, name == ordered_by) for name in spec.parameters}
         A, uniform = (
             dynamics.matrix(pt, params, data),
             pt.as_tensor(np.full(dynamics.states, 1 / dynamics.states)),
@@ -49,18 +49,18 @@ def structure(hmm: Hmm) -> tuple[Any, ...]:
     """Models that agree in this have the same graph."""
     spec, components = hmm.spec, (type(hmm.emission), type(hmm.dynamics), *_reference_entries(hmm).values())
     shapes = ((name, spec.shape_of(name)) for name in spec.parameters)
-    return spec.ordered_by, spec.initial, *components, *hmm.data, *shapes
+    return spec.initial, *components, *hmm.data, *shapes
 
 
 def _reference_entries(hmm: Hmm) -> dict[str, tuple[int, ...]]:
     return hmm.emission.reference_entries(hmm) | hmm.dynamics.reference_entries(hmm)
 
 
-def _variable(hmm: Hmm, name: str, data: dict[str, Any], start: Params | None) -> Any:
+def _variable(hmm: Hmm, name: str, data: dict[str, Any], start: Params | None, is_ordered: bool) -> Any:
     spec, parameter, shape = hmm.spec, hmm.spec.parameters[name], hmm.spec.shape_of(name)
     prior, ascending = (
         getattr(spec.priors, name),
-        shape[0] if name == spec.ordered_by and shape[0] > 1 else None,
+        shape[0] if is_ordered and shape[0] > 1 else None,
     )
     bijector: Any = bijectors.Real(ascending)
     if prior.support == "positive":

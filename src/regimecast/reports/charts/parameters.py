@@ -69,7 +69,7 @@ def _symbols(chances: pd.DataFrame) -> Chart:
 
 
 def transitions(results: Results) -> Chart:
-    names, A = results.spec.regime_names, describe(results.run.posterior.draws["A"])
+    names, A = results.spec.regime_names, describe(results.run.posterior.reported_draws["A"])
     means, lowers, uppers = (
         np.vectorize(fine_percent)(A[key]).tolist() for key in ("mean", "lower", "upper")
     )

@@ -9,8 +9,8 @@ from numpy import ndarray
 
 from regimecast.inference import em
 from regimecast.inference.em import Optimum
-from regimecast.inference.log_density import LogDensity
-from regimecast.inference.optimise import Maximum, inverse_hessian_root, maximise
+from regimecast.inference.sampling.log_density import LogDensity
+from regimecast.inference.sampling.optimise import Maximum, inverse_hessian_root, maximise
 from regimecast.inference.starts import guess, interior
 from regimecast.model import Hmm, Params, centre_and_spread, take
 from regimecast.model.emissions.location_scale import SCALE_FLOOR
@@ -33,7 +33,7 @@ class Mode:
 
     @property
     def log_mass(self) -> float:
-        return self.logp + np.linalg.slogdet(self.scales)[1]
+        return self.logp + np.linalg.slogdet(np.sqrt(2 * np.pi) * self.scales)[1]
 
     def is_near(self, other: "Mode") -> bool:
         return bool(np.linalg.norm(np.linalg.solve(self.scales, other.point - self.point)) < _SAME_MODE)
@@ -78,10 +78,12 @@ def _modes_from(density: LogDensity, starts: Sequence[Params], progress: Progres
 
 def _optimise(density: LogDensity, starts: Sequence[Params], progress: Progress) -> list[Mode]:
     def as_mode(maximum: Maximum) -> Mode:
-        params = take(density.constrain(maximum.point[None]), 0)
-        return Mode(
-            params, maximum.point, inverse_hessian_root(density, maximum.point, maximum.scales), maximum.value
-        )
+        hmm, point, scales = density.hmm, maximum.point, maximum.scales
+        params = take(density.constrain(point[None]), 0)
+        if not density.ordered_by:
+            moved = density.relabelling(np.argsort(hmm.emission.ordering_key(params), kind="stable"))
+            params, point, scales = hmm.in_order(params), point[moved], scales[moved]
+        return Mode(params, point, inverse_hessian_root(density, point, scales), maximum.value)
 
     points = [density.unconstrain(interior(density.hmm, start)) for start in starts]
     maxima = list(parallel.each(partial(maximise, density), points, progress, "Searching for optima"))
@@ -93,7 +95,7 @@ def _optimise(density: LogDensity, starts: Sequence[Params], progress: Progress)
 def _near_swaps(density: LogDensity, best: Mode) -> list[Params]:
     """Relabellings of neighbours that the ordering barely tells apart. Chains cannot cross to these."""
     spec, swaps = density.hmm.spec, []
-    for k in range(spec.regimes - 1 if spec.ordered_by else 0):
+    for k in range(spec.regimes - 1 if density.ordered_by else 0):
         order = np.arange(spec.regimes)
         order[[k, k + 1]] = k + 1, k
         swapped = density.hmm.relabel(best.params, order) | {spec.order_by: best.params[spec.order_by]}
@@ -107,7 +109,7 @@ def _maximum_likelihood(density: LogDensity, modes: Sequence[Mode]) -> Optimum:
     floor, optima = SCALE_FLOOR * centre_and_spread(density.hmm.values)[1], []
     for mode in modes[:_MOST_REFINED]:
         maximum = maximise(density.likelihood, mode.point, mode.scales)
-        params = take(density.constrain(maximum.point[None]), 0)
+        params = density.hmm.in_order(take(density.constrain(maximum.point[None]), 0))
         collapsed = float(np.sum(params.get(density.hmm.emission.scale or "", np.inf) < floor))
         optima.append(Optimum(params, maximum.value, maximum.converged, maximum.iterations, collapsed))
     return min(optima, key=lambda optimum: (optimum.collapsed_on > 0, -optimum.log_likelihood))

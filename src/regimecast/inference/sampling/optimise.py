@@ -43,15 +43,17 @@ def inverse_hessian_root(
     return scales @ (eigenvectors / np.sqrt(np.maximum(np.abs(eigenvalues), flattest))) @ eigenvectors.T
 
 
-def maximise(objective: Objective, start: ndarray, scales: ndarray | None = None) -> Maximum:
+def maximise(
+    objective: Objective, start: ndarray, scales: ndarray | None = None, tolerance: float = 1e-5
+) -> Maximum:
     """L-BFGS, with the Hessian taken afresh now and then unless `scales` are given."""
     point, iterations, unit = start, 0, np.eye(len(start))
     for _ in range(_ROUNDS):
         used = inverse_hessian_root(objective, point, unit) if scales is None else scales
-        options = {"maxiter": _ITERATIONS_A_ROUND, "ftol": 1e-15, "gtol": 1e-5, "maxcor": 30}
+        options = {"maxiter": _ITERATIONS_A_ROUND, "ftol": 1e-15, "gtol": tolerance, "maxcor": 30}
         result = minimize(_loss, 0 * start, (objective, point, used), "L-BFGS-B", jac=True, options=options)
         point, iterations = point + used @ result.x, iterations + result.nit
-        if np.abs(result.jac).max() < 1e-3:
+        if np.abs(result.jac).max() < max(1e-3, tolerance):
             break
     return Maximum(
         point, -result.fun, used, bool(np.abs(result.jac).max() < 1e-2 and result.fun < 1e99), iterations

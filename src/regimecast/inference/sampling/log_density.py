@@ -1,10 +1,10 @@
 """The PyMC model's log-density and gradient, compiled as a function of one unconstrained vector."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from copy import copy
 from itertools import accumulate, pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import pytensor
@@ -39,8 +39,8 @@ _WITH_PRIOR, _WITHOUT_PRIOR = np.array(1.0), np.array(0.0)
 class _Compiled:
     """The functions of one model structure. Each takes the model's data after its own arguments."""
 
-    def __init__(self, hmm: Hmm) -> None:
-        model = pymc_model.build(hmm)
+    def __init__(self, hmm: Hmm, ordered_by: str | None) -> None:
+        model = pymc_model.build(hmm, None, ordered_by)
         shared = {variable: variable.type(variable.name) for variable in model.data_vars}
         self.data_names = [variable.name for variable in shared]
         self.names = [rv.name for rv in model.free_RVs]
@@ -82,12 +82,14 @@ class LogDensity:
     """One model's posterior, over unconstrained coordinates. Safe to call from many threads."""
 
     def __init__(self, hmm: Hmm) -> None:
-        self.hmm, structure = hmm, pymc_model.structure(hmm)
+        # A constraint on the order would add modes of its own, so where possible draws are sorted afterwards.
+        self.hmm, self.ordered_by = hmm, None if hmm.spec.is_exchangeable else hmm.spec.ordered_by
+        structure = self.ordered_by, pymc_model.structure(hmm)
         with parallel.PYTENSOR_LOCK, pytensor.config.change_flags(generated_src_dir=_SOURCES):
             if structure not in _by_structure:
-                _by_structure[structure] = _Compiled(hmm)
+                _by_structure[structure] = _Compiled(hmm, self.ordered_by)
         self._compiled = _by_structure[structure]
-        self._data = self._arguments(hmm)
+        self._data = list(map(pymc_model.model_data(hmm).__getitem__, self._compiled.data_names))
         edges = pairwise(accumulate(map(math.prod, self._compiled.shapes), initial=0))
         self._parts = [
             (slice(*ends), shape) for ends, shape in zip(edges, self._compiled.shapes, strict=True)
@@ -117,14 +119,37 @@ class LogDensity:
 
     def log_prior(self, points: ndarray) -> tuple[ndarray, ndarray]:
         """For each row of `points`: the prior's log-density, and the log-Jacobian of the bijectors."""
-        brief, log_jacobian = copy(self), self._convert(points)[0]
-        brief._data = self._arguments(self.hmm[:1])
+        brief, log_jacobian = self.on_steps(np.array([0])), self._convert(points)[0]
         with_jacobian = np.array([brief(row)[0] - brief.likelihood(row)[0] for row in points])
         return with_jacobian - log_jacobian, log_jacobian
 
-    def _arguments(self, hmm: Hmm) -> list[ndarray]:
-        data = pymc_model.model_data(hmm)
-        return [data[name] for name in self._compiled.data_names]
+    def on_steps(self, steps: ndarray) -> Self:
+        """The same density, had the series been these of its steps."""
+        other, named = copy(self), zip(self._compiled.data_names, self._data, strict=True)
+        other._data = [x.take(steps, axis=-1) if name in self.hmm.data else x for name, x in named]
+        return other
+
+    def coordinates_of(self, names: Container[str]) -> ndarray:
+        """Which entries of a point belong to these parameters."""
+        return np.repeat(
+            [name in names for name in self._compiled.names], list(map(math.prod, self._compiled.shapes))
+        )
+
+    def relabelling(self, order: ndarray) -> ndarray:
+        """In an exchangeable model, `point[relabelling]` has regime `order[k]` renamed `k`."""
+        positions, count = [], len(order)
+        for name, (part, shape) in zip(self._compiled.names, self._parts, strict=True):
+            own = np.arange(part.start, part.stop).reshape(shape)
+            if self.hmm.spec.parameters[name].dims[1:2] == ("next_regime",):
+                # Rows of probabilities have no coordinate for staying.
+                present = ~np.eye(count, dtype=bool) | (shape[1] == count)
+                square = np.zeros((count, count, *shape[2:]), int)
+                square[present] = own.reshape(-1, *shape[2:])
+                own = square[np.ix_(order, order)][present]
+            elif name not in self.hmm.spec.shared:
+                own = own[order]
+            positions.append(own)
+        return np.concatenate(positions, axis=None)
 
     def _convert(self, points: ndarray) -> list[ndarray]:
         pieces = [points[:, part].reshape(-1, *shape) for part, shape in self._parts]

@@ -12,8 +12,8 @@ from functools import partial
 import numpy as np
 from numpy import ndarray
 
-from regimecast.inference.mode_search import Mode
-from regimecast.inference.optimise import Objective
+from regimecast.inference.sampling.mode_search import Mode
+from regimecast.inference.sampling.optimise import Objective
 from regimecast.runtime.caches import cached_jit
 
 _PROBE = 2.0  # in sds: how far out on each side the skew is measured

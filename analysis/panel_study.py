@@ -3,7 +3,7 @@
 python analysis/panel_study.py PRICES.csv... [--windows 210] [--spec FILE] [--out rows.csv]
 
 Each file has a column of dates and a column of daily prices for each asset. The log score is that of the
-year after the window, one step ahead, with the draws held as they were fitted.
+year after the window, one step ahead, with the draws held as they were fitted, for fits of log returns.
 """
 
 import argparse
@@ -46,7 +46,7 @@ def log_score(fit, returns):
 
 def trial(spec, window):
     (years, prices), began = window, time.perf_counter()
-    fit = rc.fit(prices.iloc[:-YEAR], spec)
+    fit, returns = rc.fit(prices.iloc[:-YEAR], spec), np.diff(np.log(prices.to_numpy()))
     return {
         "asset": prices.name,
         "end": fit.now.date,
@@ -56,7 +56,7 @@ def trial(spec, window):
         "retried": fit.diagnostics.retried,
         "seconds": time.perf_counter() - began,
         "brief_regime": fit.regimes["duration", "mean"].min() < 5,
-        "log_score": log_score(fit, np.diff(np.log(prices.to_numpy()))) if not fit.spec.is_level else np.nan,
+        "log_score": log_score(fit, returns) if fit.spec.transform == "log-return" else np.nan,
         "failure": "" if fit.diagnostics.ok else fit.diagnostics.notes[0],
     }
 

@@ -30,7 +30,9 @@ def test_planted_regimes_are_recovered_and_the_model_is_found_to_fit(returns_fit
     assert (abs(sigma["mean"] - [0.004, 0.012, 0.035]) < 3 * sigma["sd"]).all()
     assert returns_fit.diagnostics.ok
     assert returns_fit.diagnostics.model_fits
-    assert returns_fit.diagnostics.notes == []
+    # The default prior for changes holds regimes to be persistent, and the notes say that it has its effect.
+    assert [note[:29] for note in returns_fit.diagnostics.notes] == ["The priors noticeably sway A["]
+    assert rc.fit(returns_fit.series, priors={"A": {"stay": 8, "switch": 1}}).diagnostics.notes == []
 
 
 @pytest.mark.slow

@@ -14,14 +14,14 @@ from regimecast.store.replacing import loss
 from reports import variants
 
 SAMPLE = rc.read()
-QUICK = "--no-report", "--transform", "log", "--set", "sampler.draws=300"
+QUICK = "--no-report", "--transform", "log", "--regimes", 1
 
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     source = tmp_path_factory.mktemp("replacing") / "prices.csv"
     SAMPLE[:990].to_csv(source)
-    return rc.fit(source).save(source.with_name("run"), report=False), source
+    return rc.fit(source, regimes=1, transform="log").save(source.with_name("run"), report=False), source
 
 
 @pytest.mark.parametrize("case", ["60 rows 2% higher", "another series", "update --refit"])
@@ -36,9 +36,9 @@ def test_a_swapped_file_loses_no_history(original, case, tmp_path, capsys):
     assert not rc.load(run).series.equals(rc.load(kept).series)
 
 
-def test_the_same_history_grown_longer_under_another_name_leaves_no_copy(original, sample_fit, tmp_path):
+def test_the_same_history_grown_longer_under_another_name_leaves_no_copy(original, tmp_path):
     run = shutil.copytree(original[0], tmp_path / "run")
-    sample_fit.save(run, report=False)
+    rc.fit(regimes=1).save(run, report=False)
     assert not list(run.glob("replaced-*"))
 
 

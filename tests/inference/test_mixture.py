@@ -9,10 +9,12 @@ import pytest
 from numpy.testing import assert_allclose
 from reports.reading import words
 from scipy import special, stats
-from support import command, dated
+from support import command, dated, planted_returns
 
 import regimecast as rc
+from regimecast.api.inputs import pose_from
 from regimecast.daily.updating import TOLERANCE
+from regimecast.diagnostics.convergence import assess
 from regimecast.inference.sampling import mode_search, partition
 from regimecast.inference.sampling.evidence import log_integral
 from regimecast.inference.sampling.log_density import LogDensity
@@ -130,3 +132,22 @@ def test_a_mode_left_out_calls_for_a_refit_once_it_holds_mass(sample_fit):
     )
     assert before.refit_reason(before, TOLERANCE) is None
     assert "not sampled" in after.refit_reason(before, TOLERANCE)
+
+
+@pytest.mark.slow
+def test_counts_are_compared_on_the_same_steps_in_any_units():
+    returns = planted_returns(400)["value"]
+    spec = rc.Spec(counts=[1, 2], transitions={"har": [22]}, sampler={"starts": 4})
+    small, large = (pose_from(returns * unit, spec, None).regime_counts for unit in (1e-3, 1e3))
+    assert np.log(small[1]) == pytest.approx(np.log(large[1]), abs=0.5)
+
+
+def test_modes_that_differ_in_which_regime_is_wider_confuse_no_ordering(two_modes):
+    posterior, rng = two_modes.run.posterior, np.random.default_rng(0)
+    widths = np.c_[np.ones(4000), 1 + np.repeat([0.4, -0.4], [3200, 800])] + rng.normal(0, 0.01, (4000, 2))
+    apart, tied = (np.sort(rng.normal([0, gap], 0.1, (4000, 2))) for gap in (3, 0))
+    found = [
+        assess(two_modes.run.hmm, replace(posterior, draws={"mu": mu, "sigma": widths}))
+        for mu in (apart, tied)
+    ]
+    assert [len(each.confusions) for each in found] == [0, 1]

@@ -44,7 +44,9 @@ class Overrides:
             flags["regimes"] = int(flags["regimes"])
         fields = spec.model_dump()
         for changes in (*map(_parsed, self.settings or ()), flags):
-            fields = _merged(fields | ({"counts": ()} if "regimes" in changes else {}), changes)
+            fields = _merged(
+                fields | ({"counts": ()} if isinstance(changes.get("regimes"), int) else {}), changes
+            )
         return type(spec)(**fields)
 
 

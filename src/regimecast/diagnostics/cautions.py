@@ -64,13 +64,18 @@ def _surplus_regimes(run: Run, smoothed: np.ndarray) -> Iterator[str]:
     for a, b in combinations(np.flatnonzero(sizes >= _FEWEST_MEMBERS).tolist(), 2):
         if max(_separation(run, name, a, b) for name in run.hmm.emission.parameters) < 2:
             signs.append(f"{names[a]} and {names[b]} look alike")
+    advice = "Try fewer regimes." if run.problem.regime_counts else "Try --regimes auto."
     if signs:
-        yield f"There are more regimes than the data support ({'; '.join(signs[:4])}). Try --regimes auto."
+        yield f"There are more regimes than the data support ({'; '.join(signs[:4])}). {advice}"
 
 
 def _separation(run: Run, parameter: str, a: int, b: int) -> float:
-    """How many posterior sds lie between two regimes' values."""
-    gap = run.posterior.draws[parameter][:, a] - run.posterior.draws[parameter][:, b]
+    """How many posterior sds lie between two regimes' values, in the heaviest mode."""
+    chains = run.posterior.chains
+    within_mode = np.split(chains.draws[parameter], chains.modes)[
+        run.posterior.particles.mode_shares.argmax()
+    ]
+    gap = within_mode[:, a] - within_mode[:, b]
     return float(np.max(np.abs(gap.mean(axis=0)) / np.maximum(gap.std(axis=0), 1e-300)))
 
 

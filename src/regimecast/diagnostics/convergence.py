@@ -92,10 +92,9 @@ def _confusions(hmm: Hmm, draws: Params) -> Iterator[str]:
     names, by = hmm.spec.regime_names, hmm.spec.order_by
     for other, (a, b) in product(set(hmm.emission.order_keys) - {by}, pairwise(range(len(names)))):
         gap = draws[other][:, b] - draws[other][:, a]
-        if (
-            np.abs(gap).mean() > 5 * np.abs(gap).std()
-            and min(np.mean(gap > 0), np.mean(gap < 0)) >= MAX_RIVAL_SHARE
-        ):
+        is_tied = np.quantile(ranked := draws[by][:, b] - draws[by][:, a], 0.01) < 0.25 * ranked.std()
+        is_mixed = min(np.mean(gap > 0), np.mean(gap < 0)) >= MAX_RIVAL_SHARE
+        if is_tied and is_mixed and np.abs(gap).mean() > 5 * np.abs(gap).std():
             yield (
                 f"Regimes {names[a]} and {names[b]} have nearly the same {by} and differ in {other}, so "
                 f'ordering by {by} cannot tell which is which. Try order_by = "{other}".'

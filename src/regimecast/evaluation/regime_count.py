@@ -7,40 +7,44 @@ import numpy as np
 from scipy.special import softmax
 
 from regimecast.diagnostics.residuals import needs_bagging, residual_checks
-from regimecast.errors import InputError
 from regimecast.evaluation.walk_forward import lightened
 from regimecast.inference.posterior import Effort, sample
 from regimecast.model import Problem, Spec, stack
+from regimecast.model.problem import FEWEST_A_REGIME
 from regimecast.progress import Progress, renamed
+
+_EFFORT = Effort(resamples=0, needs_evidence=True)
 
 
 def choose_count(spec: Spec, pose: Callable[[Spec], Problem], seed: int, progress: Progress) -> Problem:
     """`pose(spec)`, with the likeliest of the spec's `counts` if it has any."""
     if not spec.counts:
         return pose(spec)
-    problems, evidence, log_likelihoods, posteriors = {}, [], [], []
-    for count in sorted(set(spec.counts)):
-        try:
-            problems[count] = pose(spec.with_regimes(count))
-        except InputError:
-            if not problems:
-                raise
-            break  # the series is too short for more
-        hmm, stage = lightened(problems[count].hmm), renamed(progress, f"Trying {count}: {{}}")
-        posterior, best = sample(hmm, seed, Effort(0, needs_evidence=True), needs_bagging, (), stage)
-        evidence.append(posterior.log_evidence)
-        log_likelihoods.append(best.log_likelihood)
-        posteriors.append(posterior)
+    counts = sorted(set(spec.counts))
+    # All counts get the ordering, and so the kind of priors, of the second. One regime has nothing to order.
+    first = pose(spec.with_regimes(counts[min(1, len(counts) - 1)]))
+    spec, room = spec.replace(order_by=first.spec.order_by), len(first.hmm) // FEWEST_A_REGIME
+    problems = {count: pose(spec.with_regimes(count)) for count in counts if count <= room}
+    # One regime has no transition terms to wait for, and must not be scored on more steps for that.
+    size = min(len(problem.hmm) for problem in problems.values())
+    hmms = [lightened(problem.hmm[-size:]) for problem in problems.values()]
+    fits = [
+        sample(hmm, seed, _EFFORT, needs_bagging, (), renamed(progress, f"Trying {hmm.spec.regimes}: {{}}"))
+        for hmm in hmms
+    ]
+    evidence = np.array([posterior.log_evidence for posterior, _ in fits])
 
-    hmms, leader = [problem.hmm for problem in problems.values()], int(np.argmax(evidence))
-    if residual_checks(hmms[leader], stack([posteriors[leader].centre(hmms[leader])])).autocorrelated:
+    hmm, (posterior, _) = hmms[evidence.argmax()], fits[evidence.argmax()]
+    if (checks := residual_checks(hmm, stack([posterior.centre(hmm)]))).autocorrelated:
         # Every further regime would then win by slicing the level finer. So the series counts for only its
         # independent observations, in Schwarz's approximation to the evidence.
-        size, free = len(hmms[leader]), np.array([hmm.free_parameters for hmm in hmms])
-        effective = max(size / autocorrelation_time(hmms[leader].values), np.e)
-        evidence = np.array(log_likelihoods) * effective / size - free * np.log(effective) / 2
-    counts = dict(zip(problems, softmax(evidence).tolist(), strict=True))
-    return replace(problems[max(counts, key=counts.__getitem__)], regime_counts=counts)
+        effective = max(
+            size / autocorrelation_time(checks.residuals if spec.is_autoregressive else hmm.values), np.e
+        )
+        penalties = np.array([each.free_parameters for each in hmms]) * np.log(effective) / 2
+        evidence = np.array([best.log_likelihood for _, best in fits]) * effective / size - penalties
+    chances = dict(zip(problems, softmax(evidence).tolist(), strict=True))
+    return replace(problems[max(chances, key=chances.__getitem__)], regime_counts=chances)
 
 
 def autocorrelation_time(values: np.ndarray) -> float:

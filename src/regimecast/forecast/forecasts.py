@@ -35,6 +35,7 @@ class Forecast:
     risk: pd.DataFrame | None  # of the total change up to that step: var_95, es_95, var_99, es_99, as losses
     value_model: str
     regime_model: str
+    uncertainty: str  # "bagged" or "posterior": the draws of the fitted model
     failures: tuple[str, ...]  # of the diagnostics of the models behind it
 
     def __repr__(self) -> str:
@@ -87,6 +88,7 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
         risk=None if hmm.observations.transform.is_level else table(_risk(hmm, modelled)),
         value_model=_DYNAMIC if dynamic else "the fitted model",
         regime_model="the fitted model's filter, run along those paths" if dynamic else "the fitted model",
+        uncertainty="bagged" if run.posterior.bagged else "posterior",
         failures=tuple(
             f"{'The dynamic' if each is forecaster else 'The fitted'} model: {failure}"
             for each in (run, forecaster)

@@ -16,7 +16,7 @@ from regimecast.model.observations import Observations
 from regimecast.model.regressors import scaling_for, windows
 from regimecast.model.spec import Spec
 
-_FEWEST_OBSERVATIONS, _FEWEST_A_REGIME = 30, 10
+_FEWEST_OBSERVATIONS, FEWEST_A_REGIME = 30, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +126,7 @@ def _symbols(reading: Reading, spec: Spec) -> tuple[float, ...] | tuple[str, ...
 
 
 def _require_variety(values: np.ndarray, spec: Spec, subject: str) -> None:
-    needed = max(_FEWEST_OBSERVATIONS, _FEWEST_A_REGIME * spec.regimes)
+    needed = max(_FEWEST_OBSERVATIONS, FEWEST_A_REGIME * spec.regimes)
     if len(values) < needed:
         raise InputError(
             f"{subject} is too short: it has {len(values)} observations, and this model needs {needed}"

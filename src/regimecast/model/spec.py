@@ -87,7 +87,7 @@ class Spec(Section):
 
     def replace(self, **changes: Any) -> Self:
         """A checked copy with `changes` to some fields, as in `spec.replace(regimes=2)`."""
-        settled = {"counts": ()} if "regimes" in changes else {}
+        settled = {"counts": ()} if isinstance(changes.get("regimes"), int) else {}
         return type(self)(**self.model_dump() | settled | changes)
 
     def with_regimes(self, count: int) -> Self:

@@ -10,7 +10,6 @@ from numpy import ndarray
 from regimecast import markov
 from regimecast.inference import Run
 from regimecast.inference.chains import CHAINS
-from regimecast.model import mean_of
 
 RANK_BINS, SIGNIFICANT = 20, 0.05
 _HISTOGRAM_BINS, _CURVE_POINTS, _HIDDEN_TAIL = 60, 300, 0.001
@@ -29,7 +28,7 @@ class Mixture:
 def mixture(run: Run, smoothed: ndarray) -> Mixture:
     values, params, to_units = (
         run.hmm.values,
-        mean_of(run.posterior.draws),
+        run.posterior.centre(run.hmm),
         run.hmm.observations.transform.to_units,
     )
     # One crash would squeeze all the rest into a few bins.
@@ -51,7 +50,7 @@ def symbol_chances(run: Run) -> pd.DataFrame:
     """P(the column's symbol | the row's regime), at the posterior mean."""
     coords = run.hmm.spec.coords
     log_chances = run.hmm.emission.log_density(
-        np, mean_of(run.posterior.draws), {"y": np.arange(len(coords["symbol"]))}
+        np, run.posterior.centre(run.hmm), {"y": np.arange(len(coords["symbol"]))}
     )
     return pd.DataFrame(np.exp(log_chances), list(coords["regime"]), list(coords["symbol"]))
 

@@ -1,6 +1,6 @@
 """The posterior averaged over block bootstrap resamples of the series (Huggins and Miller's BayesBag).
 
-Each resample's posterior is taken to be the sampled one, moved to that resample's own mode.
+A resample's posterior is taken to be that of the mode which is heaviest on it, moved to its own maximum.
 """
 
 from collections.abc import Sequence
@@ -30,22 +30,39 @@ def block_length(hmm: Hmm, params: Params) -> int:
 
 
 def bag(
-    density: LogDensity, modes: Sequence[Mode], draws: ndarray, resamples: int, progress: Progress
+    density: LogDensity,
+    modes: Sequence[Mode],
+    log_masses: ndarray,
+    draws: ndarray,
+    resamples: int,
+    progress: Progress,
 ) -> ndarray:
-    """Bagged points. `draws` are those sampled at the first of `modes`."""
-    hmm, size, first = density.hmm, len(density.hmm), modes[0]
-    length = block_length(hmm, first.params)
+    """Bagged points. `draws` is (mode, draw, coordinate), for those of `modes` that were sampled."""
+    hmm, size, highest = density.hmm, len(density.hmm), max(modes, key=lambda mode: mode.logp)
+    length = block_length(hmm, highest.params)
     # The blocks are the same for every seed, as the nodes of a quadrature would be.
     blocks = np.random.default_rng(size).integers(size, size=(-(-size // length), resamples)).T
 
-    def mode_of_resample(n: int) -> ndarray:
+    def move(n: int) -> tuple[int, ndarray]:
+        """The mode that is heaviest on this resample, and how far it moves there."""
         resampled = density.on_steps(((blocks[n, :, None] + np.arange(length)) % size).ravel()[:size])
-        start = max(modes, key=lambda mode: resampled(mode.point)[0])  # another history may favour a rival
-        return maximise(resampled, start.point, start.scales, _TOLERANCE).point - first.point
+        own = int(np.argmax(log_masses + [resampled(mode.point)[0] - mode.logp for mode in modes]))
+        return own, maximise(resampled, modes[own].point, modes[own].scales, _TOLERANCE).point - modes[
+            own
+        ].point
 
-    shifts = np.array(list(parallel.each(mode_of_resample, range(resamples), progress, "Resampling")))
+    owners, shifts = map(
+        np.array, zip(*parallel.each(move, range(resamples), progress, "Resampling"), strict=True)
+    )
     # Each join between blocks is a false switch, which would shorten every visit.
     of_the_chain = density.coordinates_of(hmm.dynamics.parameters)
     shifts[:, of_the_chain] -= np.median(shifts[:, of_the_chain], axis=0)
-    chosen = np.linspace(0, len(draws) - 1, resamples * _DRAWS_A_RESAMPLE).astype(int)
-    return draws[chosen] + np.tile(shifts, (_DRAWS_A_RESAMPLE, 1))
+    owners, shifts = np.tile(owners, _DRAWS_A_RESAMPLE), np.tile(shifts, (_DRAWS_A_RESAMPLE, 1))
+    lenders = np.where(
+        owners < len(draws), owners, 0
+    )  # a mode that was not sampled borrows the first's spread
+    centres, chosen = (
+        np.array([mode.point for mode in modes]),
+        np.linspace(0, draws.shape[1] - 1, len(owners)),
+    )
+    return draws[lenders, chosen.astype(int)] - centres[lenders] + centres[owners] + shifts

@@ -72,9 +72,9 @@ def sample(
     posterior = Posterior.of(hmm, chains, stack([mode.params for mode in modes]), log_volumes)
     if count > 1:
         posterior = posterior.resampled(np.random.default_rng([seed, len(hmm)]))
-    highest = max(range(count), key=lambda n: modes[n].logp)  # unlike the heaviest, the same on every seed
-    if effort.resamples and needs_bagging(hmm, modes[highest].params):
-        bagged = bag(density, [modes[highest], *modes], points[highest], effort.resamples, progress)
+    highest = max(modes, key=lambda mode: mode.logp)  # unlike the heaviest, the same on every seed
+    if effort.resamples and needs_bagging(hmm, highest.params):
+        bagged = bag(density, modes, log_masses, points, effort.resamples, progress)
         posterior = replace(posterior, bagged=begin(hmm, in_order(bagged)))
     return posterior, best
 

@@ -1,5 +1,6 @@
 """How many regimes the data support: the posterior probability of each count, from an even prior."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -39,7 +40,7 @@ def choose_count(spec: Spec, pose: Callable[[Spec], Problem], seed: int, progres
         # Every further regime would then win by slicing the level finer. So the series counts for only its
         # independent observations, in Schwarz's approximation to the evidence.
         effective = max(
-            size / autocorrelation_time(checks.residuals if spec.is_autoregressive else hmm.values), np.e
+            size / autocorrelation_time(checks.residuals if spec.is_autoregressive else hmm.values), math.e
         )
         penalties = np.array([each.free_parameters for each in hmms]) * np.log(effective) / 2
         evidence = np.array([best.log_likelihood for _, best in fits]) * effective / size - penalties

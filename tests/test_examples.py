@@ -26,7 +26,7 @@ SAYS = {
     "analysis/recovery.py": ["Viterbi labels 9", "The model fits"],
     "analysis/daily_refit.py": ["4 new observations, reweighted", "nothing new", "at 2019-01-03"],
     "analysis/textbook.py": ["[0.8333 0.1667]", "-3.3725", "[0 0 1 0 0]"],
-    "analysis/calibration.py 2 levels": ["2 series", "Pooled coverage"],
+    "analysis/calibration.py 2": ["2 series", "Pooled coverage"],
     "analysis/choosing_regimes.py compare 1 2": ["right on 1 of 1"],
     "analysis/choosing_regimes.py auto 1 1 3": ["Planted 1: chosen [1]", "Planted 3: chosen [3]"],
     "analysis/interval_coverage.py 1": ["AR(1)", "shown covers"],

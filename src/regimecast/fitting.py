@@ -20,6 +20,7 @@ from regimecast.progress import Progress, renamed, silent
 RESAMPLES, _STARTS_FROM_DRAWS = 200, 16
 _EFFORT = Effort(RESAMPLES, is_thorough=True)
 _ATTEMPTS, _NEAR_MISS = 3, 1.05
+_COSTLY, _TOO_COSTLY = 250_000, 800_000  # gradients in one try; an ordinary fit takes 30,000
 _LIBRARIES = ("regimecast", "pymc", "pytensor", "nutpie", "numba", "arviz", "arch", "numpy", "pandas")
 
 
@@ -28,14 +29,16 @@ def fit(problem: Problem, seed: int, extra_starts: Sequence[Params] = (), progre
     began, hmm, effort, starts, report = time.perf_counter(), problem.hmm, _EFFORT, extra_starts, progress
     for attempt in range(_ATTEMPTS):
         posterior, em = sample(hmm, int(seed), effort, needs_bagging, starts, report)
-        found = assess(hmm, posterior)
+        found, gradients = assess(hmm, posterior), posterior.chains.stats["n_steps"].sum()
         # A third try only adds draws, which mends a near miss and nothing else.
-        if not found.failures or (attempt and (found.confusions or not found.max_rhat < _NEAR_MISS)):
+        is_near_miss = not found.confusions and found.max_rhat < _NEAR_MISS and gradients < _TOO_COSTLY
+        if not found.failures or (attempt and not is_near_miss):
             break
         # Chains that disagree may have strayed into a mode that the search missed.
         draws = posterior.chains.draws
         starts = [*extra_starts, *(take(draws, n) for n in spaced(draws, _STARTS_FROM_DRAWS))]
-        hmm = replace(hmm, spec=hmm.spec.replace(sampler=_stronger(hmm.spec.sampler)))
+        settings = _stronger(hmm.spec.sampler, is_costly=not attempt and gradients > _COSTLY)
+        hmm = replace(hmm, spec=hmm.spec.replace(sampler=settings))
         effort, report = _EFFORT._replace(adaptation="draw_diag"), renamed(progress, "{}, trying harder")
     now = datetime.now(UTC).isoformat(timespec="seconds")
     return Run(problem, int(seed), posterior, em, now, attempt > 0, time.perf_counter() - began, versions())
@@ -50,11 +53,12 @@ def require_seed(seed: int) -> None:
         raise InputError(f"the seed must be a whole number from 0 to 2**63 - 1, not {seed!r}")
 
 
-def _stronger(settings: Sampler) -> Sampler:
+def _stronger(settings: Sampler, is_costly: bool) -> Sampler:
+    """A costly try had many modes or long trajectories, and deeper trees would take minutes."""
     return Sampler(
         draws=max(settings.draws, min(round(2.5 * settings.draws), 8000)),
         tune=max(settings.tune, 600),
         target_accept=max(1 - (1 - settings.target_accept) / 3, 0.95),
         starts=max(settings.starts, min(2 * settings.starts, 64)),
-        depth=max(settings.depth, 8),
+        depth=settings.depth if is_costly else max(settings.depth, 8),
     )

@@ -138,7 +138,9 @@ class Hmm:
         return relabelled | {"initial": np.take_along_axis(params["initial"], states, -1)}
 
     def in_order(self, params: Params) -> Params:
-        return self.relabel(params, np.argsort(self.emission.ordering_key(params), kind="stable"))
+        key = self.emission.ordering_key(params)
+        is_sorted = (key[..., 1:] >= key[..., :-1]).all()
+        return dict(params) if is_sorted else self.relabel(params, np.argsort(key, kind="stable"))
 
 
 def predicted(initial: ndarray, A: ndarray, filtered: ndarray) -> ndarray:

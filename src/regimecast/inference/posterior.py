@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple, Self
 
 import numpy as np
 from numpy import ndarray
-from scipy.special import logsumexp
+from scipy.special import logsumexp, softmax
 
 from regimecast.inference.chains import Chains
 from regimecast.inference.em import Optimum
@@ -73,8 +73,7 @@ class Posterior:
 
     @property
     def mode_shares(self) -> ndarray:
-        shares, sampled = self.modes.log_weights - self.modes.log_weights.max(), self.chains.modes
-        shares = np.exp(shares) / np.exp(shares).sum()
+        shares, sampled = softmax(self.modes.log_weights), self.chains.modes
         return np.r_[shares[:sampled].sum() * self.particles.mode_shares, shares[sampled:]]
 
     def centre(self, hmm: Hmm, mode: int | None = None) -> Params:

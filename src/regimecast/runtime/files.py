@@ -7,9 +7,13 @@ from pathlib import Path
 from regimecast.errors import InputError
 
 
+def nearest_existing(path: Path) -> Path:
+    return next(place for place in (path, *path.absolute().parents) if os.path.exists(place))  # noqa: PTH110 (never raises)
+
+
 def is_writable(folder: Path) -> bool:
     """Whether it can be written to, or else made."""
-    nearest = next(place for place in (folder, *folder.absolute().parents) if os.path.exists(place))  # noqa: PTH110 (never raises)
+    nearest = nearest_existing(folder)
     return nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)
 
 

@@ -5,7 +5,6 @@ into place. If the process dies in between, whoever opens the folder next finish
 """
 
 import json
-import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -16,7 +15,7 @@ from typing import Any
 from filelock import FileLock
 
 from regimecast.errors import InputError
-from regimecast.runtime.files import write_durably
+from regimecast.runtime.files import is_writable, nearest_existing, write_durably
 
 REPORT = "report.html"
 _LOCK, _STAGING, _COMMITTED = ".regimecast.lock", ".regimecast-staging", ".regimecast-committed"
@@ -80,10 +79,10 @@ class Folder:
 
     def require_ours(self) -> None:
         """Refuse a place where writing would fail, or would replace somebody else's files."""
-        nearest = next(place for place in (self.path, *self.path.absolute().parents) if place.exists())
+        nearest = nearest_existing(self.path)
         if not nearest.is_dir():
             raise InputError(f"cannot write to {self.path}: {nearest} is a file")
-        if not os.access(nearest, os.W_OK):
+        if not is_writable(nearest):
             raise InputError(f"cannot write to {self.path}: permission denied")
         for other in (RUN, BACKTEST, COMPARISON, WATCHLIST):
             if other != self.layout and Folder(self.path, other).summary():

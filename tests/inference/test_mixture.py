@@ -97,7 +97,7 @@ def test_the_parts_add_up_to_the_posterior_and_their_gradients_are_right(two_mod
     parts, swap = [Part.of(mode, modes, density) for mode in modes], density.relabelling(np.array([1, 0]))
     point = (modes[0].point + modes[1].point) / 2 + np.random.default_rng(0).normal(size=6)
     assert sum(np.exp(part.log_share(x)) for part in parts for x in (point, point[swap])) == pytest.approx(1)
-    at = parts[0].restrict(density)
+    at = parts[0].restrict(density.posterior)
     differences = [(at(point + step)[0] - at(point - step)[0]) / 2e-5 for step in 1e-5 * np.eye(6)]
     assert_allclose(at(point)[1], differences, rtol=1e-5, atol=1e-7)
 
@@ -118,7 +118,7 @@ def test_bridge_sampling_finds_a_known_integral_within_its_own_error():
     for rng in map(np.random.default_rng, range(30)):
         draws = np.log(rng.gamma(shapes, size=(4, 200, 3)))
         logps = draws @ shapes - np.exp(draws).sum(axis=2)
-        estimate, error = log_integral(lambda x: x @ shapes - np.exp(x).sum(), draws, logps, rng)
+        estimate, error = log_integral(lambda x: x @ shapes - np.exp(x).sum(axis=1), draws, logps, rng)
         gaps.append((estimate - special.gammaln(shapes).sum()) / error)
         assert error < 0.05
     assert abs(np.mean(gaps)) < 0.6 < np.std(gaps) < 1.5

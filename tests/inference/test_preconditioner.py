@@ -1,19 +1,29 @@
+import numba
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
 from regimecast.inference.sampling.mode_search import Mode
+from regimecast.inference.sampling.native import SIGNATURE, Native, carray, pointer
 from regimecast.inference.sampling.preconditioner import Preconditioner
+
+
+@numba.cfunc(SIGNATURE)
+def of_log_gammas(point, gradient, address):
+    _, size, shapes = carray(pointer(address), 3, np.int64)
+    logp = 0.0
+    for n in range(size):
+        v, shape = carray(pointer(point), size, np.float64)[n], carray(pointer(shapes), size, np.float64)[n]
+        carray(pointer(gradient), size, np.float64)[n] = shape - np.exp(v)
+        logp += shape * v - np.exp(v)
+    return logp
 
 
 def log_gammas(shapes):
     """The logs of independent gamma variables: a density, and its mode."""
     shapes = np.array(shapes, float)
-
-    def density(v):
-        return float(shapes @ v - np.exp(v).sum()), shapes - np.exp(v)
-
+    density = Native(of_log_gammas, len(shapes), shapes)
     return density, Mode({}, np.log(shapes), np.diag(shapes**-0.5), density(np.log(shapes))[0])
 
 

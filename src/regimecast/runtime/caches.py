@@ -18,12 +18,12 @@ from numba.core.caching import IndexDataCacheFile
 from regimecast.runtime.files import is_writable
 
 
-def cached_jit(function: Callable[..., Any], **options: Any) -> Any:
+def cached_jit(function: Callable[..., Any], jit: Callable[..., Any] = numba.njit, **options: Any) -> Any:
     try:
-        return numba.njit(function, cache=True, **options)
+        return jit(function, cache=True, **options)
     except RuntimeError:  # Numba can write neither beside the source nor in the home folder
         vars(numba.config)["CACHE_DIR"] = str(_private_folder() / "numba")
-        return numba.njit(function, cache=True, **options)
+        return jit(function, cache=True, **options)
 
 
 @cache

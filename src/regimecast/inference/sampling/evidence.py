@@ -10,11 +10,12 @@ _ITERATIONS, _BATCHES = 100, 20
 
 
 def log_integral(
-    log_density: Callable[[ndarray], float], draws: ndarray, logps: ndarray, rng: np.random.Generator
+    log_density: Callable[[ndarray], ndarray], draws: ndarray, logps: ndarray, rng: np.random.Generator
 ) -> tuple[float, float]:
     """With its standard error. `draws` is (chain, draw, coordinate), and `logps` the log-density at each.
 
-    The first half of each chain fits a normal proposal, and the second is bridged to it.
+    `log_density` takes a point in each row. The first half of each chain fits a normal proposal,
+    and the second is bridged to it.
     """
     half, size = draws.shape[1] // 2, draws.shape[2]
     fitted, kept = draws[:, :half].reshape(-1, size), draws[:, half:].reshape(-1, size)
@@ -26,7 +27,7 @@ def log_integral(
         return np.where(np.isfinite(values), values, -np.inf) - log_proposal
 
     at_draws = log_ratios(logps[:, half:].ravel(), np.linalg.solve(root, (kept - mean).T).T)
-    at_proposals = log_ratios(np.array([log_density(x) for x in mean + normals @ root.T]), normals)
+    at_proposals = log_ratios(log_density(mean + normals @ root.T), normals)
     estimate = logsumexp(at_proposals) - np.log(len(normals))
     for _ in range(_ITERATIONS):
         above, below = expit(at_proposals - estimate) + 1e-300, expit(estimate - at_draws) + 1e-300

@@ -1,21 +1,22 @@
 """NUTS, by nutpie, on a density that is close to a standard normal."""
 
-import ctypes
+import math
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 import nutpie
-from nutpie.compiled_pyfunc import from_pyfunc
+from numba import types
+from nutpie.compile_pymc import CompiledPyMCModel
 
 from regimecast.inference.chains import CHAINS
-from regimecast.inference.sampling.optimise import Objective
+from regimecast.inference.sampling.native import Native, c_function, call, carray, pointer
 from regimecast.model import Hmm
 from regimecast.progress import Progress
 from regimecast.runtime.parallel import thread_count
 
-_WORTH_THREADS = 5000  # steps times regimes: on less, passing the GIL around costs more than it saves
 _STATS = {
     "diverging": "diverging",
     "energy": "energy",
@@ -28,7 +29,7 @@ _STATS = {
 
 def sample(
     hmm: Hmm,
-    density: Objective,
+    density: Native,
     start: Callable[[int], np.ndarray],
     seed: int,
     adaptation: Any,
@@ -36,22 +37,23 @@ def sample(
 ) -> tuple[np.ndarray, dict[str, np.ndarray], float]:
     """Draws as (chain, draw, coordinate), the sampler's statistics, and the seconds. `start` takes a seed."""
     settings, size = hmm.spec.sampler, len(start(0))
-    density(np.zeros(size))  # compiles, before the clock starts
-
-    def make_logp() -> Objective:
-        # Runs on the chain's thread. Unless that thread holds on to a Python thread state, one is built and
-        # torn down around every gradient, which costs 30 microseconds.
-        ctypes.pythonapi.PyGILState_Ensure()
-        return density
-
-    target = from_pyfunc(
-        size,
-        make_logp_fn=make_logp,
-        make_expand_fn=lambda *_: lambda z: {"z": np.array(z)},
-        expanded_dtypes=[np.dtype(float)],
-        expanded_shapes=[(size,)],
-        expanded_names=["z"],
-        make_initial_point_fn=start,
+    # nutpie's own compilation of a PyMC model would cost ten uncached seconds in every process.
+    target = CompiledPyMCModel(
+        compiled_logp_func=_logp,
+        compiled_expand_func=_record,
+        initial_point_func=start,
+        user_data=density.table,
+        n_expanded=size,
+        shape_info=(["z"], [slice(size)], [(size,)]),
+        _n_dim=size,
+        _shapes={"z": (size,)},
+        _coords={},
+        dims={},
+        shared_data={},
+        shared_var_keys={},
+        logp_func=None,
+        expand_func=None,
+        reparameterized_names=[],
     )
 
     def report(chains: list[Any]) -> None:
@@ -65,7 +67,7 @@ def sample(
         target,
         blocking=False,
         chains=CHAINS,
-        cores=thread_count() if hmm.cells > _WORTH_THREADS else 1,
+        cores=thread_count(),
         draws=settings.draws,
         tune=settings.tune,
         target_accept=settings.target_accept,
@@ -83,3 +85,18 @@ def sample(
         raise
     stats = {name: trace["sample_stats"][own].to_numpy() for own, name in _STATS.items()}
     return np.array(trace["posterior"]["z"]), stats, time.perf_counter() - began
+
+
+@partial(c_function, signature=types.int64(*[types.int64] * 5))
+def _logp(size: int, point: int, gradient: int, logp: int, table: int) -> int:
+    total = carray(pointer(logp), 1, np.float64)[0] = call(point, gradient, table)
+    for slope in carray(pointer(gradient), size, np.float64):
+        total += slope
+    return 0 if math.isfinite(total) else 1  # to nutpie, a positive status is a divergence
+
+
+@partial(c_function, signature=types.int64(*[types.int64] * 5))
+def _record(size: int, expanded: int, point: int, draw: int, table: int) -> int:
+    for n in range(size):
+        carray(pointer(draw), size, np.float64)[n] = carray(pointer(point), size, np.float64)[n]
+    return 0

@@ -15,7 +15,7 @@ from numpy import ndarray
 
 from regimecast.inference.sampling.log_density import LogDensity
 from regimecast.inference.sampling.mode_search import Mode
-from regimecast.inference.sampling.optimise import Objective
+from regimecast.inference.sampling.native import Native, c_function, call, carray, pointer
 from regimecast.runtime.caches import cached_jit
 
 _DEGREES_OF_FREEDOM = 10.0
@@ -48,13 +48,9 @@ class Part:
     def log_share(self, point: ndarray) -> float:
         return 0.0 if len(self.logps) == 1 else _log_share(point, self.centres, self.whiteners, self.logps)[0]
 
-    def restrict(self, density: Objective) -> Objective:
-        def at(point: ndarray) -> tuple[float, ndarray]:
-            (logp, gradient), (log_share, slope) = density(point), _log_share(point, *arrays)
-            return logp + log_share, gradient + slope
-
-        arrays = self.centres, self.whiteners, self.logps
-        return density if len(self.logps) == 1 else at
+    def restrict(self, density: Native) -> Native:
+        arguments = *self.centres.shape, self.centres, self.whiteners, self.logps
+        return density if len(self.logps) == 1 else Native(_restricted, density, *arguments)
 
 
 @cached_jit
@@ -89,3 +85,18 @@ def _log_share(point: ndarray, centres: ndarray, whiteners: ndarray, logps: ndar
     for j in range(size):
         gradient[j] /= total
     return heights[0] - peak - math.log(total), gradient
+
+
+@c_function
+def _restricted(point: int, gradient: int, address: int) -> float:
+    _, density, count, size, centres, whiteners, logps = carray(pointer(address), 7, np.int64)
+    logp, slopes = call(point, gradient, density), carray(pointer(gradient), size, np.float64)
+    log_share, own = _log_share(
+        carray(pointer(point), size, np.float64),
+        carray(pointer(centres), (count, size), np.float64),
+        carray(pointer(whiteners), (count, size, size), np.float64),
+        carray(pointer(logps), count, np.float64),
+    )
+    for j in range(size):
+        slopes[j] += own[j]
+    return logp + log_share

@@ -83,7 +83,7 @@ def _sample_mode(
     density: LogDensity, mode: Mode, modes: Sequence[Mode], seed: int, effort: Effort, progress: Progress
 ) -> _Sampled:
     part, preconditioner = Part.of(mode, modes, density), Preconditioner.around(mode, density)
-    target = preconditioner.of(part.restrict(density))
+    target = preconditioner.of(part.restrict(density.posterior))
 
     def start(chain_seed: int) -> ndarray:
         z = np.random.default_rng(chain_seed).normal(0, _SCATTER, len(mode.point))
@@ -95,7 +95,7 @@ def _sample_mode(
     z, stats, seconds = nuts.sample(density.hmm, target, start, seed, effort.adaptation, progress)
     log_mass, error = mode.log_mass, math.nan
     if len(modes) > 1 or effort.needs_evidence:
-        log_mass, error = log_integral(lambda x: target(x)[0], z, stats["lp"], np.random.default_rng(seed))
+        log_mass, error = log_integral(target.values, z, stats["lp"], np.random.default_rng(seed))
         log_mass += np.linalg.slogdet(mode.scales)[1]
     points, log_stretch = map(np.array, zip(*map(preconditioner.to_point, np.vstack(list(z))), strict=True))
     stats["lp"] = stats["lp"] - (log_stretch + [part.log_share(point) for point in points]).reshape(

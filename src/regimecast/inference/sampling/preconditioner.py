@@ -13,6 +13,7 @@ import numpy as np
 from numpy import ndarray
 
 from regimecast.inference.sampling.mode_search import Mode
+from regimecast.inference.sampling.native import Native, c_function, call, carray, pointer
 from regimecast.inference.sampling.optimise import Objective
 from regimecast.runtime.caches import cached_jit
 
@@ -45,19 +46,13 @@ class Preconditioner:
         """The point, and the log-Jacobian up to a constant."""
         return _box_cox(z, self.origin, self.sds, self.mixing, self.powers)[:2]
 
-    def of(self, density: Objective) -> Objective:
+    def of(self, density: Native) -> Native:
         """The same distribution, over these coordinates."""
-        origin, sds, mixing, powers = self.origin, self.sds, self.mixing, self.powers
-
-        def at(z: ndarray) -> tuple[float, ndarray]:
-            point, log_jacobian, derivatives = _box_cox(z, origin, sds, mixing, powers)
-            logp, by_point = density(point)
-            return logp + log_jacobian, _pull_back(by_point, derivatives, mixing)
-
-        return at
+        return Native(
+            _preconditioned, density, len(self.sds), self.origin, self.sds, self.mixing, self.powers
+        )
 
 
-# These two keep the GIL: on so few numbers, handing it over would cost more than the work.
 @partial(cached_jit, error_model="numpy")
 def _box_cox(
     z: ndarray, origin: ndarray, sds: ndarray, mixing: ndarray, powers: ndarray
@@ -85,10 +80,27 @@ def _box_cox(
     return point, log_jacobian, derivatives
 
 
-@cached_jit
-def _pull_back(by_point: ndarray, derivatives: ndarray, mixing: ndarray) -> ndarray:
-    gradient = np.zeros(len(by_point))
-    for i in range(len(by_point)):
-        for j in range(len(by_point)):
-            gradient[j] += (by_point[i] * derivatives[0, i] + derivatives[1, i]) * mixing[i, j]
-    return gradient
+@c_function
+def _preconditioned(z: int, gradient: int, address: int) -> float:
+    _, density, size, origin, sds, mixing_at, powers = carray(pointer(address), 7, np.int64)
+    mixing, by_z = (
+        carray(pointer(mixing_at), (size, size), np.float64),
+        carray(pointer(gradient), size, np.float64),
+    )
+    point, log_jacobian, derivatives = _box_cox(
+        carray(pointer(z), size, np.float64),
+        carray(pointer(origin), size, np.float64),
+        carray(pointer(sds), size, np.float64),
+        mixing,
+        carray(pointer(powers), size, np.float64),
+    )
+    logp = call(point.ctypes.data, gradient, density)
+    for i in range(
+        size
+    ):  # Numba frees an array after its last use, which must not be the taking of its address
+        point[i] = by_z[i] * derivatives[0, i] + derivatives[1, i]
+    for j in range(size):
+        by_z[j] = 0.0
+        for i in range(size):
+            by_z[j] += point[i] * mixing[i, j]
+    return logp + log_jacobian

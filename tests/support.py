@@ -88,3 +88,15 @@ def planted_every_part(steps=3000):
         "delta": [[[0], [1]], [[-0.7], [0]]],
     }
     return dated(pd.Series(y, name="planted")), dated(pd.Series(driver)), truth
+
+
+def planted_prices(steps=1500, seed=0):
+    """With ordinary daily moves, in cents."""
+    returns = rc.simulate(STICKY, [0.0005, 0, -0.001], [0.007, 0.013, 0.028], steps, seed)["value"]
+    return dated((100 * np.exp(returns.cumsum())).round(2)).rename("ACME")
+
+
+def recent(series):
+    """The same values on the weekdays up to yesterday."""
+    yesterday = pd.Timestamp.today().normalize() - pd.Timedelta(days=1)
+    return series.set_axis(pd.bdate_range(end=yesterday, periods=len(series), name="date"))

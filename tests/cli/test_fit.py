@@ -78,7 +78,7 @@ def test_a_failed_fit_is_written_marked_and_exits_with_3(capsys, tmp_path):
         (range(1, 101), ["--transform", "difference"], "constant at 1"),
         ([17, 18, 16, 19], [], "too short"),
         (["calm", "wild"] * 50, [], "num"),
-        ([17, 18, 0, 19] + [15, 16] * 50, ["--transform", "log"], "needs positive values"),
+        ([17, 18, 0, 19] + [15, 16] * 50, ["--transform", "log", "--keep-all"], "needs positive values"),
         ([15, 16] * 50, ["--regimes", 11], "less than or equal to 10"),
         ([15, 16] * 50, ["--seed", -1], "seed"),
         ([15, 16] * 50, ["--spec", "misspelt.toml"], "did you mean 'regimes'"),

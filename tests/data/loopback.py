@@ -26,7 +26,8 @@ class Reply:
     body: str | bytes = ""
     status: int = 200
     location: str | None = None
-    fault: str | None = None  # "drop", "stall" or "truncate"
+    fault: str | None = None  # "drop", "stall", "truncate", or "unframed" for half a body with no length
+    headers: tuple[tuple[str, str], ...] = ()
 
 
 class Services(ThreadingHTTPServer):
@@ -60,11 +61,15 @@ class _Handler(BaseHTTPRequestHandler):
             return
         body = reply.body.encode() if isinstance(reply.body, str) else reply.body
         self.send_response(reply.status)
-        self.send_header("Content-Length", str(len(body)))
+        for name, value in (
+            *reply.headers,
+            *[("Content-Length", str(len(body)))] * (reply.fault != "unframed"),
+        ):
+            self.send_header(name, value)
         if reply.location:
             self.send_header("Location", reply.location)
         self.end_headers()
-        self.wfile.write(body[: len(body) // 2] if reply.fault == "truncate" else body)
+        self.wfile.write(body[: len(body) // 2] if reply.fault in ("truncate", "unframed") else body)
 
     def log_message(self, *_: object) -> None:
         pass

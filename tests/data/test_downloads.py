@@ -1,5 +1,6 @@
 """The real clients, against a loopback server."""
 
+import gzip
 import json
 from pathlib import Path
 
@@ -10,9 +11,11 @@ import yfinance
 from data.loopback import YAHOO, Reply, cboe_csv, fred_csv, services, yahoo_chart  # noqa: F401
 
 from regimecast import limits
-from regimecast.data import load
+from regimecast.api.watchlist.reader import Reader
+from regimecast.data import ReadOptions, load
 from regimecast.data.sources import downloads, failures
 from regimecast.errors import InputError
+from regimecast.model import Spec
 
 pytestmark = pytest.mark.usefixtures("services")
 
@@ -116,7 +119,7 @@ def test_a_symbol_stays_text_in_the_address(server, monkeypatch):
     assert sent == [f"{server.address}/fred/A%26B%3D1"]
 
 
-@pytest.mark.parametrize(("minutes_left", "kept"), [(30, 3), (-30, 4)])
+@pytest.mark.parametrize(("minutes_left", "kept"), [(30, 3), (-10, 3), (-30, 4)])
 def test_todays_bar_counts_once_the_session_has_closed(server, minutes_left, kept):
     zone = f"Etc/GMT{pd.Timestamp.now('UTC').hour - 12:+d}"  # where it is now about noon
     now = pd.Timestamp.now(zone)
@@ -146,3 +149,68 @@ def test_recorded_replies(server, symbol):
     series = load(f"yahoo:{symbol}").series
     assert list(series.index.date) == list(moments.tz_convert(chart["meta"]["exchangeTimezoneName"]).date)
     assert series.tolist() == chart["indicators"]["adjclose"][0]["adjclose"]
+
+
+def yahoo_error(code, status, key="chart"):
+    return Reply(json.dumps({key: {"result": None, "error": {"code": code, "description": code}}}), status)
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        (yahoo_error("Internal Server Error", 500), "HTTP 500"),
+        (yahoo_error("Unauthorized", 401), "cookie or crumb"),
+        (yahoo_error("Unauthorized", 401, "finance"), "cookie or crumb"),
+    ],
+)
+@pytest.mark.parametrize("is_known", [False, True])
+def test_an_outage_at_yahoo_is_no_misspelling_and_is_asked_about_again(server, reply, message, is_known):
+    path, body = SOURCES["yahoo:^VIX"]
+    if is_known:
+        server.reply(path, Reply(body))
+        load("yahoo:^VIX")
+    server.reply(path, reply)
+    with pytest.raises(InputError, match=message):
+        load("yahoo:^VIX")
+    server.reply(path, reply, reply, Reply(body))
+    assert len(load("yahoo:^VIX").series) == len(CLOSES)
+
+
+@pytest.mark.parametrize(("body", "asked"), [("Blocked", 1), ("<Error><Code>AccessDenied</Code></Error>", 2)])
+def test_a_403_is_a_refusal_after_which_a_watchlist_stops_asking(server, body, asked):
+    reader = Reader()
+    for symbol in "ABCD":
+        server.reply(f"/cboe/{symbol}", Reply(body, 403))
+        with pytest.raises(InputError, match="may be blocking"):
+            reader.series(Spec(), f"cboe:{symbol}", ReadOptions(), None)
+    assert len(server.requests) == asked
+
+
+@pytest.mark.parametrize("status", [429, 503])
+def test_retry_after_is_waited_out_or_passed_on(server, monkeypatch, status):
+    pauses = []
+    monkeypatch.setattr(failures.time, "sleep", pauses.append)
+    server.reply("/fred/X", Reply("", status, headers=(("Retry-After", "7"),)), Reply(fred_csv(CLOSES)))
+    assert (len(load("fred:X").series), pauses) == (4, [7])
+    server.reply("/fred/X", Reply("", status, headers=(("Retry-After", "600"),)))
+    with pytest.raises(InputError, match="wait 600 seconds"):
+        load("fred:X")
+    assert pauses == [7]
+
+
+def test_a_cut_reply_is_noticed_with_no_length_or_within_gzip(server):
+    text, zipped = (
+        "DATE,X\n" + "".join(f"2024-01-{n},17.25\n" for n in range(10, 30)) + "\n" * 22,
+        (("Content-Encoding", "gzip"),),
+    )
+    packed = gzip.compress(text.encode())
+    for reply in (
+        Reply(text, fault="unframed"),
+        Reply(packed, fault="unframed", headers=zipped),
+        Reply(packed[:-20], headers=zipped),
+    ):
+        server.reply("/fred/X", reply)
+        with pytest.raises(InputError, match="broke off"):
+            load("fred:X")
+    server.reply("/fred/X", Reply(packed, headers=zipped))
+    assert len(load("fred:X").series) == 20

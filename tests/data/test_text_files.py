@@ -200,7 +200,7 @@ def test_an_ambiguity_names_the_option_that_settles_it(parse, text, option, answ
         ("When,Close\n" + PLAIN.replace(".", ","), "row 2 has 3 fields"),
         ("Date,Close\n" + PLAIN + "\nDate,Dividend\n2020-03-07,0.5", "row 33 starts a second table"),
         ("When,Close\n" + rows("day {i} of term,{v}"), "no dates could be read"),
-        ("Date,Symbol,Close\n2020-01-02,A,1\n2020-01-02,B,2\n2020-01-03,A,2", "keep one series"),
+        ("Date,Symbol,Close\n2020-01-02,A,1\n2020-01-02,B,2\n2020-01-03,A,2", "choose one with --ticker"),
     ],
     ids=lambda value: value[:30],
 )

@@ -5,9 +5,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from support import shared
 
-from regimecast.data import TRANSFORMS, Reading, choose_transform, load, read
+from regimecast.data import TRANSFORMS, Reading, choose_transform, load, on_steps, read
 from regimecast.errors import InputError
+from regimecast.model import Observations
 
 SERIES = Path(__file__).parents[3] / "shared/data/series"
 PRICES = pd.Series([2.0, 4.0, 3.0, 6.0, 5.0, 7.0], pd.bdate_range("2020-04-16", periods=6))
@@ -23,8 +25,11 @@ def test_the_jacobian_is_the_derivative(transform):
     nudged = PRICES.copy()
     nudged.iloc[-1] += 1e-6
     slope = (transform.apply(nudged) - transform.apply(PRICES)).iloc[-1] / 1e-6
-    assert transform.log_jacobian(PRICES).iloc[-1] == pytest.approx(np.log(slope), abs=1e-5)
-    assert transform.log_jacobian(PRICES).index.equals(transform.apply(PRICES).index)
+    log_jacobian = Observations.of(
+        Reading(PRICES), transform, on_steps(Reading(PRICES), transform)
+    ).log_jacobian
+    assert log_jacobian.iloc[-1] == pytest.approx(np.log(slope), abs=1e-5)
+    assert log_jacobian.index.equals(transform.apply(PRICES).index)
 
 
 def test_values_and_dates():
@@ -64,6 +69,7 @@ def test_non_positive_values():
             ["exchange rate", "EURUSD rate", "Emirates", "S&P 500 Low Volatility Index", "ratesetter"],
         ),
         ("difference", ["DGS10", "^TNX", "10-Year Bond Yield", "fedfunds", "policy_rate"]),
+        ("difference", ["BAA10Y", "DBAA", "MORTGAGE30US", "T5YIFR", "BAMLH0A0HYM2", "BAMLC0A0CM"]),
     ],
 )
 def test_names(expected, names):
@@ -123,3 +129,28 @@ def test_real_series(name, expected):
             values[start : start + n] for n in (250, 2500) for start in range(0, len(values) - n, 200)
         )
         assert {chosen(stretch) for stretch in stretches} <= {"log-return", expected}
+
+
+def test_four_years_of_vix_under_another_name_are_never_taken_for_a_price():
+    values, choices = read(shared("vix-daily.csv")).to_numpy(), []
+    for stretch in (values[n : n + 1000] for n in range(0, len(values) - 1000, 50)):
+        try:
+            choices.append(chosen(stretch))
+        except InputError as error:
+            assert "volatility index or a very volatile price" in str(error)
+    assert set(choices) == {"log"} and len(choices) > 150
+    assert {chosen(values[-n:]) for n in range(980, 995)} == {"log"}
+
+
+def test_a_share_that_crashed_is_still_a_price():
+    panel = pd.read_csv(shared("panel/us_stocks.csv.gz"), index_col=0)
+    assert {chosen(panel[name][:end][-2521:]) for name, end in (("BAC", "2016-01"), ("UNH", "2018-04"))} == {
+        "log-return"
+    }
+
+
+def test_an_unknown_low_series_from_fred_is_a_doubt(tmp_path):
+    rates = pd.Series((WALK / 10).round(2), pd.bdate_range("2020", periods=len(WALK)), name="XYZ123")
+    rates.to_csv(tmp_path / "x.csv", index_label="observation_date")
+    with pytest.raises(InputError, match="a rate in percent or a low price"):
+        choose_transform(load(tmp_path / "x.csv"))

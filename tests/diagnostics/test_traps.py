@@ -81,6 +81,7 @@ def test_sixty_identical_values():
     values = planted_levels()["value"]
     values.iloc[700:760] = 16.5
     assert_finite_with_note(rc.fit(values), "60 identical values")
+    assert_finite_with_note(rc.fit(values, keep_all=True), "60 identical values")
 
 
 @pytest.mark.parametrize("transform", ["log", "level"])
@@ -89,6 +90,7 @@ def test_a_lone_spike_at_the_end(transform):
     values = planted_levels()["value"]
     values.iloc[-1] = 400
     assert_finite_with_note(rc.fit(values, rc.Spec(transform=transform)), "extreme outlier")
+    assert_finite_with_note(rc.fit(values, transform=transform, keep_all=True), "extreme outlier")
 
 
 @pytest.mark.slow

@@ -57,7 +57,7 @@ def test_rows_agree_with_a_fresh_fit():
     assert_allclose(sample_backtest.probabilities.loc[unsure], fresh.filtered.iloc[-1], atol=0.03)
 
 
-def test_an_interrupted_backtest_resumes_to_the_same_result(tmp_path, monkeypatch):
+def test_an_interrupted_backtest_resumes_a_day_later_and_survives_a_cut_checkpoint(tmp_path, monkeypatch):
     monkeypatch.setattr(record, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
     walked = []
 
@@ -66,12 +66,16 @@ def test_an_interrupted_backtest_resumes_to_the_same_result(tmp_path, monkeypatc
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        rc.backtest(SAMPLE, "2018-09-01", forecast=False, resume_in=tmp_path, progress=interrupt)
+        rc.backtest(SAMPLE[:-1], "2018-09-01", forecast=False, resume_in=tmp_path, progress=interrupt)
     resumed = rc.backtest(
         SAMPLE, "2018-09-01", forecast=False, resume_in=tmp_path, progress=lambda *at: walked.append(at[1])
     )
     assert walked[0] == 50
-    assert_same_up_to("2019-01-03", resumed, rc.backtest(SAMPLE, "2018-09-01", forecast=False))
+    (checkpoint,) = tmp_path.iterdir()
+    checkpoint.write_bytes(checkpoint.read_bytes()[:5000])
+    assert_same_up_to(
+        "2019-01-03", resumed, rc.backtest(SAMPLE, "2018-09-01", forecast=False, resume_in=tmp_path)
+    )
 
 
 @pytest.mark.slow

@@ -7,7 +7,7 @@ from scipy import optimize, stats
 from support import command, planted_returns
 
 import regimecast as rc
-from regimecast import markov
+from regimecast import data, markov
 from regimecast.forecast.surprises import DRIFT_THRESHOLD, drift_evidence
 
 
@@ -38,7 +38,7 @@ def test_a_series_of_changes_forecasts_by_the_powers_of_A(returns_fit):
 
 def test_prices_are_forecast_as_prices(returns_fit):
     prices = 100 * np.exp(planted_returns()["value"].cumsum())
-    problem = returns_fit.run.problem.on(prices)
+    problem = returns_fit.run.problem.on(data.load(prices))
     run = replace(
         returns_fit.run, problem=replace(problem, spec=problem.spec.replace(transform="log-return"))
     )

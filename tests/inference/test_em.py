@@ -57,7 +57,7 @@ def test_stopping_at_the_cap_is_not_convergence():
 def test_a_collapsed_regime_never_wins_on_likelihood():
     values = planted_levels()["value"].to_numpy().copy()
     values[700:760] = 16.5
-    hmm = hmm_of(values, transform="level")
+    hmm = hmm_of(rc.read(values, keep_all=True), transform="level")
     on_the_ties = guess(hmm, 0, 0) | {
         "mu": np.array([12, 16.5, 20]),
         "sigma": np.array([2, 0.01, 2]),

@@ -116,7 +116,9 @@ def broken_up(sample_fit):
     is_observed = (steps < 200) | (steps >= 230)
     densities = stats.norm.logpdf(data.values, params["mu"], params["sigma"]) * is_observed[:, None]
     expected = sum(log_space(params["initial"], params["A"], part)[0] for part in np.split(densities, [120]))
-    data = replace(data, is_start=np.isin(steps, [0, 120]), is_observed=is_observed[:, None])
+    data = replace(
+        data, is_start=np.isin(steps, [0, 120]), values=np.where(is_observed[:, None], data.values, np.nan)
+    )
     return Hmm.of(sample_fit.spec, data, {}), params, expected
 
 

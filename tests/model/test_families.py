@@ -103,8 +103,8 @@ def test_a_model_with_every_part_is_saved_updated_and_reported(parts_fit, tmp_pa
     assert "delta[calm, turbulent, driver]" in (tmp_path / "report.html").read_text()
     updated = loaded.update(values, covariates={"driver": driver})
     assert (updated.changes.new_observations, updated.changes.refit_reason) == (5, None)
-    with pytest.raises(rc.InputError, match="covariate driver now lacks"):
-        loaded.update(values, covariates={"driver": driver[-15:]})
+    with pytest.raises(rc.InputError, match=r"covariate driver: .* truncated"):
+        loaded.update(values, covariates={"driver": driver[:-15]})
     with pytest.raises(rc.InputError, match="covariate driver ends before"):
         rc.fit(values, EVERY_PART, covariates={"driver": driver[:-40]})
 

@@ -77,8 +77,8 @@ def test_saving_never_destroys_other_files(sample_fit, tmp_path):
 
 def test_a_newer_format_is_named(sample_run, tmp_path):
     with h5py.File(shutil.copy(sample_run / "fit.nc", tmp_path), "r+") as file:
-        file.attrs["regimecast_format"] = 3
-    with pytest.raises(rc.InputError, match=r"has format 3.*upgrade"):
+        file.attrs["regimecast_format"] = 99
+    with pytest.raises(rc.InputError, match=r"has format 99.*upgrade"):
         rc.load(tmp_path)
 
 

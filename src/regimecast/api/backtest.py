@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from regimecast import data
-from regimecast.api.inputs import Place, as_spec, read_for, settler
+from regimecast.api.inputs import Place, read_for, settler, split_keys
 from regimecast.data import Bound
 from regimecast.evaluation.backtest import running
 from regimecast.fitting import require_seed
@@ -50,17 +50,18 @@ def backtest(
     resume_in: Place | None = None,
     covariates: Mapping[str, Any] | None = None,
     progress: Progress = silent,
+    **keys: Any,
 ) -> Backtest:
     """What the model would have said at each close from `start` on.
 
-    `series`, `spec`, `seed`, `covariates` and `progress` are as in `fit`. Each refit sees only the last
-    `window` steps. `forecast` scores forecasts too, among them the chance of a value over `above`. With the
-    folder `resume_in`, the same call carries on after an interruption.
+    `series`, `spec`, `seed`, `covariates`, `progress` and `keys` are as in `fit`. Each refit sees only the
+    last `window` steps. `forecast` scores forecasts too, among them the chance of a value over `above`.
+    With the folder `resume_in`, the same call carries on after an interruption.
     >>> known = rc.backtest("sample:vix", "2018-12-01", forecast=False).probabilities
     """
     require_seed(seed)
-    checked = as_spec(spec)
-    reading = read_for(checked, series)
+    checked, options = split_keys(spec, keys)
+    reading = read_for(checked, series, options)
     first = data.between(reading, start).series.index[0]
     checkpoint = None if resume_in is None else Path(resume_in, CHECKPOINT)
     plan = running.Plan(int(seed), window, forecast, above)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from regimecast import data
-from regimecast.api.inputs import Place, as_spec, read_for, settler
+from regimecast.api.inputs import Place, as_spec, read_for, settler, split_keys
 from regimecast.data import Bound
 from regimecast.errors import InputError
 from regimecast.evaluation import comparison
@@ -50,22 +50,23 @@ def compare(
     *,
     covariates: Mapping[str, Any] | None = None,
     progress: Progress = silent,
+    **keys: Any,
 ) -> Comparison:
     """Rank `specs`, each with every count in `regimes`, by their forecasts from `start` on.
 
-    The default is two to four regimes, scored on the second half. `series`, `seed`, `covariates` and
-    `progress` are as in `fit`.
+    The default is two to four regimes, scored on the second half. `series`, `seed`, `covariates`,
+    `progress` and `keys` are as in `fit`.
     >>> best = rc.compare("sample:vix", regimes=[2, 3], start="2018-09-01").choice
     """
     require_seed(seed)
-    named = by_name(specs)
+    named = {name: split_keys(spec, keys)[0] for name, spec in by_name(specs).items()}
     if regimes is not None:
         named = _with_counts(named, [regimes] if isinstance(regimes, int) else list(regimes))
     elif specs is None:
         named = _with_counts(named, USUAL_COUNTS)
     if not named:
         raise InputError("there are no models to compare")
-    reading = read_for(next(iter(named.values())), series)
+    reading = read_for(next(iter(named.values())), series, split_keys(None, keys)[1])
     index = reading.series.index
     first = index[len(index) // 2] if start is None else data.between(reading, start).series.index[0]
     return Comparison(

@@ -13,13 +13,12 @@ import pandas as pd
 import xarray as xr
 
 from regimecast import fitting
-from regimecast.api.inputs import Place, as_spec, options_for, pose_from, read_for
-from regimecast.daily.splicing import splice
+from regimecast.api.inputs import Place, next_reading, pose_from, read_for, reread, split_keys
 from regimecast.daily.updating import Changes, update
-from regimecast.data import Reading
+from regimecast.data import ReadOptions
+from regimecast.data import load as load_series
 from regimecast.data.sources.events import as_events, read_events
 from regimecast.diagnostics.residuals import pseudo_residuals
-from regimecast.errors import InputError
 from regimecast.evaluation.backtest.joining import matched
 from regimecast.forecast.forecaster import fit_forecaster
 from regimecast.forecast.forecasts import Forecast, forecast
@@ -27,7 +26,7 @@ from regimecast.forecast.surprises import surprises
 from regimecast.inference import Question, Run
 from regimecast.inference.starts import interior
 from regimecast.model import Spec
-from regimecast.model.covariates import load_covariates
+from regimecast.model.covariates import checked_sources
 from regimecast.progress import Progress, silent
 from regimecast.results.results import Results
 from regimecast.runtime.files import write_file
@@ -38,6 +37,7 @@ from regimecast.store.folder import REPORT, RUN, Folder, to_json
 from regimecast.store.replacing import replace_run
 from regimecast.store.studies import read_history
 from regimecast.store.summary import summarise
+from regimecast.store.verdict import standing
 from regimecast.wording import chance
 
 if TYPE_CHECKING:
@@ -57,30 +57,42 @@ class Fit(Results):
     changes: Changes | None = None  # set on the result of `update`
 
     def update(
-        self, data: Any = None, refit: bool = False, covariates: Mapping[str, Any] | None = None
+        self,
+        data: Any = None,
+        refit: bool = False,
+        covariates: Mapping[str, Any] | None = None,
+        **options: Any,
     ) -> "Fit":
         """A fit with the new days of `data`, or of the run's own source. `self` if there are none.
 
-        `refit` samples afresh even if reweighting would do. `covariates` gives new data by source.
+        `refit` samples afresh even if reweighting would do. `covariates` gives new data, or a new path, by
+        source. `options` override those of `read` that the run stores.
         >>> later = fit.update("sample:vix")
         """
-        old = self.run.problem
-        joined = splice(old, self._reread(data, refit), insist=refit)
+        old, given = self.run.problem, checked_sources(self.spec, covariates)
+        fresh = {
+            label: reread(load_series, held, source) if source is not None else held
+            for label, held in old.covariates.items()
+            for source in [given.get(self.spec.covariates[label].source, held.source)]
+        }
         outcome = update(
-            self.run, joined, load_covariates(old.spec, covariates, old.covariates), refit, self.progress
+            self.run,
+            next_reading(self.run, data, refit, ReadOptions.of(**options)),
+            fresh,
+            refit,
+            self.progress,
         )
         return Fit(outcome[0], self.progress, outcome[1]) if outcome else self
 
-    def _reread(self, source: Any, refit: bool) -> Reading:
-        reading = self.run.problem.reading
-        if source is None and reading.source is None:
-            if refit:
-                return reading
-            raise InputError(
-                "this run was fitted on data in memory, so there is no source to reread: name one"
-            )
-        source = reading.source if source is None else source
-        return read_for(self.spec, source, options_for(reading, source))
+    @property
+    def stale(self) -> bool:
+        """Whether the data are older than weekends, holidays and the cadence explain, as in `fit.stale`."""
+        return standing(self.summary).stale
+
+    @property
+    def warnings(self) -> list[str]:
+        """What to know of the newest data and the forecast before acting, as in `fit.warnings`."""
+        return standing(self.summary).warnings
 
     def forecast(self, horizon: int = 21, above: float | None = None) -> Forecast:
         """Regimes and values up to `horizon` steps ahead, and the chance of a value over `above`.
@@ -99,6 +111,14 @@ class Fit(Results):
         question = Question(horizon, above)
         return replace(self, run=replace(self.run, question=question, forecaster=self._forecaster))
 
+    def without_forecast(self) -> "Fit":
+        """The same fit, keeping no forecast, as in `fit.with_forecast(5).without_forecast()`."""
+        return (
+            replace(self, run=replace(self.run, question=None, forecaster=None))
+            if self.run.question
+            else self
+        )
+
     @cached_property
     def _forecaster(self) -> Run | None:
         return fit_forecaster(self.run, self.progress)
@@ -108,7 +128,7 @@ class Fit(Results):
 
         >>> evidence = fit.drift(1.5 * fit.series)
         """
-        hmm = replace(self.run.problem, reading=read_for(self.spec, data)).hmm
+        hmm = self.run.problem.on(read_for(self.spec, data)).hmm
         return surprises(
             hmm.observations, pseudo_residuals(hmm, self.run.posterior.draws), "the fitted model"
         ).drift
@@ -211,15 +231,16 @@ def fit(
 ) -> Fit:
     """Fit `series`: a source, a pandas Series, a yfinance DataFrame or an array.
 
-    `spec` is a `Spec` or a TOML file, whose `keys` may also be given as keywords. `covariates` gives data in
-    memory for sources that it names.
+    `spec` is a `Spec` or a TOML file, whose `keys` may also be given as keywords, as may the options of
+    `read`. `covariates` gives data in memory for sources that it names.
     `seed` fixes the draws. `progress` is called with a stage's name, the work done, and the work in all.
     >>> two = rc.fit("sample:vix", regimes=2)
     """
     began = time.perf_counter()
     fitting.require_seed(seed)
+    checked, options = split_keys(spec, keys)
     run = fitting.fit(
-        pose_from(series, as_spec(spec).replace(**keys), covariates, int(seed), progress),
+        pose_from(read_for(checked, series, options), checked, covariates, int(seed), progress),
         seed,
         progress=progress,
     )

@@ -1,37 +1,71 @@
 """Changing a saved run in place, safely against other processes."""
 
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from regimecast.api.fit import Fit, load
-from regimecast.api.inputs import options_for, read_for
+from regimecast.api.inputs import next_reading
 from regimecast.daily.updating import Changes
-from regimecast.data import ReadOptions
+from regimecast.data import Reading, ReadOptions
+from regimecast.errors import InputError
 from regimecast.progress import Progress
-from regimecast.store.folder import REPORT, Folder
+from regimecast.runtime.files import write_file
+from regimecast.store.folder import REPORT, RUN, Folder, to_json
 from regimecast.store.replacing import replace_run
+from regimecast.store.verdict import is_complete, nothing_new
+
+type Summary = dict[str, Any]
 
 
 def change_run(
     run: Path, change: Callable[[Fit], Fit], progress: Progress, rebuild: bool = False
-) -> tuple[dict[str, Any], Changes | None]:
+) -> tuple[Summary, Changes | None]:
     """The summary afterwards, and what an update changed. `rebuild` writes every file, whatever changed."""
     folder = Folder(run)
     with folder.editing():
         new = change(old := load(run, progress))
         if new is old and not rebuild:
-            return folder.summary() or old.summary, None
+            return repaired_summary(folder), None
         replace_run(folder, new.files(report=rebuild or folder.file(REPORT).exists()), new.run, old.run)
         return new.summary, new.changes
 
 
-def updated(fit: Fit, source: str | None, options: ReadOptions, refit: bool) -> Fit:
-    """As `Fit.update`, with `options` overriding those that the run stores."""
-    reading, fresh = fit.run.problem.reading, None
-    if source or (options != ReadOptions() and reading.source):
-        given = {key: value for key, value in vars(options).items() if value is not None}
-        how = replace(options_for(reading, source or reading.source), **given)
-        fresh = read_for(fit.spec, source or reading.source, how)
-    return fit.update(fresh, refit)
+def update_run(
+    run: Path,
+    source: str | None,
+    options: ReadOptions,
+    refit: bool,
+    paths: Mapping[str, str],
+    progress: Progress,
+) -> tuple[Summary, Changes | None]:
+    """As `Fit.update`. `paths` are those of covariates that have moved, by their names or sources."""
+    read: list[Reading] = []
+
+    def change(fit: Fit) -> Fit:
+        sources = {label: covariate.source for label, covariate in fit.spec.covariates.items()}
+        sources |= {"": next(iter(sources.values()))} if len(sources) == 1 else {}
+        read.append(next_reading(fit.run, source, refit, options))
+        moved = {sources.get(name, name): path for name, path in paths.items()}
+        return fit.update(read[0], refit, moved, keep_all=options.keep_all)
+
+    with (folder := Folder(run)).editing():
+        summary, changes = change_run(run, change, progress)
+        note_source(folder, summary, read[0], bool(changes and changes.new_observations))
+    return summary, changes
+
+
+def note_source(folder: Folder, summary: Summary, fresh: Reading, brought_news: bool) -> None:
+    unread = [finding.detail for finding in fresh.findings if finding.kind == "unread end"]
+    folder.note_troubles(summary["last_date"], unread + ([] if brought_news else nothing_new(summary)))
+
+
+def repaired_summary(folder: Folder) -> Summary:
+    """Rebuilt from `fit.nc` if need be, and written back where that is allowed."""
+    if (summary := folder.summary()) and is_complete(summary):
+        return summary
+    with suppress(InputError), folder.editing():
+        write_file(folder.path / RUN.summary, to_json(summary := load(folder.path).summary))
+        return summary
+    return load(folder.path).summary

@@ -48,6 +48,7 @@ def _default_folder(reading: "Reading", layout: "Layout") -> Path:
         slug(str(reading.series.name)) + "-sample" * reading.is_sample + f"-{layout.noun}" * (layout != RUN)
     )
     origin = {"source": reading.source, "column": reading.column, "sheet": reading.options.sheet}
+    origin |= {"ticker": reading.options.ticker, "every": reading.options.every}
     path, attempt = Path("reports", name), 1
     while (held := Folder(path, layout).summary()) and held | origin != origin | held:
         attempt += 1

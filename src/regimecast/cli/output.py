@@ -9,15 +9,20 @@ from typing import Any
 import typer
 
 from regimecast.progress import Progress
-from regimecast.store.verdict import failure
+from regimecast.store.verdict import Standing
 from regimecast.wording import printable
 
-BAD_INPUT, FAILED_DIAGNOSTICS = 2, 3
+BAD_INPUT, FAILED_DIAGNOSTICS, DATA_NEED_ATTENTION = 2, 3, 4
 
 
 def exit_by_diagnostics(summary: dict[str, Any]) -> None:
-    if failure(summary):
+    if not summary["diagnostics"]["ok"]:
         raise typer.Exit(FAILED_DIAGNOSTICS)
+
+
+def exit_by_standing(found: Standing) -> None:
+    if not found.ok:
+        raise typer.Exit(FAILED_DIAGNOSTICS if found.failure else DATA_NEED_ATTENTION)
 
 
 def say(text: str = "", style: str = "") -> None:

@@ -1,8 +1,10 @@
 """The options that say how to read a source, and how much of it."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Annotated
+
+import typer
 
 from regimecast.cli.options import in_panel
 from regimecast.cli.output import tell
@@ -33,12 +35,30 @@ class HowToRead:
     sheet: Annotated[
         str | None, _option("--sheet", "NAME", "A workbook's sheet, by name or position from 1.")
     ] = None
+    ticker: Annotated[str | None, _option("--ticker", "NAME", "The security, in a file that holds many.")] = (
+        None
+    )
+    encoding: Annotated[str | None, _option("--encoding", "NAME", "The text's encoding, such as cp1250.")] = (
+        None
+    )
+    every: Annotated[
+        str | None, _option("--every", "PERIOD", "Keep the last value of each week, or of each month.")
+    ] = None
+    keep_all: Annotated[
+        bool | None,
+        typer.Option(
+            "--keep-all/--screen",
+            help="Set nothing aside as a bad print, a split or a filled row. Default: screen.",
+            rich_help_panel="Reading",
+            show_default=False,
+        ),
+    ] = None
 
     @property
     def options(self) -> "ReadOptions":
         from regimecast.data import ReadOptions
 
-        return ReadOptions(**{field.name: getattr(self, field.name) for field in fields(ReadOptions)})
+        return ReadOptions(**vars(self))
 
 
 @dataclass(frozen=True)
@@ -48,9 +68,9 @@ class WhatToRead(HowToRead):
 
     def read(self, source: str, spec: "Spec") -> "Reading":
         from regimecast.api.inputs import read_for
-        from regimecast.data import between
 
-        reading = between(read_for(spec, source, self.options), self.start, self.end)
-        for note in () if reading.is_sample else reading.notes:  # a summary ends with the sample's notice
+        reading = read_for(spec, source, self.options)
+        notes = [finding.detail for finding in reading.findings if finding.kind != "stray date"]
+        for note in () if reading.is_sample else notes:  # a summary ends with the sample's notice
             tell(note)
         return reading

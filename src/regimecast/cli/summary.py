@@ -3,22 +3,22 @@
 from typing import Any
 
 from regimecast.cli.output import print_table, say
-from regimecast.store.verdict import failure
+from regimecast.store.verdict import forecast_failure
 from regimecast.wording import chance, likeliest
 
 
 def print_answer(summary: dict[str, Any]) -> None:
-    now = summary["now"]  # a stored summary may be from before the keys that `get` asks for
-    value = now.get("symbol") or f"{now['value']:.6g}"
+    now = summary["now"]
+    value = now["symbol"] or f"{now['value']:.6g}"
     say(
-        f"{summary.get('title', summary['name'])} at {now['date']}: {value}, regime {now['regime']} "
+        f"{summary['title']} at {now['date']}: {value}, regime {now['regime']} "
         f"({chance(now['probabilities'][now['regime']])}), since {now['since']} ({now['lasted']})",
         "bold",
     )
-    if now.get("surprising"):
+    if now["surprising"]:
         model = summary["surprises"]["model"]
         say(f"The latest value was a surprise: {model} gave one so extreme a chance of under 1%.", "yellow")
-    if now.get("drift_alarm"):
+    if now["drift_alarm"]:
         say("Drift alarm: recent data have stopped fitting the model.", "bold yellow")
 
 
@@ -26,6 +26,10 @@ def print_summary(summary: dict[str, Any]) -> None:
     print_answer(summary)
     say(f"{summary['observations']:,} observations from {summary['first_date']}, one each {summary['step']}.")
     say(f"Transform: {summary['transform']} ({summary['transform_reason']}).")
+    if summary["rounding"]:
+        say("Many changes are exactly zero, so the model allows for rounding.")
+    if summary["time_of_day"]:
+        say("The model allows for overnight moves and the time of day.")
     for reason, count in summary["skipped"].items():
         say(f"Skipped {count:,}: {reason}.")
     if counts := summary["regime_counts"]:
@@ -56,8 +60,16 @@ def print_verdict(summary: dict[str, Any]) -> None:
 
 
 def print_failure(summary: dict[str, Any]) -> None:
-    if reason := failure(summary):
+    diagnostics = summary["diagnostics"]
+    if reason := forecast_failure(summary) if diagnostics["ok"] else diagnostics["verdict"]:
         say(reason, "bold red")
+
+
+def print_screening(summary: dict[str, Any]) -> None:
+    from regimecast.data.screening.account import in_brief
+
+    for detail in in_brief([flag["detail"] for flag in summary["screening"]]):
+        say(f"Note: {detail}", "yellow")
 
 
 def print_sample_notice(summary: dict[str, Any]) -> None:

@@ -14,8 +14,8 @@ from regimecast.diagnostics.verdict import REMEDY
 from regimecast.errors import InputError
 from regimecast.store.csv import safe_csv
 from regimecast.store.folder import Folder
-from regimecast.store.verdict import forecast_failure
-from regimecast.wording import age_in_days, printable
+from regimecast.store.verdict import standing
+from regimecast.wording import printable
 
 _DIRECTORIES = re.compile(r"""(?<![^\s'"(])(?:[A-Za-z]:|~|\.\.?)?(?:[/\\]+[^/\\\s'"]+)+[/\\]+""")
 
@@ -42,6 +42,13 @@ class Row:
     run: str | None = None  # a folder beside the overview
     regimes: tuple[str, ...] = ()
     why_unreliable: str | None = None
+    stale: bool | None = None
+    warnings: tuple[str, ...] = ()
+    ok: bool = False
+
+    @property
+    def needs_attention(self) -> bool:
+        return self.verdict == "sound" and not self.ok
 
 
 @dataclass(frozen=True)
@@ -60,32 +67,36 @@ class Watchlist:
     @property
     def table(self) -> pd.DataFrame:
         table = pd.DataFrame(map(asdict, self.rows)).drop(columns="regimes")
+        table["warnings"] = table["warnings"].map(" ".join)
         return table.astype({"probability": float, "steps": "Int64", "age_days": "Int64"})
 
     def to_csv(self) -> str:
         return safe_csv(self.table, index=False).decode()
 
 
-def row_of(source: str, folder: Folder, action: Action, error: str | None) -> Row:
-    summary = folder.summary()
-    if summary is None or "now" not in summary:
-        return Row(source, "error", action, error or "its run has no readable summary")
-    # An unchanged series keeps its stored summary, which may be from before "title" and "switched".
-    now, diagnostics = summary["now"], summary["diagnostics"]
-    doubt = forecast_failure(summary) if diagnostics["ok"] else f"{diagnostics['notes'][0]} {REMEDY}"
+def row_of(
+    source: str, folder: Folder, summary: dict[str, Any] | None, action: Action, error: str | None
+) -> Row:
+    if summary is None:
+        return Row(source, "error", action, error or "its run cannot be read")
+    now, found = summary["now"], standing(summary, folder.troubles(summary["last_date"]))
+    doubt = found.failure and f"{summary['diagnostics']['notes'][0]} {REMEDY}"
     return Row(
         source,
         "error" if error else "unreliable" if doubt else "sound",
         action,
         error,
-        name=summary.get("title", summary["name"]),
+        name=summary["title"],
         regime=now["regime"],
         probability=now["probabilities"][now["regime"]],
         steps=now["steps"],
         step=summary["step"],
-        switched=now.get("switched", now["steps"] == 1),
+        switched=now["switched"] and not found.troubles,
         date=now["date"],
-        age_days=age_in_days(now["date"]),
+        age_days=found.age_days,
+        stale=found.stale,
+        warnings=tuple(found.warnings),
+        ok=found.ok and not error,
         sample=bool(summary["sample"]),
         run=folder.path.name,
         regimes=tuple(summary["regimes"]),

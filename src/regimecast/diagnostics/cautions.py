@@ -8,6 +8,7 @@ import pandas as pd
 
 from regimecast import markov
 from regimecast.data import spans
+from regimecast.data.screening.account import in_brief
 from regimecast.inference import Run
 from regimecast.model import Observations
 
@@ -16,8 +17,9 @@ _SHORTEST_REGIME, _FEWEST_MEMBERS, _STALE_RUN, _OUTLIER_SDS = 5, 5, 10, 7
 
 
 def cautions(run: Run, smoothed: np.ndarray, residuals: np.ndarray) -> tuple[str, ...]:
-    data = run.hmm.observations
+    data, residuals = run.hmm.observed.observations, residuals[~np.isnan(residuals)]
     return (
+        *in_brief([flag.detail for flag in run.problem.flags]),
         *(() if run.hmm.spec.symbols else (*_repeated_values(data), *_outliers(data, residuals))),
         *_surplus_regimes(run, smoothed),
         *_brief_regimes(run),

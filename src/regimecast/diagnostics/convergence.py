@@ -7,7 +7,7 @@ from itertools import pairwise, product
 import numpy as np
 import pandas as pd
 
-from regimecast.inference import Posterior
+from regimecast.inference import Posterior, Run
 from regimecast.model import Hmm, Params
 
 MAX_RHAT, MIN_ESS, MIN_BFMI, MAX_RIVAL_SHARE = 1.01, 400, 0.3, 0.05
@@ -86,6 +86,10 @@ def assess(hmm: Hmm, posterior: Posterior) -> Convergence:
         ],
         confusions=tuple(_confusions(hmm, posterior.draws)),
     )
+
+
+def has_failed(run: Run) -> bool:
+    return bool(assess(run.hmm, run.posterior).failures)
 
 
 def _confusions(hmm: Hmm, draws: Params) -> Iterator[str]:

@@ -17,8 +17,11 @@ def predictive_checks(hmm: Hmm, draws: Params, seed: int, progress: Progress) ->
     """By statistic: observed; the replicates' mean, sd, lower and upper; p_value."""
     chosen = spaced(draws, _REPLICATES)
 
+    def statistics(values: ndarray) -> dict[str, float]:
+        return _statistics(values[hmm.data.get("is_observed", slice(None))])
+
     def replicate(n: int) -> dict[str, float]:
-        return _statistics(simulation.replicate(hmm, take(draws, n), np.random.default_rng([seed, n])))
+        return statistics(simulation.replicate(hmm, take(draws, n), np.random.default_rng([seed, n])))
 
     if hmm.spec.regressions:
         progress("Checking the model", 0, None)
@@ -28,12 +31,12 @@ def predictive_checks(hmm: Hmm, draws: Params, seed: int, progress: Progress) ->
             start = some["initial"], hmm.past[..., 0], hmm.exogenous
             paths = simulation.continue_paths(hmm, hmm.data, some, *start, len(hmm), rng)
             replicates = (
-                pd.DataFrame(map(_statistics, paths.values)).replace([np.inf, -np.inf], np.nan).dropna()
+                pd.DataFrame(map(statistics, paths.values)).replace([np.inf, -np.inf], np.nan).dropna()
             )
         replicates = replicates if len(replicates) > 1 else replicates.reindex([0, 1])
     else:
         replicates = pd.DataFrame(parallel.each(replicate, chosen.tolist(), progress, "Checking the model"))
-    observed = pd.Series(_statistics(hmm.values))
+    observed = pd.Series(statistics(hmm.values))
     nearer_tail = np.minimum((replicates >= observed).mean(), (replicates <= observed).mean())
     columns = {
         "observed": observed,

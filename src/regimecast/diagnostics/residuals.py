@@ -17,7 +17,9 @@ _FURTHEST = 1e-15  # a residual beyond about 7.9 sds is shown as that
 
 @dataclass(frozen=True, eq=False)
 class ResidualChecks:
-    residuals: ndarray  # independent and standard normal if the model is right
+    residuals: (
+        ndarray  # independent and standard normal if the model is right; NaN where nothing was observed
+    )
     autocorrelation: ndarray  # of the residuals, from lag 1
     noise_band: float  # 95% of the autocorrelations of pure noise are smaller
     ljung_box_p: float
@@ -31,16 +33,17 @@ class ResidualChecks:
 
 def residual_checks(hmm: Hmm, draws: Params) -> ResidualChecks:
     residuals = pseudo_residuals(hmm, draws)
-    size = len(residuals)
+    seen = residuals[~np.isnan(residuals)]
+    size = len(seen)
     lags = np.arange(1, min(_LAGS, size // 4) + 1)
-    correlations = autocorrelation(residuals, lags)
+    correlations = autocorrelation(seen, lags)
     ljung_box = size * (size + 2) * np.sum(correlations**2 / (size - lags))
     return ResidualChecks(
         residuals=residuals,
         autocorrelation=correlations,
         noise_band=1.96 / np.sqrt(size),
         ljung_box_p=float(chdtrc(len(lags), ljung_box)),
-        qq=_quantile_pairs(residuals),
+        qq=_quantile_pairs(seen),
     )
 
 
@@ -54,7 +57,8 @@ def pseudo_residuals(hmm: Hmm, draws: Params) -> ndarray:
         return np.einsum("tk,tk->t", priors, hmm.cdf(params))
 
     chosen = spaced(draws, _RESIDUAL_DRAWS).tolist()
-    return ndtri(np.clip(sum(parallel.each(chance_below, chosen)) / len(chosen), _FURTHEST, 1 - _FURTHEST))
+    chances = np.clip(sum(parallel.each(chance_below, chosen)) / len(chosen), _FURTHEST, 1 - _FURTHEST)
+    return np.where(hmm.observations.is_observed[:, 0], ndtri(chances), np.nan)
 
 
 def autocorrelation(values: ndarray, lags: ndarray) -> ndarray:

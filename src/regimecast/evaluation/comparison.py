@@ -76,8 +76,8 @@ def _with_baseline(specs: Mapping[str, Spec]) -> dict[str, Spec]:
 def _try(name: str, problem: Problem, first: Any, seed: int, progress: Progress) -> Trial:
     data = problem.observations
     start, size = int(data.index.searchsorted(first)), len(data)
-    if size - start < _FEWEST_SCORED:
-        raise InputError(f"only {size - start} steps are left to score, and {_FEWEST_SCORED} are needed")
+    if (left := data.is_observed[start:].any(axis=1).sum()) < _FEWEST_SCORED:
+        raise InputError(f"only {left} steps are left to score, and {_FEWEST_SCORED} are needed")
     walk = WalkForward(replace(problem.hmm, spec=problem.spec.replace(uncertainty="posterior")), seed)
     scores: list[float] = []
     progress(f"Scoring {name}", 0, size - start)
@@ -87,10 +87,7 @@ def _try(name: str, problem: Problem, first: Any, seed: int, progress: Progress)
         scores.append(day.move.log_score)
         refits.add(day.refit)
 
-    final, log_jacobian = (
-        walk.refit(size - 1),
-        data.transform.log_jacobian(problem.reading.series)[data.index],
-    )
+    final, log_jacobian = walk.refit(size - 1), data.log_jacobian
     checks = residual_checks(problem.hmm, final.posterior.draws)
     log_likelihood = final.best.log_likelihood + log_jacobian.sum()
     count = problem.hmm.free_parameters
@@ -98,16 +95,16 @@ def _try(name: str, problem: Problem, first: Any, seed: int, progress: Progress)
         "regimes": problem.spec.regimes,
         "transform": problem.spec.transform,
         "parameters": count,
-        "observations": size,
+        "observations": len(problem.hmm.observed),
         "aic": 2 * count - 2 * log_likelihood,
-        "bic": math.log(size) * count - 2 * log_likelihood,
+        "bic": math.log(len(problem.hmm.observed)) * count - 2 * log_likelihood,
         "residual_autocorrelation": checks.autocorrelation[0],
         "ljung_box_p": checks.ljung_box_p,
         "autocorrelated": checks.autocorrelated,
         "fits": len(refits),
         "unconverged_fits": sum(not refit.converged for refit in refits),
     }
-    return Trial(problem, log_jacobian.iloc[start:] + scores, facts)
+    return Trial(problem, (log_jacobian.iloc[start:] + scores)[data.is_observed[start:].any(axis=1)], facts)
 
 
 def _rank(trials: Mapping[str, Trial], against: str | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -24,7 +24,7 @@ def choose_count(spec: Spec, pose: Callable[[Spec], Problem], seed: int, progres
     counts = sorted(set(spec.counts))
     # All counts get the ordering, and so the kind of priors, of the second. One regime has nothing to order.
     first = pose(spec.with_regimes(counts[min(1, len(counts) - 1)]))
-    spec, room = spec.replace(order_by=first.spec.order_by), len(first.hmm) // FEWEST_A_REGIME
+    spec, room = spec.replace(order_by=first.spec.order_by), len(first.hmm.observed) // FEWEST_A_REGIME
     problems = {count: pose(spec.with_regimes(count)) for count in counts if count <= room}
     # One regime has no transition terms to wait for, and must not be scored on more steps for that.
     size = min(len(problem.hmm) for problem in problems.values())
@@ -40,7 +40,8 @@ def choose_count(spec: Spec, pose: Callable[[Spec], Problem], seed: int, progres
         # Every further regime would then win by slicing the level finer. So the series counts for only its
         # independent observations, in Schwarz's approximation to the evidence.
         effective = max(
-            size / autocorrelation_time(checks.residuals if spec.is_autoregressive else hmm.values), math.e
+            size / autocorrelation_time(checks.residuals if spec.is_autoregressive else hmm.observed.values),
+            math.e,
         )
         penalties = np.array([each.free_parameters for each in hmms]) * np.log(effective) / 2
         evidence = np.array([best.log_likelihood for _, best in fits]) * effective / size - penalties
@@ -50,5 +51,6 @@ def choose_count(spec: Spec, pose: Callable[[Spec], Problem], seed: int, progres
 
 def autocorrelation_time(values: np.ndarray) -> float:
     """How many steps make one independent observation, if the series is an AR(1)."""
+    values = values[~np.isnan(values)]
     rho = np.clip(np.corrcoef(values[1:], values[:-1])[0, 1], 0, 0.9999)
     return float((1 + rho) / (1 - rho))

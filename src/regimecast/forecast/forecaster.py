@@ -3,8 +3,9 @@
 import numpy as np
 
 from regimecast import fitting
+from regimecast.diagnostics.convergence import has_failed
 from regimecast.inference import Run
-from regimecast.model import Observations, Spec, pose
+from regimecast.model import Problem, Spec, pose, time_of_day
 from regimecast.progress import Progress, renamed
 
 _HAR, _SCALE_HAR, _MOVES = (5, 10, 22, 66), (5, 22, 66), (5, 44, 250)
@@ -16,8 +17,11 @@ def needs_forecaster(spec: Spec) -> bool:
     return spec.is_level and not (spec.is_autoregressive or spec.symbols)
 
 
-def forecaster_spec(data: Observations) -> Spec:
+def forecaster_spec(problem: Problem) -> Spec:
     """Nothing in it is particular to one index."""
+    data, steps, pattern = problem.transformed, problem.steps, None
+    if data.cadence.is_intraday and problem.spec.time_of_day is not False:
+        pattern = time_of_day.estimate(steps["modelled"].diff(), steps["previous"])
 
     def affordable(windows: tuple[int, ...]) -> list[int]:
         return [n for n in windows if n * _OBSERVATIONS_A_WINDOW <= len(data)]
@@ -31,7 +35,9 @@ def forecaster_spec(data: Observations) -> Spec:
         transform=data.transform.name,
         noise="skewed-t",
         mean={"lags": 1, "har": affordable(_HAR), "weekdays": weekdays},
-        scale={"lags": 1, "har": affordable(_SCALE_HAR), "moves": affordable(_MOVES), "weekdays": weekdays},
+        scale={"lags": 1, "har": affordable(_SCALE_HAR), "moves": affordable(_MOVES), "weekdays": weekdays}
+        | {"time_of_day": bool(pattern)},
+        time_of_day=pattern,
         shared=["mu", "beta", "gamma", "nu", "skew"],
         # Spells of about 50 steps. Left free, the regimes would copy the terms' quicker work in many ways.
         priors={"A": {"stay": 980, "switch": 20}},
@@ -41,8 +47,11 @@ def forecaster_spec(data: Observations) -> Spec:
 
 
 def fit_forecaster(run: Run, progress: Progress) -> Run | None:
-    """None if the run's own model forecasts."""
-    if run.forecaster or not needs_forecaster(run.hmm.spec):
+    """None if the run's own model forecasts. One that failed its diagnostics is fitted again."""
+    if not needs_forecaster(run.hmm.spec) or (run.forecaster and not has_failed(run.forecaster)):
         return run.forecaster
-    problem = pose(run.problem.reading, forecaster_spec(run.problem.transformed))
-    return fitting.fit(problem, run.seed, progress=renamed(progress, "Forecaster: {}"))
+    problem = pose(run.problem.reading, forecaster_spec(run.problem))
+    seed = (
+        run.forecaster.seed // 2 + 1_000_003 if run.forecaster else run.seed
+    )  # the same would fail the same way
+    return fitting.fit(problem, seed, progress=renamed(progress, "Forecaster: {}"))

@@ -50,7 +50,7 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
     hmm, horizon = run.hmm, question.horizon
     rng = np.random.default_rng([run.seed, len(hmm)])
     names, steps = list(hmm.spec.regime_names), max(horizon, _LONG_RUN)
-    dates = run.problem.ahead(horizon)[0]
+    dates, _, scales = run.problem.ahead(horizon)
     own, dynamic = _origin(run, steps), forecaster and _origin(forecaster, steps)
 
     def batch(length: int) -> tuple[ndarray, ndarray]:
@@ -58,6 +58,7 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
         return future.values, own.label(future.values, rng) if dynamic else future.regimes
 
     modelled, labels = map(np.concatenate, zip(*(batch(horizon) for _ in range(_BATCHES)), strict=True))
+    modelled = modelled * scales
     current = int(run.posterior.probabilities(hmm).argmax())
     stays = np.logical_and.accumulate(batch(steps)[1] == current, axis=1).sum(axis=1)
     visits, values = [labels == k for k in range(len(names))], _in_units(hmm, modelled)
@@ -99,7 +100,7 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
 
 
 def _origin(run: Run, steps: int) -> Origin:
-    return Origin(run.hmm, run.posterior.reported, len(run.hmm) - 1, run.problem.ahead(steps)[1])
+    return Origin(run.hmm, run.posterior.reported, len(run.hmm) - 1, run.problem.ahead(steps).terms)
 
 
 def _ever(happens: ndarray) -> ndarray:

@@ -35,7 +35,12 @@ def surprises(data: Observations, residuals: ndarray, model: str) -> Surprises:
     chances, index = np.exp(-_shocks(residuals)), data.index
     days = pd.DataFrame({"value": data.as_read, "residual": residuals, "chance": chances}, index)
     drift = pd.Series(drift_evidence(residuals), index, name="drift")
-    return Surprises(model, days.nsmallest(_MOST_LISTED, "chance"), float(chances[-1]), drift)
+    return Surprises(
+        model,
+        days.dropna().nsmallest(_MOST_LISTED, "chance"),
+        float(np.nan_to_num(chances[-1], nan=1)),
+        drift,
+    )
 
 
 def _shocks(residuals: ndarray) -> ndarray:
@@ -48,7 +53,7 @@ def drift_evidence(residuals: ndarray) -> ndarray:
 
     No one day can raise the alarm, and the sum is capped so that the alarm ends soon after its cause.
     """
-    gains = np.minimum(_shocks(residuals), _LARGEST_SHOCK) / 2 - np.log(2)
+    gains = np.nan_to_num(np.minimum(_shocks(residuals), _LARGEST_SHOCK) / 2 - np.log(2))
     sums = accumulate(
         gains.tolist(), lambda total, gain: min(max(total + gain, 0), 2 * DRIFT_THRESHOLD), initial=0.0
     )

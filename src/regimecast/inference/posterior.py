@@ -106,6 +106,17 @@ class Posterior:
         ):
             yield step, replace(self, particles=step.after, modes=at_modes.after, bagged=bagged)
 
+    def rewound(self, hmm: Hmm, steps: int) -> Self:
+        """As it stood after the first `steps` of `hmm`, all of which it has seen."""
+
+        def back(particles: Particles, is_weighted: bool = True) -> Particles:
+            earlier = begin(hmm[:steps], particles.draws)
+            gained = sum(step.log_density for step in walk(earlier, hmm[steps:])) if is_weighted else 0
+            return replace(particles, filtered=earlier.filtered, log_weights=particles.log_weights - gained)
+
+        bagged = self.bagged and back(self.bagged, is_weighted=False)
+        return replace(self, particles=back(self.particles), modes=back(self.modes), bagged=bagged)
+
     def resampled(self, rng: np.random.Generator) -> Self:
         """With `draws` brought into line with the weights."""
         particles = self.particles

@@ -10,7 +10,7 @@ _LONGEST_WINDOW = 60
 
 def guess(hmm: Hmm, number: int, seed: int) -> Params:
     """The `number`th start for this seed."""
-    spec, rng = hmm.spec, np.random.default_rng([seed, number])
+    spec, hmm, rng = hmm.spec, hmm.observed, np.random.default_rng([seed, number])
     labels = _rough_labels(hmm.emission.start_feature(hmm, number, rng), spec.regimes, rng)
     params = hmm.dynamics.first_guess(hmm, labels, number) | hmm.emission.first_guess(hmm, labels, number)
     params |= {name: np.stack([params[name].mean(axis=0)] * spec.regimes) for name in spec.shared}

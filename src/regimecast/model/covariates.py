@@ -9,40 +9,27 @@ import pandas as pd
 from regimecast import data
 from regimecast.data import DAY, TRANSFORMS, Reading
 from regimecast.errors import InputError
-from regimecast.model.regressors import WEEKDAYS, Covariate
+from regimecast.model.regressors import TIME_OF_DAY, WEEKDAYS, Covariate
 from regimecast.model.spec import Spec
 
 type Covariates = Mapping[str, Reading]  # by label
 
-_STALE_DAYS, _STALE_STEPS = 10, 3
+_STALE_DAYS, _STALE_STEPS = 14, 3
 
 
-def load_covariates(
-    spec: Spec, given: Mapping[str, Any] | None = None, earlier: Covariates | None = None
-) -> Covariates:
+def load_covariates(spec: Spec, given: Mapping[str, Any] | None = None) -> Covariates:
     """Each covariate from `given`, by its source as the spec writes it, or else from that source."""
-    given, readings = given or {}, {}
-    if unused := given.keys() - {covariate.source for covariate in spec.covariates.values()}:
+    given = checked_sources(spec, given)
+    return {
+        label: data.load(given.get(each.source, each.source), data.ReadOptions(each.column))
+        for label, each in spec.covariates.items()
+    }
+
+
+def checked_sources(spec: Spec, given: Mapping[str, Any] | None) -> Mapping[str, Any]:
+    if unused := (given or {}).keys() - {covariate.source for covariate in spec.covariates.values()}:
         raise InputError(f"the spec has no covariate {min(unused)!r}")
-    for label, covariate in spec.covariates.items():
-        if covariate.source in given:
-            readings[label] = data.load(given[covariate.source], data.ReadOptions(covariate.column))
-        elif earlier is None:
-            readings[label] = data.load(covariate.source, data.ReadOptions(covariate.column))
-        else:
-            old = earlier[label]
-            readings[label] = data.load(old.source, old.options) if old.source else old
-        if earlier:
-            _require_history(label, earlier[label].series.index, readings[label].series.index)
-    return readings
-
-
-def _require_history(label: str, old: pd.Index, new: pd.Index) -> None:
-    lacking = old[~old.isin(new)]
-    if len(lacking) > 0.01 * len(old) or old[0] in lacking:
-        raise InputError(
-            f"the covariate {label} now lacks {len(lacking):,} of its dates, so the run is unchanged"
-        )
+    return given or {}
 
 
 def settle_covariates(spec: Spec, series: pd.Series, readings: Covariates) -> Spec:
@@ -74,29 +61,51 @@ def settle_covariates(spec: Spec, series: pd.Series, readings: Covariates) -> Sp
 
 
 def exogenous_terms(
-    spec: Spec, readings: Covariates, steps: pd.Index, known_at: pd.Index
+    spec: Spec, readings: Covariates, steps: pd.Index, previous: pd.Index, known_at: pd.Index
 ) -> dict[str, np.ndarray]:
-    """For each of `steps`: its weekday, and each covariate as it stood at the matching `known_at`."""
+    """For each of `steps`: its calendar terms, and each covariate as it stood at the matching `known_at`."""
     columns: dict[str, np.ndarray] = {}
     for day in sorted({day for terms in spec.regressions.values() for day in terms.weekdays}):
         if not isinstance(steps, pd.DatetimeIndex):
             raise InputError("weekday terms need a series with dates")
         columns[day] = np.asarray(steps.day_of_week == WEEKDAYS.index(day), dtype=float)
+    if any(terms.time_of_day for terms in spec.regressions.values()):
+        if not spec.time_of_day:
+            raise InputError("a term for the time of day needs intraday bars whose moves depend on it")
+        columns[TIME_OF_DAY] = np.log(spec.time_of_day.at(steps, previous))
     for label, covariate in spec.covariates.items():
-        values = TRANSFORMS[covariate.transform].apply(readings[label].series)
-        usable = values.index
-        if isinstance(usable, pd.DatetimeIndex):
-            usable = usable + pd.Timedelta(days=covariate.delay_days or 0)
-        _require_fresh(label, usable, known_at[-1])
-        latest = np.searchsorted(usable.to_numpy(), known_at.to_numpy(), side="right")
+        values = _usable(covariate, readings[label])
+        latest = np.searchsorted(values.index.to_numpy(), known_at.to_numpy(), side="right")
         columns[label] = np.where(known_at.isna(), np.nan, np.r_[np.nan, values][latest])
     return columns
 
 
-def _require_fresh(label: str, usable: pd.Index, needed: Any) -> None:
-    cadence = data.cadence(usable)
-    patience = max(_STALE_DAYS * DAY, _STALE_STEPS * (cadence.step_seconds or 0))
-    if usable.empty or needed - usable[-1] > (pd.Timedelta(seconds=patience) if cadence.step_seconds else 0):
-        raise InputError(
-            f"the covariate {label} ends before the series does: bring it up to date, or use --end"
-        )
+def _usable(covariate: Covariate, reading: Reading) -> pd.Series:
+    """Its modelled values, by the date from which each may be used. A change that is set aside is zero."""
+    transform = TRANSFORMS[covariate.transform]
+    steps = data.on_steps(reading, transform).dropna(subset="trusted" if transform.is_level else "as_read")
+    values = steps["modelled"].fillna(0)
+    is_dated = isinstance(values.index, pd.DatetimeIndex)
+    return (
+        values.set_axis(values.index + pd.Timedelta(days=covariate.delay_days or 0)) if is_dated else values
+    )
+
+
+def require_unbroken(spec: Spec, readings: Covariates, known_at: pd.Index) -> None:
+    """Refuse a covariate whose latest value, at any of these dates, is too old to stand for it."""
+    for label, covariate in spec.covariates.items():
+        usable = _usable(covariate, readings[label]).index
+        steps, latest = data.cadence(usable), usable.searchsorted(known_at, side="right") - 1
+        patience = max(_STALE_DAYS * DAY, _STALE_STEPS * (steps.step_seconds or 0))
+        limit = pd.Timedelta(seconds=patience) if steps.step_seconds else _STALE_STEPS
+        ends = latest[(latest >= 0) & (known_at - usable[latest] > limit)] if len(usable) else [-1]
+        if len(ends) and ends[0] == len(usable) - 1:
+            raise InputError(
+                f"the covariate {label} ends before the series does: bring it up to date, state its "
+                "delay_days, or use --end"
+            )
+        if len(ends):
+            hole = " to ".join(steps.labels(usable[ends[0] : ends[0] + 2]))
+            raise InputError(
+                f"the covariate {label} has a hole from {hole}: fill it, or use --start or --end"
+            )

@@ -33,12 +33,17 @@ class Hmm:
     @classmethod
     def of(cls, spec: Spec, observations: Observations, exogenous: Mapping[str, ndarray]) -> Self:
         """The first observations may serve only as lags, which leaves the model shorter."""
-        values = observations.modelled.where(observations.is_observed[:, 0]).ffill().bfill().to_numpy()
+        values = observations.filled
         first, past = windows(spec, values, exogenous)
+        if spec.is_level and spec.is_autoregressive:  # its step across a hole would pass for a single move
+            after_hole = np.roll(~observations.is_observed, 1, axis=0) & ~observations.is_start[:, None]
+            observations = replace(observations, values=np.where(after_hole, np.nan, observations.values))
         kept, known = observations[first:], {label: column[first:] for label, column in exogenous.items()}
         data = {"y": np.array(values[first:], dtype=np.int32 if spec.symbols else float)}
         # Complete data in one sequence get no masks, and so no slower a graph.
         data |= {} if kept.is_observed.all() else {"is_observed": kept.is_observed[:, 0].copy()}
+        if spec.rounding:  # a change has the errors of both its ends, each uniform over a tick
+            data["rounding"] = kept.ticks[:, 0] ** 2 / 6
         data |= {"is_start": kept.is_start.copy()} if kept.is_start[1:].any() else {}
         return cls(spec, kept, data | design_builder(spec)(past[..., :-1], known), past, known)
 
@@ -54,6 +59,11 @@ class Hmm:
     def values(self) -> ndarray:
         return self.data["y"]
 
+    @cached_property
+    def observed(self) -> Self:
+        """Only the steps that have an observation, for first guesses and statistics of the data."""
+        return self[np.flatnonzero(self.data["is_observed"])] if "is_observed" in self.data else self
+
     @property
     def cells(self) -> int:
         """The size of the arrays that a pass works on."""
@@ -61,7 +71,7 @@ class Hmm:
 
     @property
     def has_em_step(self) -> bool:
-        is_plain = self.data.keys() == {"y"} and not self.spec.shared
+        is_plain = self.data.keys() <= {"y", "is_observed"} and not self.spec.shared
         return bool(is_plain and self.emission.em_step and self.dynamics.has_em_step)
 
     @property
@@ -78,13 +88,13 @@ class Hmm:
     def __len__(self) -> int:
         return len(self.values)
 
-    def __getitem__(self, steps: slice) -> Self:
-        first, stop, _ = steps.indices(len(self))
+    def __getitem__(self, steps: slice | ndarray) -> Self:
+        first, stop, _ = steps.indices(len(self)) if isinstance(steps, slice) else (0, 0, 0)
         return replace(
             self,
             observations=self.observations[steps],
             data={name: np.ascontiguousarray(array[..., steps]) for name, array in self.data.items()},
-            past=self.past[..., first : stop + 1],
+            past=self.past[..., slice(first, stop + 1) if isinstance(steps, slice) else np.r_[steps, -1]],
             exogenous={label: column[steps] for label, column in self.exogenous.items()},
         )
 

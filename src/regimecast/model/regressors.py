@@ -20,6 +20,8 @@ type TransformName = Literal["auto", "log", "level", "log-return", "difference",
 type Window = Annotated[int, Field(ge=1, le=1000)]
 
 WEEKDAYS = ("mon", "tue", "wed", "thu", "fri", "sat", "sun")
+TIME_OF_DAY = "time of day"
+CALENDAR_TERMS = (*WEEKDAYS, TIME_OF_DAY)  # known however far ahead
 _FURTHEST_SCALE_TERM = 8.0  # in sds: beyond it, exp would turn one wild day into an absurd scale
 
 
@@ -46,6 +48,7 @@ class Terms(Section):
     har: tuple[Window, ...] = ()  # its means over these numbers of steps
     moves: tuple[Window, ...] = ()  # the log of its mean absolute move over these
     weekdays: tuple[Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"], ...] = ()
+    time_of_day: bool = False  # the log of the usual size of a move at that time
     covariates: tuple[Covariate, ...] = ()
 
     @model_validator(mode="after")
@@ -57,7 +60,11 @@ class Terms(Section):
     @property
     def exogenous_labels(self) -> list[str]:
         """The terms that do not come from the series itself."""
-        return [*self.weekdays, *(covariate.label for covariate in self.covariates)]
+        return [
+            *self.weekdays,
+            *[TIME_OF_DAY] * self.time_of_day,
+            *(covariate.label for covariate in self.covariates),
+        ]
 
     @property
     def labels(self) -> list[str]:
@@ -83,7 +90,7 @@ class Terms(Section):
         rows += [
             np.log((move_totals[-1] - move_totals[-1 - n]) / (n * typical_move) + 0.5) for n in self.moves
         ]
-        matrix = np.empty((len(rows) + len(self.weekdays) + len(self.covariates), past.shape[-1]))
+        matrix = np.empty((len(rows) + len(self.exogenous_labels), past.shape[-1]))
         for n, row in enumerate(rows + [exogenous[label] for label in self.exogenous_labels]):
             matrix[n] = row
         return matrix

@@ -18,6 +18,7 @@ from regimecast.model.params import Params
 from regimecast.model.priors import Prior, Priors
 from regimecast.model.regressors import Covariate, Scaling, Terms, TransformName
 from regimecast.model.section import Section, one_line
+from regimecast.model.time_of_day import TimeOfDay
 
 _LEVEL_NAMES = {
     1: ("all",),
@@ -61,6 +62,8 @@ class Spec(Section):
     order_by: str = "auto"
     initial: Literal["stationary", "uniform"] = "stationary"
     uncertainty: Literal["auto", "posterior", "bagged"] = "auto"
+    rounding: bool | None = None  # allow for coarse ticks; by default, if many changes are zero
+    time_of_day: TimeOfDay | Literal[False] | None = None  # by default, estimated for intraday bars
     priors: Priors = Priors()
     sampler: Sampler = Sampler()
     symbols: tuple[float, ...] | tuple[str, ...] | None = None
@@ -218,6 +221,8 @@ class Spec(Section):
             raise ValueError('regimes = "auto" cannot take names or priors that go regime by regime')
         if lacking := self.regressions.keys() - {"transitions", *emission.regressions}:
             raise ValueError(f"{self.noise} noise has no {min(lacking)} to regress")
+        if self.rounding and "scale" not in emission.regressions:
+            raise ValueError(f"{self.noise} noise cannot allow for rounding")
         if emission.takes_symbols and self.transform not in ("auto", "level"):
             raise ValueError(f"symbols cannot take the {self.transform} transform")
         if self.symbols and (not emission.takes_symbols or len(set(self.symbols)) < len(self.symbols)):

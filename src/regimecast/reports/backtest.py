@@ -21,7 +21,7 @@ def backtest_page(backtest: Backtest) -> str:
     problem, table, origin = backtest.problem, backtest.table, backtest_provenance(backtest)
     kinds = {"point-in-time": backtest.probabilities, "smoothed": backtest.hindsight.smoothed}
     values, paths = (
-        table["value"].to_numpy(),
+        problem.observations.shown.loc[table.index].to_numpy(),
         {kind: p.to_numpy().argmax(axis=1) for kind, p in kinds.items()},
     )
     curves = [values, -values, *backtest.probabilities.to_numpy().T]

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from regimecast.data.screening.account import newest_set_aside
 from regimecast.diagnostics import convergence
 from regimecast.forecast.surprises import DRIFT_THRESHOLD
 from regimecast.reports import pages
@@ -49,6 +50,7 @@ def _answer(results: Results) -> dict[str, Any]:
     return {
         **pages.subject(problem),
         "run": run,
+        "left_out": newest_set_aside(problem.flags, problem.reading),
         "now": results.now,
         "regimes": results.regimes,
         "successors": displays.successors(run) if len(problem.spec.regime_names) > 1 else None,

@@ -11,8 +11,7 @@ from regimecast.data import public_name
 from regimecast.evaluation.backtest.running import Backtest
 from regimecast.evaluation.comparison import YARDSTICK, Comparison
 from regimecast.inference import Run
-from regimecast.model import Hmm, Problem, Spec
-from regimecast.model.problem import with_defaults
+from regimecast.model import Problem, Spec, pose
 from regimecast.reports.spec_files import as_toml
 from regimecast.wording import slug
 
@@ -83,6 +82,7 @@ def _describe(
     if source is None or _needs_python(problem):
         given = (f"{json.dumps(name)}: covariate_{n}" for n, name in enumerate(_given_covariates(problem), 1))
         arguments += f", covariates={{{entries}}}" if (entries := ", ".join(given)) else ""
+        arguments += ", keep_all=True" * bool(reading.options.keep_all)
         return Provenance(source, specs, f"regimecast.{verb}(series, {arguments})", list(specs), versions)
     # Bounds keep the command true after the source has grown.
     start, end = (
@@ -109,6 +109,7 @@ def _given_covariates(problem: Problem) -> list[str]:
         public_name(covariate.source)
         for label, covariate in problem.spec.covariates.items()
         if spelling(covariate.source) != spelling(problem.covariates[label].source)
+        or problem.covariates[label].is_pieced_together
     ]
 
 
@@ -122,10 +123,10 @@ def _flags(options: dict[str, Any]) -> Iterable[str]:
 
 def _model_options(problem: Problem) -> dict[str, Any] | None:
     """The fewest options that settle into this spec, if any do."""
-    if problem.spec.noise != Spec().noise:
+    if problem.spec.noise != Spec().noise or problem.spec.regressions:
         return None
     for keys in (("regimes", "transform"), ("regimes", "transform", "order_by")):
         options = {key: getattr(problem.spec, key) for key in keys}
-        if with_defaults(Hmm.of(Spec(**options), problem.observations, {})) == problem.spec:
+        if pose(problem.reading, Spec(**options)).spec == problem.spec:
             return options
     return None

@@ -27,7 +27,7 @@ class Mixture:
 
 def mixture(run: Run, smoothed: ndarray) -> Mixture:
     values, params, to_units = (
-        run.hmm.values,
+        run.hmm.observed.values,
         run.posterior.centre(run.hmm),
         run.hmm.observations.transform.to_units,
     )
@@ -36,6 +36,7 @@ def mixture(run: Run, smoothed: ndarray) -> Mixture:
     counts, edges = np.histogram(values, _HISTOGRAM_BINS, (ends[0], ends[1]))
     if not run.hmm.spec.has_fixed_distributions:
         # No one curve describes such a regime, so it gets its share of each bar.
+        smoothed = smoothed[run.hmm.observations.is_observed[:, 0]]
         shares = np.array([np.histogram(values, edges, weights=p)[0] for p in smoothed.T]) / len(values)
         return Mixture(to_units(edges), counts / len(values), to_units((edges[1:] + edges[:-1]) / 2), shares)
     grid = np.linspace(edges[0], edges[-1], _CURVE_POINTS)

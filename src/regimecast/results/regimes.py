@@ -51,14 +51,14 @@ def now(hmm: Hmm, decoding: Decoding) -> Now:
 def episodes(hmm: Hmm, decoding: Decoding) -> pd.DataFrame:
     """Each stretch of the Viterbi path, with the series' range in it and the draws' mean agreement."""
     firsts, lasts = spans(decoding.viterbi)
-    index, values, steps = hmm.observations.index, hmm.observations.original[:, 0], lasts - firsts + 1
+    index, values, steps = hmm.observations.index, hmm.observations.trusted[:, 0], lasts - firsts + 1
     columns = {
         "regime": np.array(hmm.spec.regime_names)[decoding.viterbi[firsts]],
         "start": index[firsts],
         "end": index[lasts],
         "steps": steps,
-        "lowest": np.minimum.reduceat(values, firsts),
-        "highest": np.maximum.reduceat(values, firsts),
+        "lowest": np.fmin.reduceat(values, firsts),
+        "highest": np.fmax.reduceat(values, firsts),
         "agreement": np.add.reduceat(decoding.agreement, firsts) / steps,
     }
     return pd.DataFrame(columns)
@@ -89,7 +89,8 @@ def _range(hmm: Hmm, draws: Params, smoothed: ndarray) -> ndarray:
     if spec.has_fixed_distributions:
         return data.transform.to_units([hmm.emission.quantile(draws, chance) for chance in chances])
     # With no one distribution to read them from, they are the data's own, and have no interval.
-    observed = data.as_read if spec.is_level else data.modelled
+    seen = data.is_observed[:, 0]
+    observed, smoothed = (data.as_read if spec.is_level else data.modelled)[seen], smoothed[seen]
     quantiles = [
         np.quantile(observed, chances, weights=p + 1e-300, method="inverted_cdf") for p in smoothed.T
     ]

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from regimecast.data.screening.screen import reasons_of
 from regimecast.diagnostics.em_comparison import EmComparison, compare
 from regimecast.diagnostics.residuals import pseudo_residuals
 from regimecast.diagnostics.verdict import Diagnostics, diagnose
@@ -31,6 +32,12 @@ class Results:
     def series(self) -> pd.Series:
         """The data as read, in their own units, as in `fit.series.iloc[-1]`."""
         return self.run.problem.reading.series.copy()
+
+    @property
+    def screening(self) -> pd.DataFrame:
+        """By date, each `value` that was set aside or doubted, and the `reason`, as in `fit.screening`."""
+        reasons = reasons_of(self.run.problem.reading)
+        return pd.DataFrame({"value": self.series.reindex(reasons.index), "reason": reasons})
 
     @property
     def spec(self) -> Spec:

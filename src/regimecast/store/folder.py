@@ -6,8 +6,8 @@ into place. If the process dies in between, whoever opens the folder next finish
 
 import json
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,11 @@ from typing import Any
 from filelock import FileLock
 
 from regimecast.errors import InputError
-from regimecast.runtime.files import is_writable, nearest_existing, write_durably
+from regimecast.runtime.files import is_writable, nearest_existing, write_durably, write_file
 
 REPORT = "report.html"
 _LOCK, _STAGING, _COMMITTED = ".regimecast.lock", ".regimecast-staging", ".regimecast-committed"
+_TROUBLES = ".regimecast-troubles.json"
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ class Folder:
     def locked(self) -> Iterator[None]:
         """Keep other processes out. A thread may nest this."""
         try:
-            with FileLock(self.path.resolve() / _LOCK, is_singleton=True):
+            with FileLock(self.path.resolve() / _LOCK, is_singleton=True, mode=0o666):
                 self._finish_commit()
                 yield
         except OSError as error:
@@ -76,6 +77,19 @@ class Folder:
         except (OSError, ValueError):
             return None
         return summary if isinstance(summary, dict) and "regimecast" in summary else None
+
+    def troubles(self, last_date: str) -> list[str]:
+        """What the latest update found wrong with the source, if the run has not moved on since."""
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            return list(json.loads((self.path / _TROUBLES).read_bytes())[last_date])
+        return []
+
+    def note_troubles(self, last_date: str, troubles: Sequence[str]) -> None:
+        """They are facts about the source and not the fit, so they leave the run's own files as they are."""
+        if troubles:
+            write_file(self.path / _TROUBLES, to_json({last_date: troubles}))
+        else:
+            (self.path / _TROUBLES).unlink(missing_ok=True)
 
     def require_ours(self) -> None:
         """Refuse a place where writing would fail, or would replace somebody else's files."""

@@ -24,4 +24,8 @@ def _from_format_1(tree: Any) -> None:
     tree["chains"].attrs["evidence_errors"] = "[NaN]"  # one mode was sampled
 
 
-MIGRATIONS = {1: _from_format_1}
+def _from_format_2(tree: Any) -> None:
+    """Format 3 only adds: a series with no `reason` variable has nothing set aside."""
+
+
+MIGRATIONS = {1: _from_format_1, 2: _from_format_2}

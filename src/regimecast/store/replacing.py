@@ -11,9 +11,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from regimecast.data import Reading
-from regimecast.data.series.screening import tick
-from regimecast.diagnostics.convergence import assess
+from regimecast.data import DAY, Reading, cadence
+from regimecast.data.series.ticks import tick
+from regimecast.diagnostics.convergence import has_failed
 from regimecast.errors import InputError
 from regimecast.inference import Run
 from regimecast.runtime.files import write_file
@@ -47,7 +47,7 @@ def loss(old: Run, new: Run) -> str | None:
 
 
 def _passes(run: Run) -> bool:
-    return not any(assess(each.hmm, each.posterior).failures for each in (run, run.forecaster) if each)
+    return not any(has_failed(each) for each in (run, run.forecaster) if each)
 
 
 def _holds(new: Reading, old: Reading, transform: str) -> bool:
@@ -59,6 +59,8 @@ def _holds(new: Reading, old: Reading, transform: str) -> bool:
         or theirs.index[-1] < ours.index[-1]
     ):
         return False
+    if ours.index[-1] not in theirs.index and (cadence(ours.index).step_seconds or 0) <= DAY:
+        return False  # only the date of a week or month in progress moves on
     ours, again, rounding = ours.iloc[:-1], theirs.reindex(ours.index[:-1]), 0.0
     if transform == "log-return" and (factor := (ours / again).median()) != 1:  # as by a dividend or a split
         again, rounding = again * factor, tick(ours) + factor * tick(theirs)

@@ -13,11 +13,12 @@ import pandas as pd
 import xarray as xr
 
 from regimecast.data import Finding, Reading, ReadOptions
+from regimecast.data.screening.screen import NO_VALUE
 from regimecast.inference import Chains, Optimum, Particles, Posterior, Question, Run
 from regimecast.inference.chains import CHAINS, chain_statistics
 from regimecast.model import Hmm, Params, Problem, Spec
 
-FORMAT = 2
+FORMAT = 3
 
 _BY_DRAW = ("chain", "draw")
 _CARRIED = ("mode", "log_weight", "filtered")  # in `chains`, beside the draws and the sampler's statistics
@@ -158,15 +159,25 @@ def _reading_group(reading: Reading) -> xr.Dataset:
             {"kind": f.kind, "detail": f.detail, "start": f.start, "end": f.end} for f in reading.findings
         ],
         "symbols": reading.symbols,
-        "options": vars(reading.options),  # under the public names of `read`'s keywords
+        "options": reading.options.given,  # under the public names of `read`'s keywords
     }
-    return xr.Dataset({"value": reading.series}, attrs={"reading": json.dumps(about)})
+    group = xr.Dataset({"value": reading.series}, attrs={"reading": json.dumps(about)})
+    if (reasons := reading.screening) is None:
+        return group
+    return group.assign(reason=reasons.astype(object).rename_axis("screened"))
 
 
 def _reading(group: Any) -> Reading:
-    about = json.loads(group.attrs["reading"])
+    about, series = json.loads(group.attrs["reading"]), group["value"].to_series()
+    reasons = (
+        group["reason"].to_series().astype("str").rename_axis(series.index.name)
+        if "reason" in group
+        else None
+    )
     return Reading(
-        series=group["value"].to_series().rename(about["name"]),
+        series=series.rename(about["name"]),
+        blanks=None if reasons is None else reasons.index[reasons == NO_VALUE],
+        screening=reasons,
         source=about["source"],
         column=about["column"],
         labels=tuple(about["labels"]),

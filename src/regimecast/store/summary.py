@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from regimecast.data import SAMPLE_NOTICE
+from regimecast.data.screening.account import newest_set_aside
+from regimecast.data.screening.calendars import stale_after_days
 from regimecast.forecast.forecasts import Forecast
 from regimecast.model import INTERVAL, Problem, describe
 from regimecast.results.displays import symbol_chances
@@ -25,6 +27,9 @@ def heading(problem: Problem) -> dict[str, Any]:
         "source": reading.source,
         "column": reading.column,
         "sheet": reading.options.sheet,
+        "ticker": reading.options.ticker,
+        "every": reading.options.every,
+        "screening": [asdict(flag) for flag in problem.flags],
         "sample": SAMPLE_NOTICE if reading.is_sample else None,
         "step": problem.observations.cadence.unit,
     }
@@ -34,12 +39,16 @@ def summarise(results: Results) -> dict[str, Any]:
     run, em, diagnostics, profile = results.run, results.em, results.diagnostics, results.regimes
     problem, data, surprises = run.problem, results.observations, results.surprises
     summary = heading(problem) | {
-        "observations": len(data),
+        "observations": len(run.hmm.observed),
         "skipped": problem.skipped,
         "pieced_together": problem.reading.is_pieced_together,
         "first_date": data.date_of(0),
         "last_date": data.date_of(-1),
+        "stale_after_days": stale_after_days(data.index),
+        "left_out": newest_set_aside(problem.flags, problem.reading),
         "transform": problem.spec.transform,
+        "rounding": bool(problem.spec.rounding),
+        "time_of_day": bool(problem.spec.time_of_day),
         "transform_reason": problem.transform_reason,
         "regimes": problem.spec.regime_names,
         "order_by": problem.spec.order_by,

@@ -1,14 +1,61 @@
 """Whether a saved run can be relied on, from its summary alone. Light to import."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
+
+from regimecast.wording import age_in_days, counted
+
+_NEEDED = {"now", "diagnostics", "title", "last_date", "stale_after_days", "left_out", "screening", "regimes"}
+
+
+@dataclass(frozen=True)
+class Standing:
+    age_days: int | None
+    stale: bool  # older than its cadence, weekends and holidays explain
+    failure: str | None  # of the fit's diagnostics
+    troubles: tuple[str, ...]  # why the data need attention
+    remarks: tuple[str, ...]
+
+    @property
+    def ok(self) -> bool:
+        return not (self.failure or self.troubles)
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.troubles, *self.remarks]
+
+
+def standing(summary: dict[str, Any], found_by_update: Sequence[str] = ()) -> Standing:
+    age, latest, diagnostics = age_in_days(summary["last_date"]), summary["last_date"], summary["diagnostics"]
+    remarks = [
+        flag["detail"]
+        for flag in summary["screening"]
+        if flag["reason"] in ("stray date", "possible split") and flag["dates"][-1] >= latest
+    ]
+    return Standing(
+        age_days=age,
+        stale=age is not None and age > (summary["stale_after_days"] or age),
+        failure=None if diagnostics["ok"] else diagnostics["verdict"],
+        troubles=(*summary["left_out"], *found_by_update),
+        remarks=tuple(filter(None, [*remarks, forecast_failure(summary)])),
+    )
+
+
+def nothing_new(summary: dict[str, Any]) -> list[str]:
+    """What it means that an update brought nothing."""
+    found = standing(summary)
+    if not found.stale or summary["left_out"]:
+        return []
+    age = counted(found.age_days or 0, "day")
+    return [f"The source is stale: it has nothing after {summary['last_date']}, {age} ago."]
+
+
+def is_complete(summary: dict[str, Any] | None) -> bool:
+    """False if it is missing, damaged, or from a release that wrote less."""
+    return summary is not None and summary.keys() >= _NEEDED
 
 
 def forecast_failure(summary: dict[str, Any]) -> str | None:
     failures = (summary.get("forecast") or {}).get("failures")
     return " ".join(["The forecast failed its diagnostics.", *failures]) if failures else None
-
-
-def failure(summary: dict[str, Any]) -> str | None:
-    """Why not, if the fit or the forecast that it keeps failed its diagnostics."""
-    diagnostics = summary["diagnostics"]
-    return forecast_failure(summary) if diagnostics["ok"] else diagnostics["verdict"]

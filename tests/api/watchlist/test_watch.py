@@ -107,8 +107,11 @@ def test_every_command_says_that_a_kept_forecast_failed(run, capsys):
     (run / "summary.json").write_text(json.dumps(summary | {"forecast": {"failures": ["R-hat is 3.1."]}}))
     for words in (["now", run], ["update", run, "vix.csv"], ["watch", "vix.csv", "--out", "out"]):
         status, printed, told = command(capsys, *words)
-        assert (status, "The forecast failed its diagnostics. R-hat is 3.1." in printed + told) == (3, True)
-    assert json.loads(command(capsys, "now", run, "--json")[1])["ok"] is False
+        assert (status, "The forecast failed its diagnostics. R-hat is 3.1." in printed + told) == (
+            0 if words[0] == "now" else 4,
+            True,
+        )
+    assert json.loads(command(capsys, "now", run, "--json")[1])["warnings"][1].endswith("is 3.1.")
 
 
 def test_a_known_series_is_updated_and_then_left_alone(run, tmp_path, capsys):
@@ -196,10 +199,10 @@ def test_downloads_are_paced_and_stop_at_a_rate_limit(services, monkeypatch):  #
     monkeypatch.setattr(reader, "time", SimpleNamespace(sleep=pauses.append, monotonic=lambda: 100))
     services.reply("/cboe/VIX", Reply(cboe_csv(VIX)))
     services.reply("/cboe/VXN", Reply(status=429))
-    assert len(paced.series(SPEC, "cboe:VIX", ReadOptions()).series) == len(VIX)
+    assert len(paced.series(SPEC, "cboe:VIX", ReadOptions(), None).series) == len(VIX)
     for source, cause in (("cboe:VXN", "limiting"), ("cboe:RVX", "limiting"), ("fred:X", "no history")):
         with pytest.raises(rc.InputError, match=cause):
-            paced.series(SPEC, source, ReadOptions())
+            paced.series(SPEC, source, ReadOptions(), None)
     assert services.requests == ["/cboe/VIX", "/cboe/VXN", "/fred/X"]
     assert pauses == [0, reader.PAUSE_SECONDS, 0]
 
@@ -214,3 +217,21 @@ def test_a_covariate_is_downloaded_once_for_the_whole_list(services):  # noqa: F
 def test_an_unexpected_error_is_one_line_that_keeps_its_dates():
     error = OSError("no '/var/tmp/x.nc'\nat 01/02/2020")
     assert explain(error) == "unexpected OSError: no 'x.nc' at 01/02/2020"
+
+
+def test_another_column_is_another_series(run):
+    pd.DataFrame({"VIX": VIX, "Other": VIX[::-1].to_numpy()}).to_csv("vix.csv")
+    (same,), (other,) = (rc.watch("vix.csv", "out", SPEC, column=name).rows for name in ("VIX", "Other"))
+    assert (same.run, other.action, other.name) == (run.name, "fitted", "vix (Other)")
+    assert rc.load(run.with_name(other.run)).now.value == VIX.iloc[0]
+
+
+def test_a_stale_source_or_a_bad_newest_value_needs_attention(run, capsys):
+    VIX.mask(VIX.index == VIX.index[-1], VIX / 10).to_csv("vix.csv")
+    for series, status, cause in ((None, 4, "newest value"), (VIX, 0, None), (VIX, 4, "stale")):
+        if series is not None:
+            series.to_csv("vix.csv")
+        given, printed, _ = command(capsys, "watch", "vix.csv", "--out", "out", "--json")
+        (row,) = json.loads(printed)["series"]
+        assert (given, row["ok"], row["stale"]) == (status, not status, True)
+        assert cause in row["warnings"][0] if cause else not row["warnings"]

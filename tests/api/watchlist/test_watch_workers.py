@@ -114,3 +114,43 @@ def test_an_absent_scheduler_or_extra_is_named(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(rc.InputError, match=r"regimecast\[cluster\]"):
         rc.watch("sample:vix", tmp_path, scheduler="unused")
+
+
+@pytest.mark.slow
+def test_a_watchlist_ends_and_is_written_though_the_scheduler_dies(files, tmp_path):
+    with ExitStack() as stack:
+        card, quiet = (
+            tmp_path / "scheduler.json",
+            ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
+        )
+        scheduler, _ = processes = [
+            stack.enter_context(
+                subprocess.Popen(
+                    [
+                        sys.executable,
+                        "-m",
+                        f"distributed.cli.dask_{name}",
+                        "--scheduler-file",
+                        card,
+                        *quiet,
+                        *more,
+                    ]
+                )
+            )
+            for name, more in (("scheduler", ["--port", "0"]), ("worker", ["--no-nanny", "--nthreads", "1"]))
+        ]
+        for process in processes:
+            stack.callback(process.kill)
+        client = stack.enter_context(Client(scheduler_file=str(card), timeout=60, set_as_default=False))
+        client.wait_for_workers(1, timeout=120)
+        watching = stack.enter_context(ThreadPoolExecutor()).submit(
+            rc.watch, files, tmp_path / "out", SPEC, scheduler=client.scheduler.address
+        )
+        while not any(client.processing().values()):
+            assert not watching.done(), watching.result()
+            time.sleep(0.05)
+        client.close()
+        scheduler.kill()
+        rows = watching.result(timeout=90).rows
+    assert {row.error for row in rows} == {"the connection to the Dask scheduler was lost"}
+    assert (tmp_path / "out" / "report.html").exists()

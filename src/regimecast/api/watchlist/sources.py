@@ -19,6 +19,7 @@ _COMMENT = re.compile(r"(^|\s)#.*")
 _OPTION = re.compile(r"\s+--([a-z-]+)[\s=]+")
 _DATA_ROW = re.compile(r"(^|[\s,;|])\W{0,2}\d")  # some cell starts with a number
 _EXTENSION = re.compile(r"\.[a-z]{2,7}\b", re.IGNORECASE)
+PICKING = ("column", "sheet", "ticker", "every")  # the options that choose among series
 _MOST_LIST_BYTES, _TELLING_LINES = 2**20, 20
 
 
@@ -33,7 +34,7 @@ class Source:
 
     @property
     def label(self) -> str:
-        picked = [value for option, value in self.options if option in ("column", "sheet")]
+        picked = [value for option, value in self.options if option in PICKING]
         return printable(f"{self.name} ({', '.join(picked)})") if picked else self.name
 
     @property

@@ -26,13 +26,15 @@ class Done:
     action: Action
     files: dict[str, bytes]  # the whole run folder, or nothing if it stands as it is
     loss: str | None  # why the known run must be kept beside them
+    brought_news: bool
 
 
 def perform(task: Task) -> Done:
     with parallel.one_thread():
         fitted, action = _current(task)
         files = {} if action == "unchanged" and task.has_all_files else fitted.files()
-        return Done(action, files, loss(task.known, fitted.run) if task.known else None)
+        is_new = not task.known or bool(fitted.changes and fitted.changes.new_observations)
+        return Done(action, files, loss(task.known, fitted.run) if task.known else None, is_new)
 
 
 def _current(task: Task) -> tuple[Fit, Action]:

@@ -3,15 +3,17 @@
 import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from threading import Lock, Semaphore
+from typing import Any
 
 from regimecast.api.fit import load
 from regimecast.api.inputs import Place, as_spec
+from regimecast.api.runs import note_source, repaired_summary
 from regimecast.api.watchlist.reader import Reader
-from regimecast.api.watchlist.sources import Source, gather, labels
+from regimecast.api.watchlist.sources import PICKING, Source, gather, labels
 from regimecast.api.watchlist.task import Task, perform
 from regimecast.api.watchlist.workers import Cluster, Processes, Workers
 from regimecast.daily.watchlist import Action, Row, Watchlist, explain, row_of
@@ -22,6 +24,7 @@ from regimecast.model import Spec
 from regimecast.progress import Progress, silent
 from regimecast.store.folder import RUN, WATCHLIST, Folder, to_json
 from regimecast.store.replacing import keep_run
+from regimecast.store.verdict import is_complete
 
 
 def watch(
@@ -32,7 +35,7 @@ def watch(
     workers: int | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
-    **options: str | None,
+    **options: Any,
 ) -> Watchlist:
     """Fit the new among `sources` and update the known, under the folder `out`, and write their overview.
 
@@ -90,14 +93,31 @@ class _Round:
         return tuple(future.result() for future in futures)
 
     def _row(self, source: Source, label: str) -> Row:
-        folder = Folder(self.out / source.folder)
+        source = self._as_asked(source)
+        folder, summary = Folder(self.out / source.folder), None
         try:
             action, problem = self._bring_up(source, folder), None
         except Exception as error:  # whatever is wrong with one series, the others go on
             covariates = (covariate.source for covariate in self.spec.covariates.values())
             paths = source.address, str(folder.path), str(folder.path / RUN.store), *covariates
             action, problem = "failed", explain(error, *paths).removeprefix(f"{source.name}: ")
-        return row_of(label, folder, action, problem)
+        with suppress(InputError):
+            summary = repaired_summary(folder)
+        return row_of(label, folder, summary, action, problem)
+
+    def _as_asked(self, source: Source) -> Source:
+        """If its run is of another column or ticker than the options ask for, this is another series."""
+        asked = {name: str(x) for name, x in self.options.given.items() if name in PICKING}
+        with suppress(InputError):
+            if asked := {name: x for name, x in asked.items() if name not in dict(source.options)}:
+                held = load(self.out / source.folder).run.problem.reading
+                same = {
+                    (name, str(x).casefold())
+                    for name, x in (*held.options.given.items(), ("column", held.column))
+                }
+                if any((name, x.casefold()) not in same for name, x in asked.items()):
+                    return Source(source.address, tuple(sorted((*source.options, *asked.items()))))
+        return source
 
     def _bring_up(self, source: Source, folder: Folder) -> Action:
         with self.reading:
@@ -111,20 +131,23 @@ class _Round:
                     raise InputError("another process changed this run meanwhile: watch it again")
                 keep_run(folder, task.known, done.loss)
                 folder.write(done.files)
+        note_source(folder, repaired_summary(folder), task.reading, done.brought_news)
         return done.action
 
     def _task(self, source: Source, folder: Folder, is_known: bool) -> Task:
         folder.require_ours()
         known = load(folder.path).run if is_known else None
         spec = known.problem.spec if known else self.spec
-        options = known.problem.reading.options if known else self._options_for(source)
         return Task(
-            reading=self.reader.series(spec, source.address, options),
+            reading=self.reader.series(
+                spec, source.address, self._options_for(source), known.problem.reading if known else None
+            ),
             covariates=self.reader.covariates(spec, known.problem.covariates if known else {}),
             spec=spec,
             seed=self.seed,
             known=known,
-            has_all_files=bool(folder.summary()) and all(folder.file(name).exists() for name in RUN.names),
+            has_all_files=is_complete(folder.summary())
+            and all(folder.file(name).exists() for name in RUN.names),
         )
 
     def _options_for(self, source: Source) -> ReadOptions:

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import signal
+from asyncio import CancelledError
 from collections.abc import Callable
 from contextlib import suppress
 from multiprocessing.connection import Connection
@@ -13,7 +14,7 @@ from regimecast.errors import InputError
 from regimecast.runtime.parallel import core_count
 from regimecast.runtime.process import collect_rarely
 
-CONNECT_SECONDS = 30
+CONNECT_SECONDS, _POLL_SECONDS = 30, 1
 _ATTEMPTS = 2
 _DIED = "its worker died more than once, perhaps for lack of memory"
 
@@ -112,9 +113,21 @@ class Cluster:
         from distributed import KilledWorker
 
         try:
-            return self._client.submit(function, argument, pure=False).result()
+            future = self._client.submit(function, argument, pure=False) if self._is_running else None
+            while future and self._is_running:
+                with suppress(TimeoutError):
+                    return future.result(timeout=_POLL_SECONDS)
         except KilledWorker:
             raise InputError(_DIED) from None
+        except (Exception, CancelledError):
+            if self._is_running:
+                raise
+        raise InputError("the connection to the Dask scheduler was lost")
+
+    @property
+    def _is_running(self) -> bool:
+        return bool(self._client.status == "running")
 
     def close(self) -> None:
-        self._client.close()
+        with suppress(OSError):  # a timeout is one
+            self._client.close(timeout=5 * _POLL_SECONDS)

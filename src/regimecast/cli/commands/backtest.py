@@ -9,7 +9,7 @@ from regimecast.cli.destination import Destination
 from regimecast.cli.model import Model
 from regimecast.cli.output import cells, print_table, progress_bars, resumable, say
 from regimecast.cli.reading import WhatToRead
-from regimecast.cli.summary import print_sample_notice
+from regimecast.cli.summary import print_sample_notice, print_screening
 
 _FORMS = {
     "model": "",
@@ -75,6 +75,7 @@ def _print(summary: dict[str, Any]) -> None:
         headings = ["Model", "Steps ahead", "Log score", "Our lead", "p", "CRPS", "90% covers"]
         print_table(headings, (cells(row, _FORMS) for row in summary["scores"]["values"]))
         say("A higher log score and a lower CRPS are better. A negative lead is a loss.")
+    print_screening(summary)
     print_sample_notice(summary)
 
 

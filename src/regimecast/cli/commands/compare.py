@@ -11,7 +11,7 @@ from regimecast.cli.destination import Destination
 from regimecast.cli.model import Overrides, model_option
 from regimecast.cli.output import cells, print_table, progress_bars, say
 from regimecast.cli.reading import WhatToRead
-from regimecast.cli.summary import print_sample_notice
+from regimecast.cli.summary import print_sample_notice, print_screening
 from regimecast.errors import InputError
 
 _FORMS = {
@@ -74,4 +74,5 @@ def _print(summary: dict[str, Any]) -> None:
     say(f"Choice: {summary['choice']}, the simplest within one standard error of the best candidate.", "bold")
     for note in summary["notes"]:
         say(f"Note: {note}", "yellow")
+    print_screening(summary)
     print_sample_notice(summary)

@@ -1,13 +1,14 @@
 """`regimecast data`: what was read, and what was skipped and why."""
 
 import sys
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from regimecast.cli import options
 from regimecast.cli.output import print_json, tell
-from regimecast.cli.reading import HowToRead
+from regimecast.cli.reading import WhatToRead
 from regimecast.errors import InputError
 from regimecast.wording import printable
 
@@ -20,7 +21,7 @@ FINDING_TITLES = {"gaps": "Long gaps", "stale_runs": "Stale runs", "jumps": "Sus
 def data(
     source: options.Source = "sample:vix",
     *,
-    how: HowToRead,
+    how: WhatToRead,
     as_csv: Annotated[bool, typer.Option("--csv", help="Print the clean date,value rows.")] = False,
     as_json: options.Json = False,
 ) -> None:
@@ -52,12 +53,16 @@ def _print_rows(reading: "Reading") -> None:
 
 
 def _account(reading: "Reading") -> dict[str, Any]:
-    from regimecast.data import cadence, choose_transform
-    from regimecast.data.series.screening import screen
+    from regimecast.data import TRANSFORMS, cadence, choose_transform, screen
+    from regimecast.data.screening.account import flags
+    from regimecast.data.screening.survey import survey
 
     series = reading.series
     steps = cadence(series.index)
-    transform, reason = choose_transform(reading)
+    try:
+        transform, reason = choose_transform(reading)
+    except InputError as doubt:
+        transform, reason = None, str(doubt)
     return {
         "name": series.name,
         "source": reading.source,
@@ -79,8 +84,9 @@ def _account(reading: "Reading") -> dict[str, Any]:
                 "count": count,
                 "worst": [{"start": each.start, "end": each.end, "detail": each.detail} for each in worst],
             }
-            for kind, (count, worst) in screen(series).items()
+            for kind, (count, worst) in survey(series).items()
         },
+        "screening": [asdict(flag) for flag in flags(screen(reading, TRANSFORMS[transform or "log-return"]))],
         "notes": reading.notes,
     }
 
@@ -93,7 +99,7 @@ def _as_text(account: dict[str, Any]) -> str:
         ("First", "{first_date}  {first_value:.8g}".format_map(account)),
         ("Last", "{last_date}  {last_value:.8g}".format_map(account)),
         ("Range", "{minimum:.8g} to {maximum:.8g}".format_map(account)),
-        ("Auto transform", "{transform}: {transform_reason}".format_map(account)),
+        ("Auto transform", ": ".join(filter(None, (account["transform"], account["transform_reason"])))),
         ("Skipped rows", _counted(account["skipped"]) or "none"),
     ]
     for kind, title in FINDING_TITLES.items():
@@ -102,7 +108,9 @@ def _as_text(account: dict[str, Any]) -> str:
             (title, f"{count:,}{', the worst being' if count > len(worst) else ''}" if count else "none")
         )
         rows += [("", "{start} to {end}: {detail}".format_map(finding)) for finding in worst]
-    rows += [("Note", note) for note in account["notes"]]
+    details = [flag["detail"] for flag in account["screening"]]
+    rows += [("Screening", detail) for detail in details or ["nothing is set aside"]]
+    rows += [("Note", note) for note in account["notes"] if note not in details]
     lines = (f"{title:<16}{text}" for title, text in rows)
     return "\n".join(map(printable, lines))
 

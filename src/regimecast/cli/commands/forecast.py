@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from regimecast.cli import options
-from regimecast.cli.output import exit_by_diagnostics, print_json, print_table, progress_bars, say
+from regimecast.cli.output import FAILED_DIAGNOSTICS, print_json, print_table, progress_bars, say, tell
 from regimecast.cli.summary import print_answer, print_failure, print_sample_notice, value_form
 from regimecast.wording import chance, counted, likeliest
 
@@ -19,19 +19,26 @@ def forecast(
     above: Annotated[
         float | None, typer.Option(metavar="LEVEL", help="Give the chance of passing this.")
     ] = None,
+    drop: Annotated[bool, typer.Option("--drop", help="Stop keeping a forecast in the run.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Forecast regimes and values, and add the forecast to the run and its report."""
     from regimecast.api.runs import change_run
 
     with progress_bars() as progress:
-        summary, _ = change_run(run, lambda fit: fit.with_forecast(horizon, above), progress)
+        summary, _ = change_run(
+            run, lambda fit: fit.without_forecast() if drop else fit.with_forecast(horizon, above), progress
+        )
+    if drop:
+        tell(f"{run} keeps no forecast.")
+        return
     ahead = summary["forecast"]
     if as_json:
         print_json(ahead | {"name": summary["name"], "sample": summary["sample"]})
     else:
         _print(summary, ahead)
-    exit_by_diagnostics(summary)
+    if ahead["failures"]:
+        raise typer.Exit(FAILED_DIAGNOSTICS)
 
 
 def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:

@@ -6,12 +6,12 @@ from typing import Annotated, Any
 import typer
 
 from regimecast.cli import options
-from regimecast.cli.output import exit_by_diagnostics, print_json, print_table, progress_bars, say, tell
+from regimecast.cli.output import exit_by_standing, print_json, print_table, progress_bars, say, tell
 from regimecast.cli.reading import HowToRead
 from regimecast.cli.summary import print_answer, print_failure, print_sample_notice, print_verdict
-from regimecast.errors import InputError
-from regimecast.store.verdict import failure
-from regimecast.wording import age_in_days, chance, counted
+from regimecast.store.folder import Folder
+from regimecast.store.verdict import Standing, forecast_failure, is_complete, standing
+from regimecast.wording import chance, counted
 
 _MOST_MOVES = 8
 
@@ -22,17 +22,30 @@ def update(
     refit: Annotated[
         bool, typer.Option("--refit", help="Sample afresh even if reweighting would do.")
     ] = False,
+    covariates: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--covariate", metavar="[NAME=]SOURCE", help="Where a covariate has moved to. Repeatable."
+        ),
+    ] = None,
     as_json: options.Json = False,
     *,
     how: HowToRead,
 ) -> None:
     """Take in new days, without sampling unless that is needed."""
-    from regimecast.api.runs import change_run, updated
+    from regimecast.api.runs import update_run
 
+    paths = {
+        name: path
+        for name, _, path in (
+            each.partition("=") if "=" in each else ("", "", each) for each in covariates or ()
+        )
+    }
     with progress_bars() as progress:
-        summary, changes = change_run(run, lambda fit: updated(fit, source, how.options, refit), progress)
+        summary, changes = update_run(run, source, how.options, refit, paths, progress)
+    found = standing(summary, Folder(run).troubles(summary["last_date"]))
     if as_json:
-        print_json(summary | {"update": changes and asdict(changes)})
+        print_json(summary | {"update": changes and asdict(changes)} | _marks(found))
         for note in changes.notes if changes else ():
             tell(note)
     elif changes is None:
@@ -43,7 +56,8 @@ def update(
         print_failure(summary)
     else:
         _print_changes(summary, asdict(changes))
-    exit_by_diagnostics(summary)
+    _warn(found, summary)
+    exit_by_standing(found)
 
 
 def _print_changes(summary: dict[str, Any], changes: dict[str, Any]) -> None:
@@ -51,7 +65,8 @@ def _print_changes(summary: dict[str, Any], changes: dict[str, Any]) -> None:
     say(f"{counted(count, 'new ' + summary['step'])} after {changes['previous_date']}.")
     for note in changes["notes"]:
         say(note, "yellow")
-    say(f"Refitted, since {reason}." if reason else "Reweighted the draws, without sampling.")
+    if reason or count:
+        say(f"Refitted, since {reason}." if reason else "Reweighted the draws, without sampling.")
     if changes["previous_regime"] != summary["now"]["regime"]:
         say(f"Regime switch: {changes['previous_regime']} to {summary['now']['regime']}.", "bold yellow")
     print_answer(summary)
@@ -65,22 +80,39 @@ def _print_changes(summary: dict[str, Any], changes: dict[str, Any]) -> None:
 
 def now(run: options.RunFolder, as_json: options.Json = False) -> None:
     """Show a run's latest regime, its probabilities, and how old the data are."""
-    from regimecast.store.folder import Folder
+    folder = Folder(run)
+    folder.require_store()
+    summary = folder.summary() or {}
+    if not is_complete(summary):
+        from regimecast.api.runs import repaired_summary
 
-    summary = Folder(run).summary()
-    if summary is None or "now" not in summary:
-        Folder(run).require_store()
-        raise InputError(f"{run} has no readable summary.json: `regimecast report` rebuilds it")
-    age = age_in_days(summary["last_date"])
+        summary = repaired_summary(folder)
+    found = standing(summary, folder.troubles(summary["last_date"]))
     if as_json:
-        about = {"name": summary["name"], "age_days": age, "ok": not failure(summary)}
-        print_json(summary["now"] | about | {"sample": summary["sample"]})
+        about = {"name": summary["name"], "age_days": found.age_days, "sample": summary["sample"]}
+        print_json(
+            summary["now"]
+            | {"switched": summary["now"]["switched"] and not found.troubles}
+            | about
+            | _marks(found)
+        )
     else:
         print_answer(summary)
         chances = (f"{name} {chance(p)}" for name, p in summary["now"]["probabilities"].items())
         say(f"Filtered probabilities: {', '.join(chances)}.")
-        if age is not None:
-            say(f"The data are {counted(age, 'day')} old.")
+        if found.age_days is not None:
+            say(f"The data are {counted(found.age_days, 'day')} old{', which is stale' * found.stale}.")
         print_failure(summary)
         print_sample_notice(summary)
-    exit_by_diagnostics(summary)
+    _warn(found, summary)
+    exit_by_standing(found)
+
+
+def _marks(found: Standing) -> dict[str, Any]:
+    return {"ok": found.ok, "stale": found.stale, "warnings": found.warnings}
+
+
+def _warn(found: Standing, summary: dict[str, Any]) -> None:
+    for warning in found.warnings:
+        if warning != forecast_failure(summary):  # which stands with the verdict
+            tell(f"warning: {warning}")

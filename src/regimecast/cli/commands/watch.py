@@ -9,6 +9,7 @@ from regimecast.cli import options
 from regimecast.cli.model import Model
 from regimecast.cli.output import (
     BAD_INPUT,
+    DATA_NEED_ATTENTION,
     FAILED_DIAGNOSTICS,
     print_json,
     print_table,
@@ -69,6 +70,8 @@ def watch(
             tell(f"error: {row.source}: {row.error}")
         elif row.why_unreliable:
             tell(f"unreliable: {row.source}: {row.why_unreliable}")
+        for warning in row.warnings:
+            tell(f"warning: {row.source}: {warning}")
     if (model, how) != (Model(), HowToRead()) and any(
         row.action not in ("fitted", "failed") for row in watchlist.rows
     ):
@@ -77,10 +80,13 @@ def watch(
     for verdict, status in (("error", BAD_INPUT), ("unreliable", FAILED_DIAGNOSTICS)):
         if watchlist.count(verdict):
             raise typer.Exit(status)
+    if any(row.needs_attention for row in watchlist.rows):
+        raise typer.Exit(DATA_NEED_ATTENTION)
 
 
 def _cells(row: "Row") -> list[str]:
     probability = row.probability and chance(row.probability)
     switched = "yes" if row.switched else None
-    cells = row.source, row.regime, probability, row.steps, switched, row.age_days, row.verdict, row.action
+    verdict = "check the data" if row.needs_attention else row.verdict
+    cells = row.source, row.regime, probability, row.steps, switched, row.age_days, verdict, row.action
     return ["" if cell is None else str(cell) for cell in cells]

@@ -83,6 +83,14 @@ def _header_rows(preamble: pd.DataFrame) -> list[int]:
     """Row numbers: the one that names the columns, then those with tickers, groups or units."""
     if preamble.empty:
         return []
+    # Statistical offices name the columns first, and then describe each in rows labelled on the left.
+    is_described = len(preamble) > 3 and not preamble.iloc[0, 0] and (preamble.iloc[0, 1:] != "").all()
+    if (
+        is_described
+        and (preamble.iloc[-3:, :2] != "").all(axis=None)
+        and not _names_a_close(preamble.iloc[1:])
+    ):
+        return list(preamble.index)
     near = preamble.iloc[-6:]
     filled = (near != "").sum(axis=1)
     is_title = (filled == 1) & (near.iloc[:, 0] != "") & (near.shape[1] > 1)
@@ -103,6 +111,14 @@ def _header_rows(preamble: pd.DataFrame) -> list[int]:
         rows.append(above)
         above -= 1
     return [main, *rows]
+
+
+def _names_a_close(rows: pd.DataFrame) -> bool:
+    """Whether one of them reads like "Date, Close"."""
+    return any(
+        names.DATE.fullmatch(names.plain(first)) and any(map(names.closeness, rest))
+        for first, *rest in rows.to_numpy()
+    )
 
 
 def _aligned(grid: Grid, header: pd.DataFrame, body: pd.DataFrame) -> pd.DataFrame:

@@ -62,6 +62,9 @@ def _best_named(named: list[Column], prices: list[Column], notes: list[str]) -> 
 
 def _is_bookkeeping(column: Column) -> bool:
     words = names.plain(column.name)
+    is_year = column.probe.str.fullmatch(r"(1[789]|2[01])\d\d([.,]\d+)?").all()
+    if is_year and (names.is_date_name(words) or "fraction" in words):  # a second way to date the rows
+        return True
     return bool(names.BOOKKEEPING.search(words)) or words in _CALENDAR or column.counts_rows
 
 

@@ -11,27 +11,28 @@ import pyarrow.compute as pc
 from regimecast.data.parsing import days
 from regimecast.data.parsing.names import quoted
 from regimecast.data.series.cadences import DAY
+from regimecast.data.series.reading import Ambiguous
 from regimecast.errors import InputError
 
 ISO = r"[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?"
 ISO_WITH_OFFSET = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:Z|[+-]\d\d:\d\d)"
 NUMERAL = r"-?\d+(?:\.\d+)?(?:[eE]\+?\d+)?"
 SPREADSHEET_SERIALS = (10_000, 80_000)  # 1927 to 2119
-SPREADSHEET_EPOCH = -25_569 * DAY
+SPREADSHEET_EPOCHS = {1900: -25_569 * DAY, 1904: -24_107 * DAY}
 FRIDAY, SUNDAY = 4, 6
 
 
-def read_dates(cells: pd.Series, order: str | None, notes: list[str]) -> pd.Series:
+def read_dates(cells: pd.Series, order: str | None, notes: list[str], epoch: int = 1900) -> pd.Series:
     """Moments without a time zone; NaT where a cell holds none. The index of `cells` numbers the rows."""
     if isinstance(cells.dtype, pd.DatetimeTZDtype):
         local, utc = cells.dt.tz_localize(None), cells.dt.tz_convert(None)
-        moments = _wall_clock(local, utc, notes)
+        moments = _as_trading_days(utc, notes) if local.equals(utc) else _wall_clock(local, utc, notes)
     elif cells.dtype.kind == "M":
         moments = cells
     elif cells.dtype.kind in "iuf" and numeral_form(cells.iloc[:1000]) == "epoch":
         moments = _from_epochs(cells, notes)
     else:
-        moments = _from_text(cells.astype("str").fillna(""), order, notes)
+        moments = _from_text(cells.astype("str").fillna(""), order, notes, epoch)
     return _without_idle_times(moments.dt.as_unit("us"), notes)
 
 
@@ -40,7 +41,8 @@ def numeral_form(numbers: pd.Series) -> str | None:
     typical = abs(float(numbers.median()))
     is_whole = bool((numbers.dropna() % 1 == 0).all())
     if 1700 <= typical < 2200:
-        return "year" if is_whole else "year.month"
+        months = (numbers.dropna() % 1 * 100).round(6)
+        return "year" if is_whole else "year.month" if months.isin(range(1, 13)).all() else None
     if SPREADSHEET_SERIALS[0] <= typical < SPREADSHEET_SERIALS[1]:
         return "serial"
     if is_whole and 1e5 <= typical < 1e6:
@@ -51,7 +53,7 @@ def numeral_form(numbers: pd.Series) -> str | None:
     return "epoch" if 1e8 <= typical < 4e18 else None
 
 
-def _from_text(text: pd.Series, order: str | None, notes: list[str]) -> pd.Series:
+def _from_text(text: pd.Series, order: str | None, notes: list[str], epoch: int) -> pd.Series:
     if text.str.fullmatch(ISO).all():
         return pd.to_datetime(text, format="ISO8601", errors="coerce", cache=False)
     is_numeral = text.str.fullmatch(NUMERAL)
@@ -60,8 +62,8 @@ def _from_text(text: pd.Series, order: str | None, notes: list[str]) -> pd.Serie
         whole = text.str.removesuffix(".0")
         match numeral_form(numbers):
             case "serial":
-                notes.append("The dates are spreadsheet serial numbers, counted from 1900.")
-                return _from_seconds((numbers * DAY).round() + SPREADSHEET_EPOCH)
+                notes.append(f"The dates are spreadsheet serial numbers, counted from {epoch}.")
+                return _from_seconds((numbers * DAY).round() + SPREADSHEET_EPOCHS[epoch])
             case "epoch":
                 return _from_epochs(numbers, notes)
             case "year":
@@ -155,9 +157,10 @@ def _only_order(text: pd.Series, readings: dict[str, pd.Series], notes: list[str
         return orderly[0]
     rivals = orderly or rivals
     open_cells = text[readings[rivals[0]].fillna(0) != readings[rivals[1]].fillna(0)]
-    raise InputError(
+    raise Ambiguous(
         f"the dates read more than one way, such as {quoted(open_cells.iloc[0])} in row "
-        f"{open_cells.index[0]}: use --date-order {' or '.join(rivals)}"
+        f"{open_cells.index[0]}: use --date-order {' or '.join(rivals)}",
+        "date_order",
     )
 
 
@@ -186,9 +189,9 @@ def _as_trading_days(utc: pd.Series, notes: list[str]) -> pd.Series:
     """Daily bars stamped at an eastern midnight fall on the evening before in UTC: Sunday to Thursday."""
     if not _is_one_a_day(utc):
         return utc
-    is_late = utc.dt.hour >= 15
+    is_late = utc.dt.hour >= 13
     weekdays = utc[is_late].dt.day_of_week
-    if (weekdays == SUNDAY).sum() < 2 or (weekdays == FRIDAY).any():
+    if not (weekdays == SUNDAY).any() or (weekdays == FRIDAY).any():
         return utc
     notes.append("Bars stamped on Sunday to Thursday evenings in UTC were dated to the next day.")
     return utc.mask(is_late, utc.dt.normalize() + pd.Timedelta(days=1))

@@ -1,18 +1,23 @@
 """From a table to a clean series, with every row that is left out counted."""
 
+import re
 from collections import Counter
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from regimecast.data.parsing import names, numerals
+from regimecast.data.parsing import names, numerals, tickers
 from regimecast.data.parsing.columns import choose_columns
 from regimecast.data.parsing.dates import read_dates
 from regimecast.data.parsing.tables import Column, Table
+from regimecast.data.screening.calendars import is_stray
+from regimecast.data.series.auto_transform import FRED_DATES
 from regimecast.data.series.cadences import cadence
 from regimecast.data.series.findings import Finding
 from regimecast.data.series.reading import Reading, ReadOptions
 from regimecast.data.series.sizes import check_observations
+from regimecast.data.series.window import is_within, last_of_each
 from regimecast.errors import InputError
 
 # Past this share, unreadable cells mean that the column is misunderstood, not that a few are mistyped.
@@ -22,38 +27,79 @@ LONGEST_TITLE = 80  # longer text is a disclaimer, whose words say nothing about
 
 def extract(table: Table, options: ReadOptions, name: str | None = None) -> Reading:
     """`name` is the file's or symbol's; the column's own stands in where there is none."""
+    if options.ticker is not None:
+        table, name = tickers.of_ticker(table, options.ticker), str(options.ticker).upper()
     notes: list[str] = []
     skipped = Counter(table.skipped)
     date_cells, column = choose_columns(table, options, notes)
-    neighbours = (other.probe for other in table.of_kind("number") if other is not column)
+    neighbours = (other.probe for other in table.of_kind("number") if other.position != column.position)
+    column = tickers.without_crsp_codes(column)
     values = numerals.read_numbers(column.cells, options.decimal, neighbours, table.favours_point)
+    values = tickers.without_crsp_signs(values, column, notes)
     if column.probe.str.endswith("%").any():
         notes.append("The values are percentages, read as written: 1.5% is 1.5.")
-    is_row = pd.Series(True, index=values.index)
     if date_cells is None:
         notes.append("There are no dates, so the rows are steps in the order given.")
         index: pd.Index = pd.RangeIndex(len(values), name="step")
+        is_row = pd.Series(is_within(index, options.start, options.end), values.index)
     else:
-        dates = read_dates(date_cells, options.date_order, notes)
-        index = pd.DatetimeIndex(dates, name="date")
-        is_row = dates.notna()
+        dates = read_dates(date_cells, options.date_order, notes, table.epoch)
+        index, is_row = pd.DatetimeIndex(dates, name="date"), dates.notna()
         _refuse_second_table(date_cells, is_row, column)
-        _count_undated(date_cells, is_row, values, skipped, notes)
+        # A row without a date is in the period asked for if the row before it is.
+        is_asked = (
+            is_within(pd.Index(dates.ffill().bfill()), options.start, options.end)
+            if is_row.any()
+            else ~is_row
+        )
+        _count_undated(date_cells[is_asked], is_row[is_asked], values, skipped, notes)
+        is_row &= is_asked
     has_value = np.isfinite(values)
-    _count_valueless(column, is_row & ~has_value, int(is_row.sum()), skipped, notes)
+    unreadable = _count_valueless(column, is_row & ~has_value, int(is_row.sum()), skipped, notes)
     kept = (is_row & has_value).to_numpy()
     display_name = name or next((h for h in column.headers if not names.closeness(h)), None)
     series = pd.Series(values.to_numpy(), index, name=display_name or " ".join(column.headers) or "series")
     series = _in_order(series if kept.all() else series[kept], values.index[kept], table, options, skipped)
+    series, findings = without_strays(series)
     check_observations(len(series))
+    skipped["stray date"] += len(findings)
+    if options.end is None:
+        findings += _unread_end(table, index, values, unreadable, series.index[-1])
     return Reading(
-        series,
+        last_of_each(series, options.every) if options.every else series,
         column=column.name if column.headers or name else None,
         labels=_labels(table, column, name),
         skipped=dict(+skipped),
-        findings=tuple(Finding("parsing", note) for note in notes),
-        options=options,
+        findings=(*(Finding("parsing", note) for note in notes), *findings),
+        options=options.lasting,
+        blanks=index[(is_row & ~has_value).to_numpy()].unique(),
     )
+
+
+def without_strays(series: pd.Series) -> tuple[pd.Series, list[Finding]]:
+    if not (strays := is_stray(series.index)).any():
+        return series, []
+    labels = cadence(series.index).labels(series.index[strays])
+    return series[~strays], [
+        Finding("stray date", f"Set aside: {value:.8g} at {label}, a date that cannot be right.", label)
+        for label, value in zip(labels, series[strays], strict=True)
+    ]
+
+
+def _unread_end(
+    table: Table, index: pd.Index, values: pd.Series, unreadable: pd.Series, last: Any
+) -> list[Finding]:
+    """Whether something newer than the `last` value could not be read."""
+    newest, is_ascending = int((index == last).argmax()), index.dropna()[0] <= index.dropna()[-1]
+    beyond = slice(newest + 1, None) if is_ascending else slice(newest)
+    rows = unreadable.index[index[values.index.get_indexer(unreadable.index)] > last].tolist()
+    if is_ascending:  # above a list that is newest first, a row with no date is a live quote
+        undated = values.index[beyond][index[beyond].isna() & values.notna().to_numpy()[beyond]]
+        rows += [row for row in undated if re.match(r"\d", str(table.columns[0].cells[row]))]
+    if rows:
+        return [Finding("unread end", f"The newest data cannot be read, in row {min(rows)}.")]
+    is_cut = is_ascending and table.skipped["cut short"]
+    return [Finding("unread end", "The newest row is cut short.")] if is_cut else []
 
 
 def _refuse_second_table(date_cells: pd.Series, is_dated: pd.Series, column: Column) -> None:
@@ -85,7 +131,8 @@ def _count_undated(
 
 def _count_valueless(
     column: Column, is_valueless: pd.Series, rows: int, skipped: Counter[str], notes: list[str]
-) -> None:
+) -> pd.Series:
+    """Gives the cells that hold something other than a number."""
     text = column.cells[is_valueless].astype("str").fillna("")
     unreadable = text[~numerals.is_missing(text)]
     skipped["no value"] += len(text) - len(unreadable)
@@ -100,6 +147,7 @@ def _count_valueless(
         _report_unreadable(unreadable, rows - skipped["no value"], "a finite number", notes)
     if len(text) == rows:
         raise InputError(f"column {names.quoted(column.name)} has no values")
+    return unreadable
 
 
 def _report_unreadable(text: pd.Series, rows: int, expected: str, notes: list[str]) -> None:
@@ -132,10 +180,11 @@ def _conflict(series: pd.Series, rows: pd.Index, later: int, table: Table) -> st
         f"{cadence(series.index).label(series.index[later])} has two values, {series.iloc[earlier]:.10g} in "
         f"row {rows[earlier]} and {series.iloc[later]:.10g} in row {rows[later]}"
     )
-    for column in table.of_kind("text"):
-        pair = [column.cells[rows[earlier]], column.cells[rows[later]]]
+    named = [column for column in table.columns if names.TICKER.search(names.plain(column.name))]
+    for column in table.of_kind("text") + named:
+        pair = [str(column.cells[rows[earlier]]), str(column.cells[rows[later]])]
         if all(pair) and pair[0] != pair[1]:
-            clash += f", for {names.listed(pair)}: keep one series in the file, or"
+            clash += f", for {names.listed(pair)}: choose one with --ticker, or"
             break
     else:
         if (repeats := int(series.index.duplicated().sum())) > max(2, len(series) / 4):
@@ -154,6 +203,7 @@ def _labels(table: Table, column: Column, name: str | None) -> tuple[str, ...]:
         return column.headers
     symbols = [text.probe.iloc[0] for text in table.of_kind("text") if text.probe.nunique() == 1]
     labels += [text for text in (*symbols, *table.titles) if len(text) <= LONGEST_TITLE]
+    labels += [FRED_DATES] * (table.columns[0].name == FRED_DATES)
     return tuple(dict.fromkeys(label for label in labels if label))
 
 

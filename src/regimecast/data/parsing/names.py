@@ -40,9 +40,10 @@ PRICE = _any_of(
 # Words that turn a price's name into something else's: "Prev Close", "Open Price", "Close Time".
 NOT_THE_CLOSE = _any_of(
     "open,opening,high,low,prev,previous,prior,unadjusted,time,date,change,chg,return,returns,volume,size",
-    "qty,quantity,traded value,market value,factor",
+    "qty,quantity,traded value,market value,factor,pre,preclose,prevclose,yesterday,vortag,昨收,前收,前日",
 )
 QUALIFIERS = _any_of("usd,eur,gbp,gbx,jpy,chf,inr,index,official,daily,mid,spot,net,traded,per,share")
+TICKER = _any_of("ticker,symbol,tic,permno,code,isin,cusip,ric,sym,name,security,instrument,asset,stock,id")
 BOOKKEEPING = _any_of("volume,volumen,wolumen,tickvol,open interest,openint,dividends,splits,id,row,permno")
 
 

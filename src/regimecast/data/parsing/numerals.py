@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from regimecast.data.parsing.names import quoted
-from regimecast.errors import InputError
+from regimecast.data.series.reading import Ambiguous
 
 MISSING = (
     r"(?i)[-.?*\x{2013}\x{2014}]*|n\.?/?[ad]\.?|nan|nat|null|none|nil|missing|<na>|\\n|#n/a.*|#[\w/]+[!?]|#+"
@@ -81,9 +81,10 @@ def _decimal_mark(text: pd.Series, neighbours: Iterable[pd.Series], favours_poin
     if favours_point and not has_comma:
         return "."
     example = open_cells.iloc[0]
-    raise InputError(
+    raise Ambiguous(
         f"{quoted(example)} in row {open_cells.index[0]} may be {re.sub('[.,]', '', example)} or a "
-        "thousandth of that: use --decimal . or --decimal , to say which is the decimal mark"
+        "thousandth of that: use --decimal . or --decimal , to say which is the decimal mark",
+        "decimal",
     )
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -53,12 +53,17 @@ class Table:
     titles: tuple[str, ...] = ()
     skipped: Counter[str] = field(default_factory=Counter)
     favours_point: bool = True  # whether 1.234 may be taken at face value
+    epoch: int = 1900  # the year from which a workbook counts its serial dates
 
     def __post_init__(self) -> None:
         repeats = Counter(column.headers[:1] for column in self.columns)
         for column in self.columns:
             parts = column.headers if repeats[column.headers[:1]] > 1 else column.headers[:1]
             column.name = " ".join(parts) or str(column.position)
+
+    def rows(self, kept: pd.Series) -> "Table":
+        columns = [Column(column.cells[kept], column.position, column.headers) for column in self.columns]
+        return replace(self, columns=columns)
 
     def of_kind(self, *kinds: str) -> list[Column]:
         return [column for column in self.columns if column.kind in kinds]

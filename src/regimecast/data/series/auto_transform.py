@@ -1,4 +1,4 @@
-"""What `--transform auto` picks. Every test here is free of the series' units."""
+"""What `--transform auto` picks. No test of the values' shape depends on their units."""
 
 import re
 
@@ -8,6 +8,7 @@ import pandas as pd
 from regimecast.data.parsing.names import plain
 from regimecast.data.series.reading import Reading
 from regimecast.data.series.transforms import is_positive_but_for_accidents
+from regimecast.errors import InputError
 
 VOLATILITY_INDEX = re.compile(
     r"\b(v?vix(cls|current|close|history|data|daily|index|\d+[dmy]?)?|vx\d|v2tx|v2x|v1x|v6i\d|vstoxx|vdax\w*"
@@ -23,21 +24,29 @@ FUND = re.compile(
 YIELD = re.compile(
     r"\b(yields?|rates?|spreads?|rendite|rendement|rendimiento|zins\w*|taux|libor|euribor|sofr|sonia|estr"
     r"|effr|dff|fed ?funds|d?gs\d+(mo)?|d?tb\d+\w*|dfii\d+|t\d+y(\d+[ym]|ie|ff)|ust\d+y?|tnx|tyx|fvx|irx"
-    r"|(us|de|gb|jp)\d\d?y|usgg\d+yr?)\b"
+    r"|(us|de|gb|jp)\d\d?y|usgg\d+yr?|t\d+yi(fr|em)|[dw](aaa|baa)|(aaa|baa)(10ym?|ffm?)|mortgage\d+us"
+    r"|baml\w+(ey|oas)|baml[ch]\da\d\w{0,4}|[dmw]prime|tedrate|iorb|ioer|obfr|d?cp[fn]\d+m|ir(ltlt|3tib)\w+"
+    r"|threefy\w+|unrate|dfedtar[ul]?|dltiit|wgs\d+\w*|rendite\w*|umlaufs?rendite\w*)\b"
 )
 NOT_A_YIELD = re.compile(
     r"\b(exchange|fx|forex|currency|cross|change|hash|freight|total return|high yield (bond|corporate)"
     r"|(usd|eur|gbp|jpy|chf|cad|aud|btc) ?(usd|eur|gbp|jpy|chf|cad|aud|cny|inr|mxn))\b"
 )
 # Far past the 1% point of -3.4, which stretches of oil prices and yields reach by chance.
-DECISIVE_REVERSION = -5.0
-FEWEST_TO_JUDGE = 8
+DECISIVE_REVERSION = -5.5
+FEWEST_TO_JUDGE, HIGHEST_RATE, FRED_DATES = 8, 25, "observation_date"
 
 
 def choose_transform(reading: Reading) -> tuple[str, str]:
     """The name of the transform that suits the series, and the reason in a few words."""
     values = reading.series.to_numpy()
-    level = "log" if (values > 0).all() else "level"
+    is_positive = is_positive_but_for_accidents(values)
+    # A level that has a few readings at zero, among others near it, is not a positive one.
+    level = (
+        "log"
+        if is_positive and np.abs(values[values > 0]).min(initial=np.inf) > _near_zero(values)
+        else "level"
+    )
     # Names outlive arithmetic, so the returns of VIX may still be called VIX.
     if looks_like_returns(values):
         return "already-returns", "the values are centred near zero, with little autocorrelation"
@@ -51,11 +60,44 @@ def choose_transform(reading: Reading) -> tuple[str, str]:
         return "difference", "its name is that of a yield or rate"
     if _reversion(values) < DECISIVE_REVERSION:
         return level, "the series is decisively mean-reverting"
-    if not is_positive_but_for_accidents(values):
+    if not is_positive:
         return "difference", "the series reaches or crosses zero"
     if _lives_near_zero(values[values > 0]):
         return "difference", "the series lives near zero"
+    if not is_price and (doubt := _doubt(reading, values[values > 0])):
+        raise InputError(f"--transform auto cannot tell whether {doubt}")
+    if not is_price and _volatility_likeness(values[values > 0]) == 2:
+        return "log", "the series moves like a volatility index"
     return "log-return", "the series wanders like a price"
+
+
+def _near_zero(values: np.ndarray) -> float:
+    return 0.0 if (values > 0).all() else float(np.median(values)) / 10
+
+
+def _doubt(reading: Reading, values: np.ndarray) -> str | None:
+    if _volatility_likeness(values) == 1:
+        return "this is a volatility index or a very volatile price: use --transform log or log-return"
+    is_from_fred = (reading.source or "").startswith("fred:") or FRED_DATES in reading.labels
+    if is_from_fred and values.max() < HIGHEST_RATE and (values.round(2) == values).all():
+        return "this is a rate in percent or a low price: use --transform difference or log-return"
+    return None
+
+
+def _volatility_likeness(values: np.ndarray) -> int:
+    """0 for no, 1 for perhaps and 2 for yes.
+
+    A volatility index moves by 3% or more a day, yet stays in a range. It moves most when it is high, where a
+    share moves most when it is low.
+    """
+    moves = np.abs(np.diff(logs := np.log(values)))
+    if len(values) < 100 or moves.clip(max=0.3).mean() < 0.028 or (moves == 0).mean() > 0.03:
+        return 0
+    reversion = _reversion(values)
+    leverage = np.corrcoef(_centred_ranks(moves), _centred_ranks(logs[1:] + logs[:-1]))[0, 1]
+    if (reversion < -3 and leverage > 0.05) or (reversion < -2.3 and leverage > 0.15):
+        return 2
+    return int(reversion < -2 and leverage > (0 if len(values) >= 500 else 0.1))
 
 
 def looks_like_returns(values: np.ndarray) -> bool:
@@ -96,4 +138,6 @@ def _lives_near_zero(values: np.ndarray) -> bool:
     is_far_below = np.median(levels[low]) < np.median(levels[high]) / 4
     in_proportion = moves / levels
     is_magnified = in_proportion[low].mean() > max(3 * in_proportion[high].mean(), 0.02)
-    return bool(is_far_below and is_magnified and moves[low].mean() < moves[high].mean() * 1.25)
+    # A share that crashed looks much the same, but a rate is quoted so coarsely that it often stands still.
+    least = 0.45 if (moves == 0).mean() > 0.04 else 0.85
+    return bool(is_far_below and is_magnified and least < moves[low].mean() / moves[high].mean() < 1.25)

@@ -26,6 +26,10 @@ class Cadence:
     step_seconds: float | None = None  # the typical step; None without dates
     resolution: str = "D"  # the NumPy unit in which dates are printed
 
+    @property
+    def is_intraday(self) -> bool:
+        return (self.step_seconds or DAY) < 0.8 * DAY
+
     def count(self, n: float) -> str:
         """A duration in words: "34 trading days", "2.5 months", "1 week"."""
         number = f"{n:,.0f}" if abs(n) >= 10 else f"{round(n, 1):g}"
@@ -70,7 +74,7 @@ def cadence(index: pd.Index) -> Cadence:
         return Cadence(_bar_name(typical), _bars_per_year(index), typical, resolution)
     if days < 1.5:
         # Counting weekdays in use, not weekends, also recognises markets that trade Sunday to Thursday.
-        if len(_open_weekdays(index)) == 7:
+        if len(open_weekdays(index)) == 7:
             return Cadence("day", 365.0, DAY, resolution)
         return Cadence("trading day", 252.0, DAY, resolution)
     for unit, (shortest, longest, _, per_year) in CALENDAR_UNITS.items():
@@ -94,7 +98,7 @@ def _bar_name(seconds: float) -> str:
     return "step"
 
 
-def _open_weekdays(index: pd.DatetimeIndex) -> list[int]:
+def open_weekdays(index: pd.DatetimeIndex) -> list[int]:
     if index[-1] - index[0] < pd.Timedelta(days=7):
         return list(range(7 if (index.day_of_week >= SATURDAY).any() else 5))
     counts = np.bincount(index[-20_000:].normalize().unique()[-260:].day_of_week, minlength=7)
@@ -106,7 +110,7 @@ def _bars_per_year(index: pd.DatetimeIndex) -> float:
     if years > 0.25:
         return (len(index) - 1) / years
     bars_a_day = float(np.median(index.normalize().value_counts()))
-    return bars_a_day * (365 if len(_open_weekdays(index)) == 7 else 252)
+    return bars_a_day * (365 if len(open_weekdays(index)) == 7 else 252)
 
 
 def _following_months(index: pd.DatetimeIndex, months: int, n: int) -> pd.DatetimeIndex:
@@ -124,6 +128,6 @@ def _following_sessions(index: pd.DatetimeIndex, step: pd.Timedelta, n: int) -> 
     fullest = bars.iloc[::-1].idxmax()
     times = (index - days)[days == fullest].to_numpy()
     calendar = pd.date_range(days[-1], periods=7 * (n // len(times) + 2), unit=index.unit)
-    sessions = calendar[calendar.day_of_week.isin(_open_weekdays(index))].to_numpy()
+    sessions = calendar[calendar.day_of_week.isin(open_weekdays(index))].to_numpy()
     slots = pd.DatetimeIndex((sessions[:, None] + times).ravel())
     return slots[slots > last][:n]

@@ -4,7 +4,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 # "spliced" and "kept" mark a history that updates built, from another source or beyond what its own holds.
-type Kind = Literal["sample", "parsing", "spliced", "kept", "gap", "stale run", "jump"]
+# "unread end" marks a source whose newest rows could not be read.
+type Kind = Literal[
+    "sample", "parsing", "spliced", "kept", "stray date", "unread end", "gap", "stale run", "jump"
+]
 
 
 @dataclass(frozen=True)

@@ -1,26 +1,49 @@
 """What goes into a read, and what comes out."""
 
-from dataclasses import dataclass, field, fields
-from typing import Self
+from dataclasses import dataclass, field, fields, replace
+from datetime import date
+from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 
 from regimecast.data.series.findings import Finding
 from regimecast.errors import InputError
 
-CHOICES = {"date_order": ("dmy", "mdy", "ymd"), "decimal": (".", ","), "duplicates": ("first", "last")}
+type Bound = str | int | date | np.datetime64 | None
+
+CHOICES = {
+    "date_order": ("dmy", "mdy", "ymd"),
+    "decimal": (".", ","),
+    "duplicates": ("first", "last"),
+    "every": ("week", "month"),
+}
+
+
+class Ambiguous(InputError):
+    """A file that reads more than one way, as the reading `option` would settle."""
+
+    def __init__(self, message: str, option: str = "") -> None:
+        super().__init__(message)
+        self.option = option
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Answers to what a file may leave open. Columns and sheets go by name, or by position from 1."""
+    """What to take from a source, and answers to what it may leave open."""
 
-    column: str | None = None
+    column: str | None = None  # columns and sheets go by name, or by position from 1
     date_column: str | None = None
     date_order: str | None = None
     decimal: str | None = None
     duplicates: str | None = None
     sheet: str | None = None
+    ticker: str | None = None
+    encoding: str | None = None
+    every: str | None = None
+    start: Bound = None
+    end: Bound = None
+    keep_all: bool | None = None  # set no value aside
 
     def __post_init__(self) -> None:
         for name, allowed in CHOICES.items():
@@ -30,12 +53,21 @@ class ReadOptions:
                 raise InputError(f"--{name.replace('_', '-')} must be {choices}, not {value!r}")
 
     @classmethod
-    def of(cls, **options: str | None) -> Self:
+    def of(cls, **options: Any) -> Self:
         """From a caller's keywords."""
         known = [each.name for each in fields(cls)]
         if unknown := [name for name in options if name not in known]:
             raise InputError(f"there is no option {unknown[0]!r}: the options are {', '.join(known)}")
         return cls(**options)
+
+    @property
+    def given(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+    @property
+    def lasting(self) -> Self:
+        """As a run stores them. Its updates go on past the end."""
+        return replace(self, start=None if self.start is None else str(self.start), end=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +82,8 @@ class Reading:
     findings: tuple[Finding, ...] = ()
     symbols: tuple[str, ...] = ()  # if the source holds words: the values are positions in this
     options: ReadOptions = ReadOptions()  # what it takes to read the source the same way again
+    blanks: pd.Index | None = None  # the dates of rows that have no value
+    screening: pd.Series | None = None  # by date: why a row is no observation, or a step has no row
 
     @property
     def notes(self) -> list[str]:
@@ -66,8 +100,12 @@ class Reading:
 
     @property
     def title(self) -> str:
-        """The series' name, with the sheet and column that were picked out of its file."""
+        """The series' name, with the sheet, ticker and column that were picked out of its file."""
         name = str(self.series.name)
-        picked = (self.options.sheet, None if self.options.column is None else self.column)
+        picked = (
+            self.options.sheet,
+            self.options.ticker,
+            None if self.options.column is None else self.column,
+        )
         parts = [str(part) for part in picked if part and str(part) != name]
         return f"{name} ({', '.join(parts)})" if parts else name

@@ -28,11 +28,6 @@ class Transform:
         """Modelled levels in the series' own units. Returns and differences stay as they are."""
         return np.exp(modelled) if self.takes_log and self.is_level else np.asarray(modelled)
 
-    def log_jacobian(self, series: pd.Series) -> pd.Series:
-        """log |d modelled / d value| for each modelled step, which makes likelihoods comparable."""
-        values = series.loc[self.apply(series).index]
-        return pd.Series(-np.log(values) if self.takes_log else 0.0, index=values.index, name=series.name)
-
     def _check_positive(self, series: pd.Series) -> None:
         offending = series[series <= 0]
         if offending.empty or (self.takes_difference and is_positive_but_for_accidents(series.to_numpy())):

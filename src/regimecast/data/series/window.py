@@ -1,18 +1,17 @@
-"""Cutting a reading to a range of dates."""
+"""Cutting a series to a range of dates, or thinning it to one value a week or a month."""
 
 import re
 from dataclasses import replace
-from datetime import date, datetime
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from regimecast.data.series.cadences import cadence
-from regimecast.data.series.reading import Reading
+from regimecast.data.series.auto_transform import looks_like_returns
+from regimecast.data.series.cadences import DAY, cadence
+from regimecast.data.series.reading import Bound, Reading
 from regimecast.errors import InputError
-
-type Bound = str | int | date | np.datetime64 | None
 
 # Year first only: 01/02/2020 would mean different days to different users.
 ISO_BOUND = re.compile(r"\d{4}(-\d\d?(-\d\d?([T ]\d\d?:\d\d(:\d\d)?)?)?)?|\d{8}")
@@ -20,22 +19,35 @@ ISO_BOUND = re.compile(r"\d{4}(-\d\d?(-\d\d?([T ]\d\d?:\d\d(:\d\d)?)?)?)?|\d{8}"
 
 def between(reading: Reading, start: Bound = None, end: Bound = None) -> Reading:
     """Keep `start` to `end`, both included. A day, month or year stands for the whole of it."""
+    return replace(reading, series=reading.series[is_within(reading.series.index, start, end)])
+
+
+def is_within(index: pd.Index, start: Bound, end: Bound) -> np.ndarray:
     if start is None and end is None:
-        return reading
-    index = reading.series.index
+        return np.ones(len(index), bool)
     span = _date_span if isinstance(index, pd.DatetimeIndex) else _step_span
-    first: Any = index[0] if start is None else span(start)[0]
-    last: Any = index[-1] if end is None else span(end)[1]
+    first: Any = index.min() if start is None else span(start)[0]
+    last: Any = index.max() if end is None else span(end)[1]
     if start is not None and end is not None and first > last:
         raise InputError(f"the start, {start}, is after the end, {end}")
-    kept = reading.series[(index >= first) & (index <= last)]
-    if kept.empty:
+    if not (kept := (index >= first) & (index <= last)).any():
         asked = [f"{word} {bound}" for word, bound in (("from", start), ("up to", end)) if bound is not None]
-        label = cadence(index).label
-        raise InputError(
-            f"no observations {' '.join(asked)}: the series runs from {label(index[0])} to {label(index[-1])}"
-        )
-    return replace(reading, series=kept)
+        ends = pd.Index([index.min(), index.max()])
+        runs = " to ".join(cadence(ends).labels(ends))
+        raise InputError(f"no observations {' '.join(asked)}: the series runs from {runs}")
+    return kept
+
+
+def last_of_each(series: pd.Series, period: str) -> pd.Series:
+    """The last value of each week or month, under its own date."""
+    if not isinstance(series.index, pd.DatetimeIndex):
+        raise InputError("--every needs a series with dates")
+    if looks_like_returns(series.to_numpy()):
+        raise InputError("--every takes each period's last value, which is wrong for returns: give it prices")
+    if (cadence(series.index).step_seconds or 0) > {"week": 9, "month": 35}[period] * DAY:
+        raise InputError(f"the series has less than one value a {period}, so --every cannot thin it")
+    kept = series[~series.index.to_period(period[0].upper()).duplicated(keep="last")]
+    return kept.set_axis(pd.DatetimeIndex(kept.index).normalize())
 
 
 def _date_span(bound: Bound) -> tuple[pd.Timestamp, pd.Timestamp]:

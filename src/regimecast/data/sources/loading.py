@@ -40,11 +40,12 @@ def load(source: Any = SAMPLE, options: ReadOptions | None = None) -> Reading:
     return _file(os.fsdecode(source), options)
 
 
-def read(source: Any = SAMPLE, column: str | None = None, **options: str | None) -> pd.Series:
+def read(source: Any = SAMPLE, column: str | None = None, **options: Any) -> pd.Series:
     """The series in `source`, a file or a name such as "yahoo:^VIX", by ascending date.
 
     Where a file is ambiguous, the error names which of `column` and the `options` settles it: `date_column`,
-    `date_order` ("dmy", "mdy", "ymd"), `decimal` ("." or ","), `duplicates` ("first", "last") or `sheet`.
+    `date_order` ("dmy", "mdy", "ymd"), `decimal` ("." or ","), `duplicates` ("first", "last"), `sheet`,
+    `ticker` or `encoding`. `start` and `end` bound the dates, and `every` ("week", "month") thins them.
     >>> closes = rc.read("sample:vix")
     """
     return with_origin(load(source, ReadOptions.of(column=column, **options)))

@@ -10,6 +10,7 @@ from regimecast.data.parsing.extraction import extract
 from regimecast.data.parsing.tables import table_from_frame
 from regimecast.data.series.reading import Reading, ReadOptions
 from regimecast.data.series.sizes import check_observations
+from regimecast.data.series.window import between
 from regimecast.errors import InputError
 
 ATTRS_KEY = "regimecast"
@@ -43,9 +44,11 @@ def read_memory(data: Any, options: ReadOptions) -> Reading:
         return extract(table_from_frame(data), options)
     table = table_from_frame(data.to_frame(name=data.name))
     table.columns[-1].name = "values"
-    reading = replace(extract(table, replace(options, column="values")), column=None, options=options)
-    if data.index.dtype.kind in "iu" and reading.series.index.name == "step":
-        reading = _with_own_steps(reading, data.index)
+    is_numbered = data.index.dtype.kind in "iu" and len(table.columns) == 1
+    whole = replace(options, start=None, end=None) if is_numbered else options
+    reading = replace(extract(table, replace(whole, column="values")), column=None, options=options.lasting)
+    if is_numbered:
+        reading = between(_with_own_steps(reading, data.index), options.start, options.end)
     origin = data.attrs.get(ATTRS_KEY)
     return _traced(reading, origin.reading) if isinstance(origin, Origin) else reading
 
@@ -67,8 +70,10 @@ def _as_series(data: Any) -> pd.Series:
 def _with_own_steps(reading: Reading, steps: pd.Index) -> Reading:
     if not (steps.is_unique and steps.is_monotonic_increasing):
         return reading
-    own = steps[reading.series.index].astype("int64").rename("step")
-    return replace(reading, series=reading.series.set_axis(own))
+    own: Any = steps.astype("int64").rename("step")
+    return replace(
+        reading, series=reading.series.set_axis(own[reading.series.index]), blanks=own[reading.blanks]
+    )
 
 
 def _traced(reading: Reading, origin: Reading) -> Reading:
@@ -76,6 +81,7 @@ def _traced(reading: Reading, origin: Reading) -> Reading:
     series, whole = reading.series, origin.series
     is_comparable = series.index.name == whole.index.name
     if is_comparable and whole.loc[series.index[0] : series.index[-1]].equals(series):
-        return replace(origin, series=series)
+        keep_all = origin.options.keep_all if reading.options.keep_all is None else reading.options.keep_all
+        return replace(origin, series=series, options=replace(origin.options, keep_all=keep_all))
     is_renamed = series.name != whole.name
     return reading if is_renamed else replace(reading, labels=origin.labels)

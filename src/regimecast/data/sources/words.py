@@ -63,7 +63,7 @@ def _from_table(table: Table, options: ReadOptions, name: str | None, known: tup
     coded = [Column(codes, each.position, each.headers) if each is words else each for each in table.columns]
     table = replace(table, columns=coded)
     reading = extract(table, replace(options, column=coded[words.position - 1].name), name)
-    return replace(reading, symbols=symbols, options=options)
+    return replace(reading, symbols=symbols, options=options.lasting)
 
 
 def _encode(words: pd.Series, known: tuple[str, ...]) -> tuple[pd.Series, tuple[str, ...]]:

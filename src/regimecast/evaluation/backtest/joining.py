@@ -14,7 +14,8 @@ def matched(table: pd.DataFrame, spec: Spec, hmm: Hmm) -> pd.DataFrame:
     if list(table.filter(regex="^p_")) != columns:
         raise InputError(f"the backtest's regimes are not the fit's: {', '.join(names)}")
     common = table[table.index.isin(values.index)]
-    if common.empty or not np.isclose(common["value"], values.loc[common.index], rtol=0.1).mean() > 0.9:
+    is_same = np.isclose(common["value"], values.loc[common.index], rtol=0.1, equal_nan=True)
+    if common.empty or not is_same.mean() > 0.9:
         raise InputError("the backtest is of another series, or of other dates, than the fit")
     ours, theirs = hmm.spec.meaning, spec.meaning
     if key := next((key for key in ours if ours[key] != theirs[key]), None):

@@ -3,7 +3,9 @@
 import hashlib
 import io
 import time
+import zipfile
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -43,8 +45,7 @@ class Recorder:
             self._write(record, step, dict(zip(self.walks, days, strict=True)))
             record["done"] = np.array(step + 1)
             if self.checkpoint and time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
-                np.savez(buffer := io.BytesIO(), allow_pickle=False, **record)
-                write_file(self.checkpoint, buffer.getvalue())
+                self._save(self.checkpoint, record)
                 saved_at = time.monotonic()
             progress("Walking forward", step + 1 - self.first, size - self.first)
         return record
@@ -79,21 +80,41 @@ class Recorder:
             shapes |= {"labels": (len(LABEL_RULES), horizons, count), "powers of A event": (horizons,)}
         record = {name: np.full((size, *shape), np.nan) for name, shape in shapes.items()}
         record |= {f"{name} refits": np.zeros(size, np.int8) for name in self.walks}
-        return record | {"done": np.array(self.first), "fingerprint": np.array(self._fingerprint())}
+        return record | {"done": np.array(self.first)}
 
-    def _fingerprint(self) -> str:
+    def _fingerprint(self, steps: int) -> str:
+        """Of all that the first `steps` rows of the record depend on, outcomes aside."""
         digest = hashlib.sha256(repr((self.first, self.targets and self.targets.thresholds)).encode())
-        for walk in self.walks.values():
-            hmm = walk.hmm
+        for name, walk in self.walks.items():
+            hmm = walk.hmm[: steps - self._offset(name)]
             digest.update(repr((hmm.spec, walk.seed, walk.window, hmm.observations.date_of(-1))).encode())
-            digest.update(b"".join(array.tobytes() for array in hmm.data.values()))
+            digest.update(hmm.observations.values.tobytes())
+            digest.update(b"".join(hmm.data[key].tobytes() for key in hmm.spec.regressions))
         return digest.hexdigest()
 
+    def _save(self, checkpoint: Path, record: Record) -> None:
+        seen = min(int(record["done"]) + HORIZONS[-1], len(record["probabilities"]))
+        marks = {"seen": np.array(seen), "fingerprint": np.array(self._fingerprint(seen))}
+        np.savez(buffer := io.BytesIO(), allow_pickle=False, **record, **marks)
+        write_file(checkpoint, buffer.getvalue())
+
     def _resume(self) -> Record | None:
-        if not (self.checkpoint and self.checkpoint.exists()):
+        """The saved rows, if the data have at most grown since. A damaged checkpoint is none."""
+        if self.checkpoint is None:
             return None
-        with np.load(self.checkpoint) as saved:
-            return dict(saved) if saved["fingerprint"] == self._fingerprint() else None
+        with (
+            suppress(OSError, EOFError, KeyError, ValueError, zipfile.BadZipFile),
+            np.load(self.checkpoint) as saved,
+        ):
+            record, seen = self._blank(), int(saved["seen"])
+            if saved["fingerprint"] == self._fingerprint(seen):
+                done = max(
+                    min(int(saved["done"]), seen - HORIZONS[-1]), self.first
+                )  # later outcomes may be new
+                for name in record.keys() - {"done"}:
+                    record[name][:done] = saved[name][:done]
+                return record | {"done": np.array(done)}
+        return None
 
     def _write(self, record: Record, step: int, days: dict[str, Day]) -> None:
         record["probabilities"][step] = days[REGIMES].posterior.probabilities(self.walks[REGIMES].hmm)
@@ -128,6 +149,8 @@ class Recorder:
 
     def _one_step(self, name: str, day: Day) -> tuple[float, float]:
         """The log score and the PIT, exactly rather than from paths."""
+        if np.isnan(self.walks[name].hmm.observations.values[day.step]).all():
+            return np.nan, np.nan
         if self.walks[name].hmm.spec.symbols:
             return day.move.log_score, np.nan
         before = day.move.before

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -64,8 +64,10 @@ def run(
     index, spec = problem.observations.index, spec.with_regimes(problem.spec.regimes)
     first = int(index.searchsorted(start))
     _check(plan, problem)
-    before = problem.before(start).transformed
-    year = max(1, round(before.cadence.steps_per_year or _STEPS_A_YEAR_IF_UNKNOWN))
+    if not problem.observations.is_observed[first:].any():
+        raise InputError("every value from the backtest's first date on was set aside")
+    before = problem.before(start)
+    year = max(1, round(before.transformed.cadence.steps_per_year or _STEPS_A_YEAR_IF_UNKNOWN))
 
     problems, goals = {REGIMES: problem}, None
     if plan.forecast and not spec.emission.takes_symbols:
@@ -88,15 +90,9 @@ def run(
         ]
         scores = None
         if goals:
-            terms = {
-                label: x[-len(index) :] for label, x in problems.get(FORECASTER, problem).exogenous.items()
-            }
-            theirs, converged = baselines.walk(
-                problem.hmm.values, terms, goals, first, year, plan.window, plan.seed, progress
-            )
-            refits += [
-                (baselines.GARCH, index[first - 1 + n * year], ok, False) for n, ok in enumerate(converged)
-            ]
+            terms = problems.get(FORECASTER, problem).exogenous
+            theirs, fits = _baselines(problem, terms, goals, first, year, plan, progress)
+            refits += [(baselines.GARCH, date, converged, False) for date, converged in fits]
             scores = tabulate(record, theirs, goals, first, index)
         progress("Looking back with all the data", 0, None)
         final = WalkForward(problem.hmm, plan.seed).refit(len(index) - 1, RESAMPLES)
@@ -119,6 +115,27 @@ def run(
         event=_in_words(problem, goals) if goals else None,
         seconds=time.perf_counter() - began,
     )
+
+
+def _baselines(
+    problem: Problem,
+    terms: dict[str, np.ndarray],
+    goals: Targets,
+    first: int,
+    year: int,
+    plan: Plan,
+    progress: Progress,
+) -> tuple[dict[str, np.ndarray], list[tuple[Any, bool]]]:
+    """Their scores by step, and each GARCH fit's date and success. They skip steps with no observation."""
+    seen, observed = np.flatnonzero(problem.observations.is_observed[:, 0]), problem.hmm.observed
+    terms = {label: x[-len(problem.hmm) :][seen] for label, x in terms.items()}
+    goals, first = replace(goals, outcomes=goals.outcomes[seen]), int(seen.searchsorted(first))
+    scores, converged = baselines.walk(
+        observed.values, terms, goals, first, year, plan.window, plan.seed, progress
+    )
+    rows = seen.searchsorted(np.arange(len(problem.hmm))).clip(max=len(seen) - 1)
+    dates = observed.observations.index[first - 1 :: year]
+    return {name: x[rows] for name, x in scores.items()}, list(zip(dates, converged, strict=False))
 
 
 def _check(plan: Plan, problem: Problem) -> None:

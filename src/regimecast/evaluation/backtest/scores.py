@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy import ndarray
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import logsumexp
 
 from regimecast.model import Hmm
-from regimecast.model.regressors import WEEKDAYS
+from regimecast.model.regressors import CALENDAR_TERMS
 
 HORIZONS = np.array([1, 5, 21])
 PATHS = 500
@@ -19,7 +20,7 @@ MEASURES = ("log_score", "crps", "pit", "event")  # the last is the chance given
 class Targets:
     """What forecasts aim at, by first step ahead and horizon: a level, or the total change until then."""
 
-    outcomes: ndarray  # NaN past the end of the data
+    outcomes: ndarray  # NaN past the end of the data, or across a step with no observation
     thresholds: ndarray  # by horizon
     is_level: bool  # the event is a level above its threshold, or else a change below
 
@@ -44,17 +45,16 @@ class Targets:
 
 def targets(hmm: Hmm, first: int, above: float | None) -> Targets:
     """The default thresholds come from the data before `first`."""
-    values, is_level = hmm.values, hmm.spec.is_level
+    values, is_level = hmm.observations.values[:, 0], hmm.spec.is_level
     padded = np.r_[values, np.full(HORIZONS[-1], np.nan)]
-    ahead = np.arange(len(values))[:, None] + HORIZONS
+    windows = sliding_window_view(padded, HORIZONS[-1])[: len(values)]
+    totals = np.column_stack([windows[:, :n].sum(axis=1) for n in HORIZONS])
     if is_level:
-        level = np.quantile(values[:first], 0.8)
+        level = np.nanquantile(values[:first], 0.8)
         if above is not None:
             level = np.log(above) if hmm.observations.transform.takes_log else above
-        return Targets(padded[ahead - 1], np.full(len(HORIZONS), level), True)
-    totals = np.r_[0, padded.cumsum()]
-    fall = np.quantile(values[:first], 0.05) * np.sqrt(HORIZONS)
-    return Targets(totals[ahead] - totals[: len(values), None], fall, False)
+        return Targets(windows[:, HORIZONS - 1] + 0 * totals, np.full(len(HORIZONS), level), True)
+    return Targets(totals, np.nanquantile(values[:first], 0.05) * np.sqrt(HORIZONS), False)
 
 
 def known_ahead(exogenous: Mapping[str, ndarray], steps: ndarray | int) -> dict[str, ndarray]:
@@ -62,5 +62,6 @@ def known_ahead(exogenous: Mapping[str, ndarray], steps: ndarray | int) -> dict[
     ahead = np.add.outer(steps, np.arange(HORIZONS[-1]))
     held = ahead - np.arange(HORIZONS[-1])
     return {
-        label: x.take(ahead if label in WEEKDAYS else held, mode="clip") for label, x in exogenous.items()
+        label: x.take(ahead if label in CALENDAR_TERMS else held, mode="clip")
+        for label, x in exogenous.items()
     }

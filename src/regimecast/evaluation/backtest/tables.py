@@ -33,8 +33,9 @@ def tabulate(
     scores = {name.removesuffix(" scores"): x for name, x in record.items() if name.endswith(" scores")}
     scores |= baselines
     values, pit, brier, reliability = [], [], [], []
+    is_scored = ~np.isnan(record["one step"][:, 0])
     for n, horizon in enumerate(HORIZONS.tolist()):
-        steps = np.arange(first, len(index) + 1 - horizon)
+        steps = first + np.flatnonzero(~np.isnan(targets.outcomes[first:, n]) & is_scored[first:])
         if len(steps) < 2:
             continue
         for name, each in scores.items():
@@ -61,6 +62,7 @@ def tabulate(
                 )
                 reliability += [key | row for row in _reliability(forecasts[name].ravel(), happened.ravel())]
     daily = pd.DataFrame({name: each[first:, 0, 0] for name, each in scores.items()}, index[first:])
+    daily = daily[is_scored[first:]]
     return Scores(*map(pd.DataFrame, (values, pit, brier, reliability)), daily)  # type: ignore[call-arg]
 
 

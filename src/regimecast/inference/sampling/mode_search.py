@@ -106,7 +106,7 @@ def _near_swaps(density: LogDensity, best: Mode) -> list[Params]:
 
 def _maximum_likelihood(density: LogDensity, modes: Sequence[Mode]) -> Optimum:
     """By gradient, for models whose EM step has no closed form. The start follows the spec."""
-    floor, optima = SCALE_FLOOR * centre_and_spread(density.hmm.values)[1], []
+    floor, optima = SCALE_FLOOR * centre_and_spread(density.hmm.observed.values)[1], []
     for mode in modes[:_MOST_REFINED]:
         maximum = maximise(density.likelihood, mode.point, mode.scales)
         params = density.hmm.in_order(take(density.constrain(maximum.point[None]), 0))

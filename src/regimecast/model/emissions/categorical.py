@@ -22,7 +22,8 @@ class _EmStep:
 
     def __call__(self, params: Params) -> EmIteration:
         log_likelihood, smoothed, moves = markov.expected_counts(*self.hmm.inputs(params))
-        seen = np.array([np.bincount(self.hmm.values, p, params["B"].shape[1]) for p in smoothed.T])
+        counted = smoothed * self.hmm.observations.is_observed
+        seen = np.array([np.bincount(self.hmm.values, p, params["B"].shape[1]) for p in counted.T])
         return EmIteration(
             log_likelihood, {"initial": shares(smoothed[0]), "A": shares(moves), "B": shares(seen)}
         )

@@ -136,6 +136,8 @@ def _location_and_log_scale(xp: ModuleType, params: Arrays, data: Arrays) -> tup
         location = location + params["beta"] @ data["mean"]
     if "scale" in data:
         log_scale = log_scale + params["gamma"] @ data["scale"]
+    if "rounding" in data:
+        log_scale = 0.5 * xp.log(xp.exp(2 * log_scale) + data["rounding"])
     return location, log_scale
 
 

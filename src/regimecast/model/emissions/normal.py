@@ -24,8 +24,9 @@ _THROUGH_PROBES = np.linalg.inv(np.vander(_PROBES, increasing=True)).T
 
 class _EmStep:
     def __init__(self, hmm: "Hmm") -> None:
-        self.emission, (self.centre, self.spread) = hmm.emission, centre_and_spread(hmm.values)
+        self.emission, (self.centre, self.spread) = hmm.emission, centre_and_spread(hmm.observed.values)
         self.z = (hmm.values - self.centre) / self.spread
+        self.weights = hmm.observations.is_observed[:, 0].astype(float)
         self.probes = {"y": self.centre + self.spread * _PROBES}
 
     def __call__(self, params: Params) -> EmIteration:
@@ -33,7 +34,7 @@ class _EmStep:
         # one call without the GIL, which lets starts run side by side.
         parabolas = self.emission.log_density(np, params, self.probes) @ _THROUGH_PROBES
         log_likelihood, first, moves, (sizes, mean, variance) = _e_step(
-            params["initial"], params["A"], parabolas, self.z, regimes_for(len(parabolas))
+            params["initial"], params["A"], parabolas, self.z, self.weights, regimes_for(len(parabolas))
         )
         improved = {
             "initial": shares(first),
@@ -64,7 +65,7 @@ class Normal(LocationScale):
 
 @summing_kernel
 def _e_step(
-    initial: ndarray, A: ndarray, parabolas: ndarray, z: ndarray, regimes: Regimes
+    initial: ndarray, A: ndarray, parabolas: ndarray, z: ndarray, weights: ndarray, regimes: Regimes
 ) -> tuple[float, ndarray, ndarray, ndarray]:
     """The log-likelihood, the first step's probabilities, expected moves, and each regime's moments."""
     count = len(regimes)
@@ -72,14 +73,13 @@ def _e_step(
     for k in range(count):
         constant, linear, square = parabolas[k, 0], parabolas[k, 1], parabolas[k, 2]
         for t in range(len(z)):
-            log_emission[k, t] = constant + z[t] * (linear + z[t] * square)
+            log_emission[k, t] = weights[t] * (constant + z[t] * (linear + z[t] * square))
     log_likelihood, _, by_transition, smoothed, _ = smooth_pass(initial, A, log_emission, regimes, NO)
     for k in range(count):
         size, total, squares = LEAST_COUNT, 0.0, 0.0
         for t in range(len(z)):
-            size += smoothed[k, t]
-            total += smoothed[k, t] * z[t]
-            squares += smoothed[k, t] * z[t] ** 2
+            share = weights[t] * smoothed[k, t]
+            size, total, squares = size + share, total + share * z[t], squares + share * z[t] ** 2
         moments[0, k], moments[1, k], moments[2, k] = size, total / size, squares / size - (total / size) ** 2
         for j in range(count):
             moves[k, j] = A[k, j] * by_transition[k, j]

@@ -62,7 +62,7 @@ class History:
     @cached_property
     def timeline(self) -> Timeline:
         hmm, decoding = self.results.run.hmm, self.results.decoding
-        values, modelled = hmm.observations.as_read.to_numpy(), hmm.observations.modelled.to_numpy()
+        values, modelled = hmm.observations.shown.to_numpy(), hmm.observations.modelled.to_numpy()
         curves = [values, -values, -decoding.agreement, *decoding.smoothed.T]
         curves.append(self.results.surprises.drift.reindex(hmm.observations.index).to_numpy())
         if hmm.observations.transform.takes_difference:
@@ -83,7 +83,7 @@ class History:
 
     def series(self) -> Chart:
         hmm, timeline = self.results.run.hmm, self.timeline
-        values = timeline.y(hmm.observations.as_read)
+        values = timeline.y(hmm.observations.shown)
         overlays = [
             each
             for kind, view in self.views.items()

@@ -20,7 +20,7 @@ _FAN = {"90%": (0.05, 0.95), "50%": (0.25, 0.75)}
 def fan(hmm: Hmm, outlook: Forecast) -> Chart:
     """Quantiles of the value, opening from the end of the recent history."""
     quantiles = outlook.quantiles
-    recent = hmm.observations.as_read.iloc[-max(_FEWEST_RECENT, 2 * len(quantiles)) :]
+    recent = hmm.observations.shown.iloc[-max(_FEWEST_RECENT, 2 * len(quantiles)) :]
     index = recent.index.append(quantiles.index)
     timeline = Timeline(index, hmm.observations.cadence, np.arange(len(index)))
     past, ahead = timeline.x[: len(recent)], timeline.x[len(recent) - 1 :]

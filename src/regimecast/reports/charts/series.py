@@ -20,7 +20,7 @@ def series_line(hmm: Hmm, x: ndarray, values: ndarray) -> Trace:
     name, symbols = literal(hmm.observations.title), hmm.observations.words
     hover: dict[str, Any] = {"hover": f"{name}: <b>%{{y:,.7~g}}</b>"}
     if symbols:
-        texts = np.array([*map(literal, symbols)])[values.astype(int)]
+        texts = np.array([*map(literal, symbols), ""])[np.nan_to_num(values, nan=-1).astype(int)]
         hover = {"hover": f"{name}: <b>%{{text}}</b>", "text": texts}
     if hmm.spec.symbols:  # a line between symbols would hide the shading, and mean nothing
         return line(x, values, INK, **hover) | {"mode": "markers", "marker": {"size": 3, "color": INK}}
@@ -44,7 +44,9 @@ def shaded_series(
     headroom: float = 0.05,
 ) -> Chart:
     is_log = bool(
-        hmm.observations.transform.takes_log and values.min() > 0 and values.max() > 3 * values.min()
+        hmm.observations.transform.takes_log
+        and np.nanmin(values) > 0
+        and np.nanmax(values) > 3 * np.nanmin(values)
     )
     labelled = boundaries if len(boundaries) <= _MOST_BOUNDARY_LABELS else []
     # The plot overlays the backdrop, so that the shading lies behind it.

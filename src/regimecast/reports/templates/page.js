@@ -29,7 +29,7 @@ function fittedRange({ x, y }, [from, to], { yaxis, meta }) {
   const scale = yaxis.type === "log" ? Math.log10 : Number;
   let low = Infinity, high = -Infinity;
   for (let i = 0; i < x.length; i++) {
-    if (x[i] >= from && x[i] <= to) [low, high] = [Math.min(low, scale(y[i])), Math.max(high, scale(y[i]))];
+    if (x[i] >= from && x[i] <= to && !Number.isNaN(y[i])) [low, high] = [Math.min(low, scale(y[i])), Math.max(high, scale(y[i]))];
   }
   return high > low ? [low - 0.05 * (high - low), high + meta.headroom * (high - low)] : undefined;
 }

@@ -1,4 +1,4 @@
-"""What in a clean series still deserves a look: long gaps, stale runs and suspect jumps."""
+"""What deserves a look, whether or not it is set aside: long gaps, stale runs and suspect jumps."""
 
 from collections.abc import Callable
 
@@ -15,7 +15,7 @@ SUSPECT_MOVE = 15  # in typical moves of the steps around it
 NEIGHBOURHOOD = 61
 
 
-def screen(series: pd.Series, most: int = 5) -> dict[Kind, tuple[int, list[Finding]]]:
+def survey(series: pd.Series, most: int = 5) -> dict[Kind, tuple[int, list[Finding]]]:
     """For each kind of finding: how many there are, and the worst few."""
     steps = cadence(series.index)
     values = series.to_numpy()
@@ -55,8 +55,3 @@ def _move_sizes(values: np.ndarray) -> np.ndarray:
     moves = pd.Series(np.abs(np.diff(values)))
     typical = moves.where(moves > 0).rolling(NEIGHBOURHOOD, center=True, min_periods=5).median()
     return (moves / typical).fillna(0).to_numpy()
-
-
-def tick(prices: pd.Series) -> float:
-    """The last decimal place that the prices use."""
-    return next((10.0**-places for places in range(7) if prices.round(places).equals(prices)), 0.0)

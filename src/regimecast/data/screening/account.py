@@ -22,6 +22,7 @@ _SENTENCES = {
     "frozen": "Set aside as a frozen feed: {identical} identical values in a row, repeated {when}.",
     "split": "Set aside as a split: the change from {before} to {value} {when}.",
     "change of units": "Set aside as a change of units: the change from {before} to {value} {when}.",
+    "undoing": "Set aside as the undoing of a bad print: the change from {before} to {value} {when}.",
     DOUBT: "Kept: the change from {before} to {value} {when}. The data cannot tell if it is a split.",
 }
 

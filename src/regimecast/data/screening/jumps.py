@@ -29,6 +29,9 @@ def find_jumps(values: ndarray, steps: ndarray, transform: Transform, known: int
     for row in (max(known, t) for t in [known, *jumps.suspects]):
         while row < len(values) and row not in found and (reason := jumps.among_first(row + 1).get(row)):
             found[row], row = reason, row + 1
+    for row in (t for t in jumps.suspects if transform.takes_difference and known - 1 <= t < len(values) - 1):
+        if jumps.among_first(row + 2).get(row) == "bad print" and found.get(row) != "unconfirmed":
+            found[row + 1] = "undoing"  # too late for the print itself
     return found
 
 
@@ -43,7 +46,7 @@ class _Jumps:
     relative_sds: ndarray
     suspects: list[int]
     is_price: bool
-    spike: float  # in sds
+    takes_log: bool
 
     @classmethod
     def of(cls, values: ndarray, steps: ndarray, transform: Transform) -> "_Jumps":
@@ -57,9 +60,8 @@ class _Jumps:
             log_ratios = np.where(values * before > 0, np.log(values / before), np.inf)
             relative = sds if transform.takes_log else sds / np.abs(before)
         is_large = np.abs(log_ratios) >= (_LEAST_FOR_PRICES if is_price else _LEAST_FOR_OTHERS)
-        spike = _SPIKE if transform.takes_log else _SPIKE_WITHOUT_LOGS
         suspects = np.flatnonzero(is_large & (np.abs(moves) >= _SUSPECT * sds)).tolist()
-        return cls(values, moves, sds, log_ratios, relative, suspects, is_price, spike)
+        return cls(values, moves, sds, log_ratios, relative, suspects, is_price, transform.takes_log)
 
     def among_first(self, count: int) -> dict[int, str]:
         """What the first `count` rows show."""
@@ -75,17 +77,24 @@ class _Jumps:
                 found[row], resume = "bad print", row + 2
             elif self.is_price and (reason := self._as_split(row)):
                 found[row] = reason
-            elif not self.is_price and self._is_power_of_ten(row):
-                rows = self._in_other_units(row, count)
+            elif not self.is_price and (rows := self._in_other_units(row, count)):
                 found |= dict.fromkeys(rows, "other units" if len(rows) > 1 else "bad print")
                 resume = rows.stop + 1 if rows.start else count
-            is_incredible = abs(self.log_ratios[row]) >= _INCREDIBLE and self._size(row) >= self.spike
-            if row == count - 1 and is_incredible and row not in found:
+            if row == count - 1 and self._needs_confirming(row, row in found):
                 found[row] = "unconfirmed"
         return found
 
+    @property
+    def spike(self) -> float:
+        return _SPIKE if self.takes_log else _SPIKE_WITHOUT_LOGS
+
     def _size(self, row: int) -> float:
         return abs(self.moves[row]) / self.sds[row]
+
+    def _needs_confirming(self, row: int, has_a_reason: bool) -> bool:
+        if has_a_reason:  # a slipped decimal point is likelier than a split of ten for one
+            return self.is_price and self._is_power_of_ten(row)
+        return abs(self.log_ratios[row]) >= _INCREDIBLE and self._size(row) >= self.spike
 
     def _is_spike(self, row: int) -> bool:
         left = abs(self.moves[row] + self.moves[row + 1])
@@ -99,10 +108,16 @@ class _Jumps:
         return (recent * recent[-1] > 0).all() and off <= np.clip(5 * self.relative_sds[row], 0.05, 0.35)
 
     def _in_other_units(self, row: int, count: int) -> range:
-        """Up to the jump back, or else the shorter side."""
+        """The rows up to the jump back, or else on the shorter side, if any."""
+        if not self._is_power_of_ten(row):
+            return range(0)
         ratio = self.log_ratios[row]
         back = np.flatnonzero(np.abs(self.log_ratios[row:count] + ratio) < abs(ratio) / 3)
-        return range(row, row + back[0]) if back.size else min(range(row, count), range(row), key=len)
+        stop = row + back[0] if back.size else count
+        after = np.abs(self.moves[row + 1 : min(stop, row + _FEWEST_MOVES)]) / self.sds[row]
+        if not self.takes_log and len(after) > 2 and (after.mean() > np.exp(ratio / 2)) != (ratio > 0):
+            return range(0)  # in other units, the moves would have changed size too
+        return range(row, stop) if back.size else min(range(row, count), range(row), key=len)
 
     def _as_split(self, row: int) -> str | None:
         ratio, size, sd = self.log_ratios[row], self._size(row), self.sds[row]

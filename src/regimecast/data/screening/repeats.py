@@ -11,6 +11,7 @@ from regimecast.data.screening.calendars import is_by_easter, is_holiday
 from regimecast.data.series.cadences import DAY, SATURDAY, cadence
 from regimecast.data.series.spans import spans
 
+_THURSDAY = 3
 _NEARLY_ALL, _MOST_WHEN_OPEN, _RARE = 0.9, 0.7, 0.07  # shares of rows that repeat
 _FEWEST_CLOSED, _FEWEST_FROZEN, _FEWEST_BEFORE, _RECENT, _BY_CHANCE = 8, 5, 30, 250, 1e-9
 
@@ -46,8 +47,10 @@ def is_filled(index: pd.Index, repeats: ndarray, known: int) -> ndarray:
     fills = (share_among(days == 101, 3) == 1) | (found.cumsum()[as_of] >= _FEWEST_CLOSED)
     fills |= share_among(np.isin(days, (101, 1225)) | is_by_easter(index, -2), 2) == 1
     suspects = np.flatnonzero(fills & repeats & ~found & (when_open < _MOST_WHEN_OPEN))
-    # Where prices seldom repeat, a feed that fills has most likely met a holiday of its own market.
-    found[suspects] = is_holiday(index[suspects]) | (when_open[suspects] < _RARE)
+    # Other markets' holidays are not known. There a repeat is taken for one if repeats are rare.
+    is_thanksgiving = (days >= 1122) & (days <= 1128) & (index.day_of_week == _THURSDAY)
+    is_american = share_among(is_thanksgiving | ((days == 704) & ~is_weekend), 1) == 1
+    found[suspects] = is_holiday(index[suspects]) | ((when_open < _RARE) & ~is_american)[suspects]
     return found
 
 

@@ -16,7 +16,7 @@ from regimecast.data.series.transforms import Transform, is_positive_but_for_acc
 # The reasons, by what they do. These words are stored in runs.
 NO_STEP, NO_VALUE = "filled", "missing"
 BAD_VALUES = ("bad print", "other units", "not positive", "frozen", "unconfirmed")
-BAD_CHANGES = ("split", "change of units")
+BAD_CHANGES = ("split", "change of units", "undoing")
 DOUBT = "possible split"
 
 

@@ -16,6 +16,7 @@ SUITES = (
     "gradient",
     "sampling",
     "em",
+    "joint",
     "reading",
     "process",
     "scaling",

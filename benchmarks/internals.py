@@ -9,7 +9,7 @@ import pandas as pd
 from numpy import ndarray
 
 import regimecast as rc
-from regimecast import data
+from regimecast.api.inputs import read_all
 from regimecast.inference.em import BaumWelch
 from regimecast.inference.sampling.log_density import LogDensity
 from regimecast.inference.sampling.mode_search import search
@@ -23,8 +23,9 @@ type Params = dict[str, ndarray]
 class Posed:
     """A series and a model, short of a fit."""
 
-    def __init__(self, series: pd.Series, spec: rc.Spec) -> None:
-        problem = pose(data.load(series), spec)
+    def __init__(self, series: pd.Series | pd.DataFrame, spec: rc.Spec) -> None:
+        first, *others = read_all(spec, series)
+        problem = pose(first, spec, others=others)
         self.spec: rc.Spec = problem.spec  # with its priors settled
         self._hmm = problem.hmm
 
@@ -49,7 +50,7 @@ class Posed:
 
     def em_start(self, number: int) -> Params:
         start = guess(self._hmm, number, seed=1)
-        return {name: np.array(start[name]) for name in ("initial", "A", "mu", "sigma")}
+        return {name: np.array(values) for name, values in start.items()}
 
     def em_climb(self, start: Params, tolerance: float, most_iterations: int) -> float:
         """The log-likelihood at which EM stops."""

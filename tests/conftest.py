@@ -1,5 +1,5 @@
 import pytest
-from support import EVERY_PART, planted_every_part, planted_returns
+from support import EVERY_PART, planted_every_part, planted_joint, planted_returns
 
 import regimecast as rc
 
@@ -39,3 +39,15 @@ def small_comparison():
 def sample_run(sample_fit, tmp_path_factory):
     """A saved run, for tests that only read it."""
     return sample_fit.save(tmp_path_factory.mktemp("sample"))
+
+
+@pytest.fixture(scope="session")
+def joint_fit():
+    """Each series has holidays of its own, and the last ten days are held back."""
+    frame = planted_joint()[0][:-10]
+    return rc.fit(
+        {
+            "stock": frame["stock"].drop(frame.index[100::97]),
+            "yield": frame["yield"].drop(frame.index[50::89]),
+        }
+    )

@@ -100,3 +100,22 @@ def recent(series):
     """The same values on the weekdays up to yesterday."""
     yesterday = pd.Timestamp.today().normalize() - pd.Timedelta(days=1)
     return series.set_axis(pd.bdate_range(end=yesterday, periods=len(series), name="date"))
+
+
+JOINT = {
+    "mu": np.array([[0.001, 0.0], [0.0, 0.0], [-0.002, 0.0]]),
+    "sigma": np.array([[0.007, 0.04], [0.007, 0.07], [0.02, 0.11]]),
+    "corr": np.array([-0.5, 0.4, 0.7]),
+}
+
+
+def planted_joint(steps=2000, seed=0, nu=np.inf):
+    """A price and a yield, and their regimes. The price's scale cannot tell the first two apart."""
+    regimes, rng = planted_returns(steps, seed)["regime"], np.random.default_rng(seed)
+    one, other, rho = *rng.normal(size=(2, steps)), JOINT["corr"][regimes]
+    noise = np.c_[one, rho * one + np.sqrt(1 - rho**2) * other]
+    noise *= np.sqrt(nu / rng.chisquare(nu, (steps, 1))) if np.isfinite(nu) else 1
+    totals = (JOINT["mu"][regimes] + JOINT["sigma"][regimes] * noise).cumsum(axis=0)
+    return pd.DataFrame(
+        {"stock": 100 * np.exp(totals[:, 0]), "yield": 10 + totals[:, 1]}, regimes.index
+    ), regimes

@@ -32,6 +32,8 @@ SAYS = {
     "analysis/interval_coverage.py 1": ["AR(1)", "shown covers"],
     "analysis/mode_weights.py --sweeps 2000": ["Mode 1: 1.000"],
     "analysis/panel_study.py prices.csv --windows 2 --workers 1": ["2 of 2 windows pass"],
+    "analysis/vix_with_stocks.py": ["the level of VIX goes from", "volatility a year"],
+    "analysis/stocks_with_bonds.py": ["diagnostics passed", "the correlation of stocks and yield"],
     "analysis/drift_detection.py 3": ["median delay"],
     "models/custom_model.py": ["spread[1]", "r_hat"],
 }
@@ -57,6 +59,9 @@ def test_every_script_is_run():
 def test_a_shipped_spec_says_when_to_use_it_and_gives_a_likelihood(path):
     assert path.read_text().startswith("# ")
     series = rc.read().round() if path.stem == "symbols" else rc.read()
+    series = (
+        {"VIX": series, "other": series[::-1].set_axis(series.index)} if "_with_" in path.stem else series
+    )
     hmm = pose_from(series, path, None).hmm
     assert -1e5 < rc.markov.log_likelihood(*hmm.inputs(guess(hmm, 0, seed=1))) < 1e4
 

@@ -1,7 +1,7 @@
 """Numbers and names as people read them, in the terminal and on pages alike. Light to import."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from datetime import date
 
 
@@ -32,3 +32,8 @@ def printable(text: str) -> str:
 def slug(name: str) -> str:
     """A safe name for a file or folder."""
     return "-".join(re.findall(r"[^\W_]+", name.lower()))[:60] or "series"
+
+
+def some_of(names: Sequence[str], most: int = 4) -> str:
+    shown = [*names[: most - 1], f"{len(names) - most + 1} more"] if len(names) > most else names
+    return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else shown[0]

@@ -81,7 +81,7 @@ def test_a_revision_refits_with_the_first_fits_priors(early_fit):
 def test_vix_just_before_a_refit_agrees_with_a_fresh_fit_and_only_thanks_to_the_weights():
     series = rc.read(shared("vix-daily.csv"))
     old = rc.fit(series[:"2019"])
-    whole = old.run.problem.on(data.load(series)).hmm
+    whole = old.run.problem.on([data.load(series)]).hmm
     steps = old.run.posterior.advance(whole[len(old.series) :])
     healthy = next(n for n, (_, now) in enumerate(steps) if now.refit_reason(old.run.posterior, TOLERANCE))
     longer = series[: len(old.series) + healthy]

@@ -38,7 +38,7 @@ def test_a_series_of_changes_forecasts_by_the_powers_of_A(returns_fit):
 
 def test_prices_are_forecast_as_prices(returns_fit):
     prices = 100 * np.exp(planted_returns()["value"].cumsum())
-    problem = returns_fit.run.problem.on(data.load(prices))
+    problem = returns_fit.run.problem.on([data.load(prices)])
     run = replace(
         returns_fit.run, problem=replace(problem, spec=problem.spec.replace(transform="log-return"))
     )

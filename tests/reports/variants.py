@@ -95,5 +95,7 @@ def tiled(fit, size, spikes):
     probabilities, paths = (decoding.filtered, decoding.smoothed), (decoding.viterbi, decoding.agreement)
     long = Decoding(*(x[rows] for x in probabilities), *bands, *(x[rows] for x in paths))
     vars(results).update(decoding=long, diagnostics=fit.diagnostics, em=fit.em)
-    vars(results)["surprises"] = surprises(results.observations, fit.diagnostics.checks.residuals[rows], "it")
+    vars(results)["surprises"] = surprises(
+        results.observations, fit.diagnostics.checks.residuals[rows, None], "it"
+    )
     return results

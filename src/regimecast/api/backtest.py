@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from regimecast import data
-from regimecast.api.inputs import Place, read_for, settler, split_keys
+from regimecast.api.inputs import Place, first_date, gathered, settler
 from regimecast.data import Bound
 from regimecast.evaluation.backtest import running
 from regimecast.fitting import require_seed
@@ -35,7 +34,7 @@ class Backtest(running.Backtest):
         return path
 
     def __repr__(self) -> str:
-        return f"<Backtest of {self.problem.reading.title}: {len(self.table):,} point-in-time rows>"
+        return f"<Backtest of {self.problem.title}: {len(self.table):,} point-in-time rows>"
 
 
 def backtest(
@@ -60,16 +59,15 @@ def backtest(
     >>> known = rc.backtest("sample:vix", "2018-12-01", forecast=False).probabilities
     """
     require_seed(seed)
-    checked, options = split_keys(spec, keys)
-    reading = read_for(checked, series, options)
-    first = data.between(reading, start).series.index[0]
+    checked, readings = gathered(series, spec, keys)
+    first = first_date(readings, start)
     checkpoint = None if resume_in is None else Path(resume_in, CHECKPOINT)
     plan = running.Plan(int(seed), window, forecast, above)
     return Backtest(
         **vars(
             running.run(
                 checked,
-                settler(reading, first, covariates, int(seed), progress),
+                settler(readings, first, covariates, int(seed), progress),
                 first,
                 plan,
                 checkpoint,

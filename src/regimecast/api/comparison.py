@@ -5,8 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from regimecast import data
-from regimecast.api.inputs import Place, as_spec, read_for, settler, split_keys
+from regimecast.api.inputs import Place, as_spec, first_date, gathered, settler, with_keys
 from regimecast.data import Bound
 from regimecast.errors import InputError
 from regimecast.evaluation import comparison
@@ -59,20 +58,19 @@ def compare(
     >>> best = rc.compare("sample:vix", regimes=[2, 3], start="2018-09-01").choice
     """
     require_seed(seed)
-    named = {name: split_keys(spec, keys)[0] for name, spec in by_name(specs).items()}
+    named = {name: with_keys(spec, keys) for name, spec in by_name(specs).items()}
     if regimes is not None:
         named = _with_counts(named, [regimes] if isinstance(regimes, int) else list(regimes))
     elif specs is None:
         named = _with_counts(named, USUAL_COUNTS)
     if not named:
         raise InputError("there are no models to compare")
-    reading = read_for(next(iter(named.values())), series, split_keys(None, keys)[1])
-    index = reading.series.index
-    first = index[len(index) // 2] if start is None else data.between(reading, start).series.index[0]
+    readings = gathered(series, next(iter(named.values())), keys)[1]
+    first = first_date(readings, start)
     return Comparison(
         **vars(
             comparison.compare(
-                named, settler(reading, first, covariates, int(seed), progress), first, int(seed), progress
+                named, settler(readings, first, covariates, int(seed), progress), first, int(seed), progress
             )
         )
     )

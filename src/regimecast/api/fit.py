@@ -13,7 +13,8 @@ import pandas as pd
 import xarray as xr
 
 from regimecast import fitting
-from regimecast.api.inputs import Place, next_reading, pose_from, read_for, reread, split_keys
+from regimecast.api.inputs import Place, gathered, pose_from, read_all
+from regimecast.api.rereading import next_readings, reread
 from regimecast.daily.updating import Changes, update
 from regimecast.data import ReadOptions
 from regimecast.data import load as load_series
@@ -66,7 +67,8 @@ class Fit(Results):
         """A fit with the new days of `data`, or of the run's own source. `self` if there are none.
 
         `refit` samples afresh even if reweighting would do. `covariates` gives new data, or a new path, by
-        source. `options` override those of `read` that the run stores.
+        source. For several series, `data` is a dict, a list or a frame.
+        `options` override those of `read` that the run stores.
         >>> later = fit.update("sample:vix")
         """
         old, given = self.run.problem, checked_sources(self.spec, covariates)
@@ -77,7 +79,7 @@ class Fit(Results):
         }
         outcome = update(
             self.run,
-            next_reading(self.run, data, refit, ReadOptions.of(**options)),
+            next_readings(old, data, refit, ReadOptions.of(**options)),
             fresh,
             refit,
             self.progress,
@@ -101,7 +103,7 @@ class Fit(Results):
         >>> chance = fit.forecast(21, above=30).passing["by"]
         """
         question = Question(horizon, above)
-        return forecast(self.run, self._forecaster, question)
+        return forecast(self.lead.run, self._forecaster, question)
 
     def with_forecast(self, horizon: int = 21, above: float | None = None) -> "Fit":
         """The same fit, keeping the `forecast` for `horizon` and `above` in its run, and current in updates.
@@ -121,16 +123,17 @@ class Fit(Results):
 
     @cached_property
     def _forecaster(self) -> Run | None:
-        return fit_forecaster(self.run, self.progress)
+        return fit_forecaster(self.lead.run, self.progress)
 
     def drift(self, data: Any) -> pd.Series:
         """The drift alarm's evidence on each step of `data`, with the parameters held as they are.
 
         >>> evidence = fit.drift(1.5 * fit.series)
         """
-        hmm = self.run.problem.on(read_for(self.spec, data)).hmm
+        run = self.lead.run
+        hmm = run.problem.on(read_all(run.hmm.spec, data)).hmm
         return surprises(
-            hmm.observations, pseudo_residuals(hmm, self.run.posterior.draws), "the fitted model"
+            hmm.observations, pseudo_residuals(hmm, run.posterior.draws), "the fitted model"
         ).drift
 
     def with_backtest(self, backtest: "Place | Backtest | None") -> "Fit":
@@ -143,8 +146,8 @@ class Fit(Results):
         if isinstance(backtest, str | PathLike):
             table, spec = read_history(Path(backtest))
         else:
-            table, spec = backtest.table, backtest.problem.spec
-        return replace(self, run=replace(self.run, point_in_time=matched(table, spec, self.run.hmm)))
+            table, spec = backtest.lead.table, backtest.problem.spec
+        return replace(self, run=replace(self.run, point_in_time=matched(table, spec, self.run.problem)))
 
     def with_events(self, events: Place | pd.Series | Mapping[Any, str] | None) -> "Fit":
         """The same fit, with `events` marked on its charts: a file of `date,label` rows, or labels by date.
@@ -215,7 +218,7 @@ class Fit(Results):
     def __repr__(self) -> str:
         now, data = self.now, self.observations
         return (
-            f"<Fit of {data.title}{' (a sample)' if data.is_sample else ''}: "
+            f"<Fit of {self.run.problem.title}{' (a sample)' if data.is_sample else ''}: "
             f"{now.regime} ({chance(now.probabilities[now.regime])}) at {now.date}, "
             f"diagnostics {'passed' if self.diagnostics.ok else 'FAILED'}>"
         )
@@ -231,6 +234,8 @@ def fit(
 ) -> Fit:
     """Fit `series`: a source, a pandas Series, a yfinance DataFrame or an array.
 
+    A dict or a list of those, or a frame with `columns`, gets joint regimes, or with `pooled=True` one model
+    for separate sequences.
     `spec` is a `Spec` or a TOML file, whose `keys` may also be given as keywords, as may the options of
     `read`. `covariates` gives data in memory for sources that it names.
     `seed` fixes the draws. `progress` is called with a stage's name, the work done, and the work in all.
@@ -238,9 +243,9 @@ def fit(
     """
     began = time.perf_counter()
     fitting.require_seed(seed)
-    checked, options = split_keys(spec, keys)
+    checked, readings = gathered(series, spec, keys)
     run = fitting.fit(
-        pose_from(read_for(checked, series, options), checked, covariates, int(seed), progress),
+        pose_from(readings, checked, covariates, int(seed), progress),
         seed,
         progress=progress,
     )

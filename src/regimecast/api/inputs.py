@@ -1,26 +1,28 @@
 """The many forms in which callers give a series and a spec."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from regimecast import data
-from regimecast.data.series.reading import CHOICES, Ambiguous
+from regimecast.data.parsing.closes import SeveralColumns
+from regimecast.data.series.window import is_within
 from regimecast.errors import InputError
+from regimecast.evaluation.ordering import with_ordering
 from regimecast.evaluation.regime_count import choose_count
-from regimecast.inference import Run
+from regimecast.limits import MAX_JOINT_SERIES, MAX_SEQUENCES
 from regimecast.model import Problem, Spec, pose
 from regimecast.model.covariates import load_covariates
 from regimecast.progress import Progress, silent
 
 type Place = str | PathLike[str]
+type Readings = tuple[data.Reading, ...]
+
+_READING_KEYS = (*vars(data.ReadOptions()), "columns", "tickers")
 
 
 def as_spec(spec: Spec | Place | None) -> Spec:
@@ -39,57 +41,88 @@ def read_for(spec: Spec, source: Any, options: data.ReadOptions | None = None) -
     return load_symbols(source, options, spec.symbols or ())
 
 
-def split_keys(spec: Spec | Place | None, keys: dict[str, Any]) -> tuple[Spec, data.ReadOptions]:
-    """Keywords are reading options, or else keys of the spec."""
-    options = {name: value for name, value in keys.items() if name in vars(data.ReadOptions())}
-    rest = {name: value for name, value in keys.items() if name not in options}
-    return as_spec(spec).replace(**rest) if rest else as_spec(spec), data.ReadOptions(**options)
+def gathered(series: Any, spec: Spec | Place | None, keys: Mapping[str, Any]) -> tuple[Spec, Readings]:
+    """Keywords are reading options, or else keys of the spec, which is checked before any long read."""
+    checked = with_keys(spec, keys)
+    return checked, read_all(
+        checked, series, **{name: x for name, x in keys.items() if name in _READING_KEYS}
+    )
 
 
-def reread(
-    read: Callable[[Any, data.ReadOptions], data.Reading],
-    earlier: data.Reading,
-    source: Any = None,
-    changes: data.ReadOptions | None = None,
-) -> data.Reading:
-    """A run's next data, from its own source by default, read as before except for `changes`."""
-    source = earlier.source if source is None else source
-    options = replace(_options_for(earlier, source), **(changes.given if changes else {}))
-    fresh = _as_the_run_settles(read, earlier.series, source, options)
-    return replace(fresh, options=replace(fresh.options, keep_all=options.keep_all))
+def with_keys(spec: Spec | Place | None, keys: Mapping[str, Any]) -> Spec:
+    own = {name: value for name, value in keys.items() if name not in _READING_KEYS}
+    return as_spec(spec).replace(**own) if own else as_spec(spec)
 
 
-def _options_for(earlier: data.Reading, source: Any) -> data.ReadOptions:
-    """All of them for the same source, and for a file that follows a file."""
-    kept = data.ReadOptions(every=earlier.options.every, keep_all=earlier.options.keep_all)
-    if not isinstance(source, str | PathLike):
-        return kept
-    is_same = str(source).casefold() == str(earlier.source).casefold()
-    are_files = Path(source).is_file() and Path(earlier.source or "").is_absolute()
-    return earlier.options if is_same or are_files else kept
+def are_sources(given: Any, spec: Spec) -> bool:
+    """Whether this is a list of series or of their sources, rather than of one series' values."""
+    kinds = (
+        data.Reading
+        | pd.Series
+        | pd.DataFrame
+        | (PathLike if spec.emission.takes_symbols else str | PathLike)
+    )
+    return (
+        isinstance(given, list | tuple)
+        and bool(given)
+        and all(isinstance(x, kinds) or np.size(x) > 1 for x in given)
+    )
 
 
-def _as_the_run_settles(
-    read: Callable[[Any, data.ReadOptions], data.Reading],
-    history: pd.Series,
-    source: Any,
-    options: data.ReadOptions,
-) -> data.Reading:
-    """A short export may read several ways. Only one of them repeats the end of the history."""
-    try:
-        return read(source, options)
-    except Ambiguous as error:
-        matches = []
-        for choice in CHOICES[error.option]:
-            with suppress(InputError):
-                fresh = _as_the_run_settles(
-                    read, history, source, data.ReadOptions.of(**vars(options) | {error.option: choice})
-                )
-                if np.isclose(fresh.series.get(history.index[-1], np.nan), history.iloc[-1], rtol=0.1):
-                    matches.append(replace(fresh, options=options.lasting))
-        if not matches or not all(each.series.equals(matches[0].series) for each in matches):
-            raise
-        return matches[0]
+def read_all(spec: Spec, given: Any, columns: Any = None, tickers: Any = None, **options: Any) -> Readings:
+    """One reading, or several under names of their own."""
+    if isinstance(given, np.ndarray) and given.ndim == 2 and min(given.shape) > 1:
+        given = list(given.T)
+    sources = (
+        list(given.values())
+        if isinstance(given, Mapping)
+        else list(given)
+        if are_sources(given, spec)
+        else [given]
+    )
+    picks = {"column": columns, "ticker": tickers}
+    picks = {name: options.pop(name, None) if x is None else x for name, x in picks.items()}
+    lists = [sources, *(list(x) if isinstance(x, list | tuple | pd.Index) else [x] for x in picks.values())]
+    count, most = max(map(len, lists)), MAX_SEQUENCES if spec.pooled else MAX_JOINT_SERIES
+    if count > most:
+        kind = "pooled" if spec.pooled else "joint"
+        raise InputError(f"{count:,} series are over the limit of {most} for a {kind} model")
+    if any(len(each) not in (1, count) for each in lists) or not count:
+        raise InputError("give one source, column or ticker for all the series, or one for each")
+    readings = []
+    for n, (source, column, ticker) in enumerate(
+        zip(*(each * (count // len(each)) for each in lists), strict=True)
+    ):
+        try:
+            readings.append(
+                read_for(spec, source, data.ReadOptions.of(**options | {"column": column, "ticker": ticker}))
+            )
+        except SeveralColumns as error:
+            if count > 1 or not isinstance(source, pd.DataFrame):
+                raise
+            return read_all(spec, source, error.names, **options)
+        except InputError as error:
+            if not isinstance(given, Mapping):
+                raise
+            raise InputError(f"{list(given)[n]}: {error}") from None
+    return _named(readings, list(map(str, given)) if isinstance(given, Mapping) else None)
+
+
+def _named(readings: list[data.Reading], names: list[str] | None) -> Readings:
+    if names is None and len(readings) == 1:
+        return tuple(readings)
+    candidates = (
+        names,
+        [str(x.series.name) for x in readings],
+        [x.options.column and x.column for x in readings],
+        [x.title for x in readings],
+    )
+    numbered = [f"{x.series.name} {n}" for n, x in enumerate(readings, start=1)]
+    chosen: Any = next((x for x in candidates if x and all(x) and len(set(x)) == len(readings)), numbered)
+    return tuple(
+        replace(x, series=x.series.rename(name), labels=(*x.labels, name) if names else x.labels)
+        for x, name in zip(readings, chosen, strict=True)
+    )
 
 
 def pose_from(
@@ -99,37 +132,40 @@ def pose_from(
     seed: int = 1,
     progress: Progress = silent,
 ) -> Problem:
-    checked = as_spec(spec)  # before a download or a long read
-    reading, covariates = read_for(checked, series), load_covariates(checked, given)
-    return choose_count(checked, lambda each: pose(reading, each, covariates), seed, progress)
+    checked, (first, *others) = gathered(series, spec, {})
+    covariates = load_covariates(checked, given)
+    problem = choose_count(checked, lambda each: pose(first, each, covariates, others), seed, progress)
+    return with_ordering(problem, progress) if checked.order_by == "auto" else problem
 
 
 def settler(
-    reading: data.Reading, first: Any, given: Mapping[str, Any] | None, seed: int, progress: Progress
-) -> Callable[[Spec], Problem]:
-    """Gives problems that hold all of `reading`, but were settled on the data before `first` alone."""
-    earlier = replace(reading, series=reading.series[reading.series.index < first])
+    readings: Readings, first: Any, given: Mapping[str, Any] | None, seed: int, progress: Progress
+) -> Callable[..., Problem]:
+    """Gives problems that hold all of `readings`, but were settled on the data before `first` alone."""
 
-    def settle(spec: Spec) -> Problem:
+    def settle(spec: Spec, alone: bool = False) -> Problem:
+        whole = readings[:1] if alone else readings
+        earlier = [replace(each, series=each.series[each.series.index < first]) for each in whole]
         sources = {covariate.source for covariate in spec.covariates.values()}
         own = {key: x for key, x in (given or {}).items() if key in sources}
         try:
             settled = pose_from(earlier, spec, own, seed, progress)
         except InputError as error:
-            raise InputError(f"before {data.cadence(reading.series.index).label(first)}, {error}") from None
-        problem = settled.on(reading, hindsight_to=earlier.series.index[-1])
+            raise InputError(
+                f"before {data.cadence(readings[0].series.index).label(first)}, {error}"
+            ) from None
+        problem = settled.on(whole, hindsight_to=max(each.series.index[-1] for each in earlier))
         problem.require_covariates()
         return problem
 
     return settle
 
 
-def next_reading(run: Run, source: Any, refit: bool, changes: data.ReadOptions) -> data.Reading:
-    held = run.problem.reading
-    if source is None and held.source is None:
-        if not refit:
-            raise InputError(
-                "this run was fitted on data in memory, so there is no source to reread: name one"
-            )
-        source = held
-    return reread(partial(read_for, run.problem.spec), held, source, changes)
+def first_date(readings: Readings, start: data.Bound) -> Any:
+    """The earliest from `start` on. With none, halfway through the time that the series share."""
+    indexes = [each.series.index for each in readings]
+    if start is None:
+        shared = indexes[0][indexes[0] >= max(index[0] for index in indexes)]
+        return shared[len(shared) // 2] if len(shared) else indexes[0][-1]
+    every = indexes[0].append(indexes[1:])
+    return every[is_within(every, start, None)].min()

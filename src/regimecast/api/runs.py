@@ -1,12 +1,12 @@
 """Changing a saved run in place, safely against other processes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from regimecast.api.fit import Fit, load
-from regimecast.api.inputs import next_reading
+from regimecast.api.rereading import next_readings
 from regimecast.daily.updating import Changes
 from regimecast.data import Reading, ReadOptions
 from regimecast.errors import InputError
@@ -14,7 +14,7 @@ from regimecast.progress import Progress
 from regimecast.runtime.files import write_file
 from regimecast.store.folder import REPORT, RUN, Folder, to_json
 from regimecast.store.replacing import replace_run
-from regimecast.store.verdict import is_complete, nothing_new
+from regimecast.store.verdict import is_complete, stale_sources
 
 type Summary = dict[str, Any]
 
@@ -34,7 +34,7 @@ def change_run(
 
 def update_run(
     run: Path,
-    source: str | None,
+    sources: list[str] | None,
     options: ReadOptions,
     refit: bool,
     paths: Mapping[str, str],
@@ -44,21 +44,29 @@ def update_run(
     read: list[Reading] = []
 
     def change(fit: Fit) -> Fit:
-        sources = {label: covariate.source for label, covariate in fit.spec.covariates.items()}
-        sources |= {"": next(iter(sources.values()))} if len(sources) == 1 else {}
-        read.append(next_reading(fit.run, source, refit, options))
-        moved = {sources.get(name, name): path for name, path in paths.items()}
-        return fit.update(read[0], refit, moved, keep_all=options.keep_all)
+        known = {label: covariate.source for label, covariate in fit.spec.covariates.items()}
+        known |= {"": next(iter(known.values()))} if len(known) == 1 else {}
+        read.extend(
+            next_readings(
+                fit.run.problem,
+                sources[0] if sources and len(sources) == 1 else sources or None,
+                refit,
+                options,
+            )
+        )
+        moved = {known.get(name, name): path for name, path in paths.items()}
+        return fit.update(read, refit, moved, keep_all=options.keep_all)
 
     with (folder := Folder(run)).editing():
         summary, changes = change_run(run, change, progress)
-        note_source(folder, summary, read[0], bool(changes and changes.new_observations))
+        note_source(folder, summary, read, changes)
     return summary, changes
 
 
-def note_source(folder: Folder, summary: Summary, fresh: Reading, brought_news: bool) -> None:
-    unread = [finding.detail for finding in fresh.findings if finding.kind == "unread end"]
-    folder.note_troubles(summary["last_date"], unread + ([] if brought_news else nothing_new(summary)))
+def note_source(folder: Folder, summary: Summary, fresh: Sequence[Reading], changes: Changes | None) -> None:
+    unread = [finding.detail for each in fresh for finding in each.findings if finding.kind == "unread end"]
+    news = [count > 0 for count in changes.new_by_series] if changes else [False] * len(fresh)
+    folder.note_troubles(summary["last_date"], unread + stale_sources(summary, news))
 
 
 def repaired_summary(folder: Folder) -> Summary:

@@ -1,6 +1,6 @@
 """The options that say where a result goes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -27,11 +27,11 @@ class Destination:
     no_report: Annotated[bool, typer.Option("--no-report", help="Write no HTML.")] = False
     as_json: Json = False
 
-    def folder(self, reading: "Reading", layout: "Layout") -> Path:
+    def folder(self, readings: "Sequence[Reading]", layout: "Layout") -> Path:
         """The folder to write, checked before any slow work."""
         from regimecast.store.folder import Folder
 
-        path = self.out or _default_folder(reading, layout)
+        path = self.out or _default_folder(readings, layout)
         Folder(path, layout).require_ours()
         return path
 
@@ -40,15 +40,23 @@ class Destination:
         tell(f"Wrote {folder if self.no_report else folder / 'report.html'}")
 
 
-def _default_folder(reading: "Reading", layout: "Layout") -> Path:
+def _default_folder(readings: "Sequence[Reading]", layout: "Layout") -> Path:
     """Never that of another source."""
     from regimecast.store.folder import RUN, Folder
 
+    reading, *others = readings
     name = (
-        slug(str(reading.series.name)) + "-sample" * reading.is_sample + f"-{layout.noun}" * (layout != RUN)
+        slug(" ".join(str(each.series.name) for each in readings[:4]))
+        + "-sample" * reading.is_sample
+        + f"-{layout.noun}" * (layout != RUN)
     )
-    origin = {"source": reading.source, "column": reading.column, "sheet": reading.options.sheet}
+    origin: dict[str, Any] = {
+        "source": reading.source,
+        "column": reading.column,
+        "sheet": reading.options.sheet,
+    }
     origin |= {"ticker": reading.options.ticker, "every": reading.options.every}
+    origin |= {"sources": [[each.source, each.column, each.options.ticker] for each in others]}
     path, attempt = Path("reports", name), 1
     while (held := Folder(path, layout).summary()) and held | origin != origin | held:
         attempt += 1

@@ -5,6 +5,8 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+import typer
+
 from regimecast.cli.options import in_panel
 from regimecast.errors import InputError
 
@@ -12,25 +14,39 @@ if TYPE_CHECKING:
     from regimecast.model import Spec
 
 model_option = partial(in_panel, "Model")
-_KEYS = ("regimes", "transform", "order_by", "noise")  # options named as in a spec
+_KEYS = ("regimes", "order_by", "noise", "covariance", "pooled")  # options named as in a spec
 
 
 @dataclass(frozen=True)
 class Overrides:
     transform: Annotated[
-        str | None,
+        list[str] | None,
         model_option(
-            "--transform", "NAME", "auto (default), log, level, log-return, difference or already-returns."
+            "--transform",
+            "[SERIES=]NAME",
+            "auto (default), log, level, log-return, difference or already-returns. Repeatable.",
         ),
     ] = None
     order_by: Annotated[
-        str | None, model_option("--order-by", "NAME", "What ranks the regimes: mu or sigma.")
+        str | None, model_option("--order-by", "NAME", "What ranks the regimes: mu, sigma, or a joint key.")
     ] = None
     noise: Annotated[
         str | None, model_option("--noise", "NAME", "normal (default), student-t, skewed-t or categorical.")
     ] = None
     lags: Annotated[
         int | None, model_option("--lags", "N", "Regress the mean on this many earlier values.")
+    ] = None
+    covariance: Annotated[
+        str | None,
+        model_option("--covariance", "KIND", "Of joint regimes: full (default), diagonal or shared."),
+    ] = None
+    pooled: Annotated[
+        bool | None,
+        typer.Option(
+            "--pooled",
+            help="One model for separate series, or for the days of intraday bars.",
+            rich_help_panel="Model",
+        ),
     ] = None
     settings: Annotated[
         list[str] | None,
@@ -40,6 +56,8 @@ class Overrides:
     def applied_to(self, spec: "Spec") -> "Spec":
         flags = {key: value for key, value in vars(self).items() if key in _KEYS and value is not None}
         flags |= {} if self.lags is None else {"mean": {"lags": self.lags}}
+        for series, _, name in (each.rpartition("=") for each in self.transform or ()):
+            flags = _merged(flags, {"transforms": {series: name}} if series else {"transform": name})
         if flags.get("regimes", "").isdecimal():
             flags["regimes"] = int(flags["regimes"])
         fields = spec.model_dump()

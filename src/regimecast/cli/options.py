@@ -9,6 +9,14 @@ Source = Annotated[
     str,
     typer.Argument(help="A CSV, text, Excel or Parquet file, yahoo:^VIX, cboe:VIX or fred:VIXCLS."),
 ]
+Sources = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="[SOURCE]...",
+        help="A CSV, text, Excel or Parquet file, yahoo:^VIX, cboe:VIX or fred:VIXCLS. "
+        "Several get joint regimes. Default: the sample.",
+    ),
+]
 RunFolder = Annotated[Path, typer.Argument(metavar="RUN", help="A folder written by `regimecast fit`.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed and data give the same result.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]

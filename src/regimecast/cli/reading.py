@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from regimecast.cli.options import in_panel
 from regimecast.cli.output import tell
+from regimecast.errors import InputError
 
 if TYPE_CHECKING:
     from regimecast.data import Reading, ReadOptions
@@ -19,7 +20,12 @@ _option = partial(in_panel, "Reading")
 @dataclass(frozen=True)
 class HowToRead:
     column: Annotated[
-        str | None, _option("--column", "NAME", "The values, by name or position from 1. Default: the close.")
+        list[str] | None,
+        _option(
+            "--column",
+            "NAME",
+            "The values, by name or position from 1. Default: the close. Repeat for several.",
+        ),
     ] = None
     date_column: Annotated[
         str | None, _option("--date-column", "NAME", "The dates, by name or position from 1.")
@@ -35,9 +41,10 @@ class HowToRead:
     sheet: Annotated[
         str | None, _option("--sheet", "NAME", "A workbook's sheet, by name or position from 1.")
     ] = None
-    ticker: Annotated[str | None, _option("--ticker", "NAME", "The security, in a file that holds many.")] = (
-        None
-    )
+    ticker: Annotated[
+        list[str] | None,
+        _option("--ticker", "NAME", "The security, in a file that holds many. Repeat for several."),
+    ] = None
     encoding: Annotated[str | None, _option("--encoding", "NAME", "The text's encoding, such as cp1250.")] = (
         None
     )
@@ -58,7 +65,10 @@ class HowToRead:
     def options(self) -> "ReadOptions":
         from regimecast.data import ReadOptions
 
-        return ReadOptions(**vars(self))
+        picked: dict[str, list[Any]] = {"column": self.column or [None], "ticker": self.ticker or [None]}
+        if max(map(len, picked.values())) > 1:
+            raise InputError("this command takes one --column and one --ticker")
+        return ReadOptions(**vars(self) | {name: values[0] for name, values in picked.items()})
 
 
 @dataclass(frozen=True)
@@ -66,11 +76,16 @@ class WhatToRead(HowToRead):
     start: Annotated[str | None, _option("--start", "DATE", "Leave out data before this date.")] = None
     end: Annotated[str | None, _option("--end", "DATE", "Leave out data after this date.")] = None
 
-    def read(self, source: str, spec: "Spec") -> "Reading":
-        from regimecast.api.inputs import read_for
+    def read(self, sources: list[str] | None, spec: "Spec") -> "tuple[Reading, ...]":
+        from regimecast.api.inputs import read_all
 
-        reading = read_for(spec, source, self.options)
-        notes = [finding.detail for finding in reading.findings if finding.kind != "stray date"]
-        for note in () if reading.is_sample else notes:  # a summary ends with the sample's notice
+        given = sources or ["sample:vix"]
+        options = vars(self) | {"column": self.column or None, "ticker": self.ticker or None}
+        readings = read_all(spec, given if len(given) > 1 else given[0], **options)
+        # A summary ends with the sample's notice, and names stray dates with the rest of the screening.
+        findings = (each for reading in readings for each in reading.findings)
+        for note in dict.fromkeys(
+            each.detail for each in findings if each.kind not in ("sample", "stray date")
+        ):
             tell(note)
-        return reading
+        return readings

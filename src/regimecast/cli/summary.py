@@ -4,17 +4,26 @@ from typing import Any
 
 from regimecast.cli.output import print_table, say
 from regimecast.store.verdict import forecast_failure
-from regimecast.wording import chance, likeliest
+from regimecast.wording import chance, likeliest, some_of
 
 
 def print_answer(summary: dict[str, Any]) -> None:
     now = summary["now"]
     value = now["symbol"] or f"{now['value']:.6g}"
+    title, series = summary["title"], summary["series"]
+    if summary["pooled"] and series:
+        title = series[0]["name"]
+    elif series:
+        value = some_of([f"{each['value']:.6g}" for each in series])
     say(
-        f"{summary['title']} at {now['date']}: {value}, regime {now['regime']} "
+        f"{title} at {now['date']}: {value}, regime {now['regime']} "
         f"({chance(now['probabilities'][now['regime']])}), since {now['since']} ({now['lasted']})",
         "bold",
     )
+    for each in series[1:] if summary["pooled"] else ():
+        own, regime = each["now"], each["now"]["regime"]
+        sure = chance(own["probabilities"][regime])
+        say(f"{each['name']} at {own['date']}: {own['value']:.6g}, regime {regime} ({sure})")
     if now["surprising"]:
         model = summary["surprises"]["model"]
         say(f"The latest value was a surprise: {model} gave one so extreme a chance of under 1%.", "yellow")
@@ -25,7 +34,8 @@ def print_answer(summary: dict[str, Any]) -> None:
 def print_summary(summary: dict[str, Any]) -> None:
     print_answer(summary)
     say(f"{summary['observations']:,} observations from {summary['first_date']}, one each {summary['step']}.")
-    say(f"Transform: {summary['transform']} ({summary['transform_reason']}).")
+    transforms = dict.fromkeys(each["transform"] for each in summary["series"] or [summary])
+    say(f"Transform: {', '.join(transforms)} ({summary['transform_reason']}).")
     if summary["rounding"]:
         say("Many changes are exactly zero, so the model allows for rounding.")
     if summary["time_of_day"]:
@@ -35,6 +45,10 @@ def print_summary(summary: dict[str, Any]) -> None:
     if counts := summary["regime_counts"]:
         say(f"Number of regimes: {', '.join(f'{count} ({chance(p)})' for count, p in counts.items())}.")
     _print_regimes(summary)
+    if summary["series"]:
+        _print_series(summary)
+    for sentence in summary["contrasts"]:
+        say(sentence)
     for boundary in summary["boundaries"]:
         say(f"{boundary['below']} gives way to {boundary['above']} near {boundary['mean']:.4g}.")
     em = summary["em"]
@@ -82,6 +96,19 @@ def value_form(summary: dict[str, Any]) -> str:
     return "z.2%" if summary["transform"] == "log-return" else ".4g"
 
 
+def _print_series(summary: dict[str, Any]) -> None:
+    def cells(series: dict[str, Any]) -> list[str]:
+        is_level = series["transform"] in ("log", "level")
+        values = series["profile"]["typical" if is_level else "volatility"]["mean"]
+        return [
+            series["name"],
+            "typical level" if is_level else "volatility",
+            *(format(x, value_form(series)) for x in values),
+        ]
+
+    print_table(["Series", "Its", *summary["regimes"]], map(cells, summary["series"]))
+
+
 def _print_regimes(summary: dict[str, Any]) -> None:
     profile = summary["profile"]
     form = value_form(summary)
@@ -100,7 +127,9 @@ def _print_regimes(summary: dict[str, Any]) -> None:
     if symbols := summary["coords"].get("symbol"):
         columns["Likeliest symbols"] = [likeliest(symbols, row) for row in summary["symbol_chances"]]
     else:
-        columns["Typical"] = means("typical")
+        columns[f"Typical {summary['series'][0]['name']}" if summary["series"] else "Typical"] = means(
+            "typical"
+        )
         columns["Usual range"] = list(map("{} to {}".format, means("usual_low"), means("usual_high")))
     if "duration" in profile:
         columns[f"Lasts, {summary['step']}s"] = intervals("duration", ".0f")

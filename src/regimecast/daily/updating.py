@@ -1,18 +1,20 @@
 """Bringing a run up to date: by reweighting its draws if that is sound, and by a refit if not."""
 
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from regimecast import fitting
 from regimecast.daily.splicing import Splice, splice
-from regimecast.data import TRANSFORMS, Reading
+from regimecast.data import TRANSFORMS, Reading, Transform
 from regimecast.diagnostics.convergence import MAX_RIVAL_SHARE, MIN_ESS, has_failed
 from regimecast.errors import InputError
 from regimecast.inference import Run
 from regimecast.inference.em import BaumWelch
-from regimecast.inference.posterior import Tolerance
+from regimecast.inference.posterior import Posterior, Tolerance
+from regimecast.inference.sequences import leading, posterior_of
 from regimecast.model import Problem, take
 from regimecast.model.covariates import Covariates
 from regimecast.progress import Progress
@@ -38,80 +40,138 @@ class Changes:
     refit_reason: str | None  # None if nothing was sampled
     moves: tuple[Move, ...]  # of the posterior means, after a refit
     notes: tuple[str, ...]
+    new_by_series: tuple[int, ...]
 
 
 def update(
-    run: Run, fresh: Reading, covariates: Covariates, refit: bool, progress: Progress
+    run: Run, fresh: Sequence[Reading], covariates: Covariates, refit: bool, progress: Progress
 ) -> tuple[Run, Changes] | None:
     """None if there is nothing new, and no `refit` is asked for."""
     old = run.problem
-    joined = splice(old.reading, fresh, old.observations.transform, refit)
-    problem = old.on(
-        joined.reading, {label: _spliced(old, label, x, refit) for label, x in covariates.items()}
-    )
+    joined = [
+        _spliced(f"{held.series.name}: " * bool(old.others), held, own, transform, refit)
+        for held, own, transform in zip(old.readings, fresh, old.transforms, strict=True)
+    ]
+    terms = {
+        label: _spliced(
+            f"the covariate {label}: ",
+            held,
+            covariates[label],
+            TRANSFORMS[old.spec.covariates[label].transform],
+            refit,
+        ).reading
+        for label, held in old.covariates.items()
+    }
+    problem = old.on([each.reading for each in joined], terms)
     problem.require_covariates(len(old.steps))
-    forced, notes = _revision(old, problem, joined) or ("it was asked for" if refit else None), joined.notes
+    forced = _revision(old, problem, joined) or ("it was asked for" if refit else None)
     if not (forced or _differs(old, problem)):
         return None
-    new, reason = _advance(run, problem, forced, progress)
+    (new, reason), notes = (
+        _advance(run, problem, forced, progress),
+        tuple(x for each in joined for x in each.notes),
+    )
     if dynamic := run.forecaster:
         cause = forced or ("it had failed its diagnostics" if has_failed(dynamic) else None)
-        dynamic, why = _advance(dynamic, replace(dynamic.problem, reading=problem.reading), cause, progress)
+        own = replace(dynamic.problem, reading=problem.reading, others=problem.others * old.spec.is_joint)
+        dynamic, why = _advance(dynamic, own, cause, progress)
         notes += (f"The forecast's dynamic model was refitted, since {why}.",) if why else ()
     new = replace(
         new, events=run.events, point_in_time=run.point_in_time, question=run.question, forecaster=dynamic
     )
-    regime = old.spec.regime_names[run.posterior.probabilities(old.hmm).argmax()]
-    added = int(
-        problem.steps["trusted"].loc[old.steps.index[-1] :].drop(old.steps.index[-1], errors="ignore").count()
+    added = tuple(
+        int((after["trusted"].dropna().index > before["trusted"].last_valid_index()).sum())
+        for before, after in zip(old.frames, problem.frames, strict=True)
     )
-    return new, Changes(
-        added, old.observations.date_of(-1), regime, reason, _moves(run, new) if reason else (), notes
-    )
+    lead = leading(run)
+    regime = old.spec.regime_names[lead.posterior.probabilities(lead.hmm).argmax()]
+    moves = _moves(run, new) if reason else ()
+    return new, Changes(max(added), lead.hmm.observations.date_of(-1), regime, reason, moves, notes, added)
 
 
-def _spliced(old: Problem, label: str, fresh: Reading, insist: bool) -> Reading:
-    held, transform = old.covariates[label], TRANSFORMS[old.spec.covariates[label].transform]
+def _spliced(whose: str, held: Reading, fresh: Reading, transform: Transform, insist: bool) -> Splice:
     try:
-        return held if fresh is held else splice(held, fresh, transform, insist).reading
-    except InputError as error:
-        raise InputError(f"the covariate {label}: {error}") from None
-
-
-def _revision(old: Problem, new: Problem, joined: Splice) -> str | None:
-    """Why the old draws say nothing of the new data, if so."""
-    label, before = old.observations.cadence.label, old.steps["modelled"].notna()
-    if len(joined.revised):
-        count = counted(len(joined.revised), "step")
-        return f"the history was revised at {count}, from {label(joined.revised[0])}"
-    after = new.steps["modelled"].notna().loc[: before.index[-1]]
-    if not before.equals(after):
-        first = before.index.union(after.index)[before.astype(int).sub(after.astype(int)).ne(0)][0]
-        return f"screening changed which steps are observed, from {label(first)}"
-    unchanged = _steps_with_the_same_terms(old, new)
-    changed = [label for label, count in unchanged.items() if count < len(before) - _LATEST_STEPS]
-    return f"the covariate {changed[0]} was revised" if changed else None
-
-
-def _steps_with_the_same_terms(old: Problem, new: Problem) -> dict[str, int]:
-    """For each term: how many steps come before the first on which it changed."""
-    return {
-        label: int(
-            np.argmin([*np.isclose(x, new.exogenous[label][: len(x)], 0, 0.01 * np.nanstd(x), True), False])
+        joined = (
+            Splice(held, held.series.index[:0], ())
+            if fresh is held
+            else splice(held, fresh, transform, insist)
         )
-        for label, x in old.exogenous.items()
+    except InputError as error:
+        raise InputError(f"{whose}{error}") from None
+    return replace(joined, notes=tuple(whose + note for note in joined.notes))
+
+
+def _parts(old: Problem, new: Problem) -> list[tuple[Problem, Problem]]:
+    """Each stretch of time that has a chain of its own, before and after."""
+    return list(zip(old.sequences.values(), new.sequences.values(), strict=True)) or [(old, new)]
+
+
+def _revision(old: Problem, new: Problem, joined: Sequence[Splice]) -> str | None:
+    """Why the old draws say nothing of the new data, if so."""
+    label = old.observations.cadence.label
+    if revised := [each.revised for each in joined if len(each.revised)]:
+        count, first = counted(sum(map(len, revised)), "step"), min(steps[0] for steps in revised)
+        return f"the history was revised at {count}, from {label(first)}"
+    for before, after in _parts(old, new):
+        for what, same in _unchanged_steps(before, after).items():
+            if same < len(before.steps) - _LATEST_STEPS:
+                return f"{what} changed from {label(before.steps.index[same])}"
+    return None
+
+
+def _unchanged_steps(old: Problem, new: Problem) -> dict[str, int]:
+    """For the observed cells and for each term: how many steps come before the first that differs."""
+    size = min(len(old.steps), len(new.steps))
+    before, after = old.transformed[:size], new.transformed[:size]
+    same = {
+        "what is observed": (before.index == after.index)
+        & (before.is_observed == after.is_observed).all(axis=1)
     }
+    for label, x in old.exogenous.items():
+        same[f"the covariate {label}"] = np.isclose(
+            x[:size], new.exogenous[label][:size], 0, 0.01 * np.nanstd(x), True
+        )
+    return {what: int(np.r_[agrees, False].argmin()) for what, agrees in same.items()}
 
 
 def _differs(old: Problem, new: Problem) -> bool:
     """In anything that is worth saving, given that the history stands."""
-    ends = [each.reading.series.loc[old.steps.index[-1] :].iloc[1:] for each in (old, new)]
+    for before, after, steps in zip(old.readings, new.readings, old.frames, strict=True):
+        last = steps["trusted"].last_valid_index()
+        if not before.series[before.series.index > last].equals(after.series[after.series.index > last]):
+            return True
     settings = [
         (each.reading.options.keep_all, [x.source for x in each.covariates.values()], each.flags)
         for each in (old, new)
     ]
-    is_late = any(count < len(old.steps) for count in _steps_with_the_same_terms(old, new).values())
-    return is_late or not ends[0].equals(ends[1]) or settings[0] != settings[1]
+    return settings[0] != settings[1] or any(
+        min(_unchanged_steps(*pair).values()) < len(pair[0].steps) for pair in _parts(old, new)
+    )
+
+
+def _carried(posterior: Posterior, old: Problem, new: Problem) -> Posterior:
+    """From the end of one to the end of the other. A value or covariate that came late is taken in too."""
+    seen = max(len(old.hmm) - len(old.steps) + min(_unchanged_steps(old, new).values()), 1)
+    start = posterior = posterior.rewound(old.hmm, seen) if seen < len(old.hmm) else posterior
+    for _, posterior in start.advance(new.hmm[seen:]):  # noqa: B007 (the last is wanted)
+        pass
+    return posterior
+
+
+def _reweighted(posterior: Posterior, old: Problem, new: Problem) -> Posterior:
+    if not old.sequences:
+        return _carried(posterior, old, new)
+    for name, (before, after) in zip(old.sequences, _parts(old, new), strict=True):
+        own = _carried(posterior_of(name, old, posterior, before.hmm), before, after)
+        moved = {
+            kind: replace(
+                particles, log_weights=getattr(own, kind).log_weights, filtered=getattr(own, kind).filtered
+            )
+            for kind in ("particles", "modes", "bagged")
+            if (particles := getattr(posterior, kind))
+        }
+        posterior = replace(posterior, **moved)
+    return posterior
 
 
 def _advance(run: Run, problem: Problem, reason: str | None, progress: Progress) -> tuple[Run, str | None]:
@@ -119,14 +179,7 @@ def _advance(run: Run, problem: Problem, reason: str | None, progress: Progress)
     began, hmm, posterior = time.perf_counter(), problem.hmm, run.posterior
     if reason is None:
         progress("Reweighting the draws", 0, None)
-        # A covariate that is published late changes the terms of the latest steps, so those are taken again.
-        unchanged = min(
-            _steps_with_the_same_terms(run.problem, problem).values(), default=len(run.problem.steps)
-        )
-        seen = max(len(run.hmm) - len(run.problem.steps) + unchanged, 1)
-        start = posterior = posterior.rewound(run.hmm, seen) if seen < len(run.hmm) else posterior
-        for _, posterior in start.advance(hmm[seen:]):  # noqa: B007 (the last is wanted)
-            pass
+        posterior = _reweighted(posterior, run.problem, problem)
         reason = posterior.refit_reason(run.posterior, TOLERANCE)
     if reason:
         progress(f"Refitting, since {reason}", 0, None)

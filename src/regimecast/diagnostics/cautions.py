@@ -9,6 +9,7 @@ import pandas as pd
 from regimecast import markov
 from regimecast.data import spans
 from regimecast.data.screening.account import in_brief
+from regimecast.diagnostics.residuals import ResidualChecks
 from regimecast.inference import Run
 from regimecast.model import Observations
 
@@ -16,8 +17,11 @@ _SENSITIVE = 0.05  # ArviZ's threshold for power-scaling
 _SHORTEST_REGIME, _FEWEST_MEMBERS, _STALE_RUN, _OUTLIER_SDS = 5, 5, 10, 7
 
 
-def cautions(run: Run, smoothed: np.ndarray, residuals: np.ndarray) -> tuple[str, ...]:
-    data, residuals = run.hmm.observed.observations, residuals[~np.isnan(residuals)]
+def cautions(run: Run, smoothed: np.ndarray, checks: ResidualChecks) -> tuple[str, ...]:
+    data, residuals = (
+        run.hmm.view(checks.series).observed.observations,
+        checks.residuals[~np.isnan(checks.residuals)],
+    )
     return (
         *in_brief([flag.detail for flag in run.problem.flags]),
         *(() if run.hmm.spec.symbols else (*_repeated_values(data), *_outliers(data, residuals))),

@@ -18,7 +18,12 @@ def predictive_checks(hmm: Hmm, draws: Params, seed: int, progress: Progress) ->
     chosen = spaced(draws, _REPLICATES)
 
     def statistics(values: ndarray) -> dict[str, float]:
-        return _statistics(values[hmm.data.get("is_observed", slice(None))])
+        """Of the first series, and of how it moves with the rest."""
+        is_observed = hmm.observations.is_observed
+        found, complete = _statistics(values[0, is_observed[:, 0]]), values[:, is_observed.all(axis=1)]
+        if len(values) > 1 and complete.shape[1] > 2:
+            found["mean correlation"] = np.corrcoef(complete)[np.triu_indices(len(values), 1)].mean()
+        return found
 
     def replicate(n: int) -> dict[str, float]:
         return statistics(simulation.replicate(hmm, take(draws, n), np.random.default_rng([seed, n])))
@@ -28,15 +33,14 @@ def predictive_checks(hmm: Hmm, draws: Params, seed: int, progress: Progress) ->
         hmm, some, rng = hmm[-_LONGEST_DYNAMIC_REPLICATE:], take(draws, chosen), np.random.default_rng(seed)
         # A draw with an explosive root can overflow. Its replicate is then left out.
         with np.errstate(all="ignore"):
-            start = some["initial"], hmm.past[..., 0], hmm.exogenous
-            paths = simulation.continue_paths(hmm, hmm.data, some, *start, len(hmm), rng)
+            paths = simulation.continue_paths(hmm, 0, some, some["initial"], hmm.exogenous, len(hmm), rng)
             replicates = (
-                pd.DataFrame(map(statistics, paths.values)).replace([np.inf, -np.inf], np.nan).dropna()
+                pd.DataFrame(map(statistics, paths.by_series)).replace([np.inf, -np.inf], np.nan).dropna()
             )
         replicates = replicates if len(replicates) > 1 else replicates.reindex([0, 1])
     else:
         replicates = pd.DataFrame(parallel.each(replicate, chosen.tolist(), progress, "Checking the model"))
-    observed = pd.Series(statistics(hmm.values))
+    observed = pd.Series(statistics(np.atleast_2d(hmm.data["y"])))
     nearer_tail = np.minimum((replicates >= observed).mean(), (replicates <= observed).mean())
     columns = {
         "observed": observed,

@@ -17,6 +17,7 @@ _FURTHEST = 1e-15  # a residual beyond about 7.9 sds is shown as that
 
 @dataclass(frozen=True, eq=False)
 class ResidualChecks:
+    series: int  # which of a joint model's these are of
     residuals: (
         ndarray  # independent and standard normal if the model is right; NaN where nothing was observed
     )
@@ -32,13 +33,19 @@ class ResidualChecks:
 
 
 def residual_checks(hmm: Hmm, draws: Params) -> ResidualChecks:
-    residuals = pseudo_residuals(hmm, draws)
+    """Of the series whose residuals are the most dependent."""
+    every = [_checks(x, n) for n, x in enumerate(pseudo_residuals(hmm, draws).T)]
+    return max(every, key=lambda checks: (checks.autocorrelated, np.abs(checks.autocorrelation).max()))
+
+
+def _checks(residuals: ndarray, series: int) -> ResidualChecks:
     seen = residuals[~np.isnan(residuals)]
     size = len(seen)
     lags = np.arange(1, min(_LAGS, size // 4) + 1)
     correlations = autocorrelation(seen, lags)
     ljung_box = size * (size + 2) * np.sum(correlations**2 / (size - lags))
     return ResidualChecks(
+        series=series,
         residuals=residuals,
         autocorrelation=correlations,
         noise_band=1.96 / np.sqrt(size),
@@ -48,17 +55,22 @@ def residual_checks(hmm: Hmm, draws: Params) -> ResidualChecks:
 
 
 def pseudo_residuals(hmm: Hmm, draws: Params) -> ndarray:
-    """Where each observation fell in its one-step forecast, on a standard normal scale."""
+    """Where each observation fell in its one-step forecast, on a standard normal scale: (time, series)."""
 
     def chance_below(n: int) -> ndarray:
         params = take(draws, n)
         initial, A, log_emission = hmm.inputs(params)
         priors = predicted(initial, A, markov.filtered(initial, A, log_emission))
-        return np.einsum("tk,tk->t", priors, hmm.cdf(params))
+        return np.transpose(
+            [
+                np.einsum("tk,tk->t", priors, hmm.cdf(params, n))
+                for n in range(hmm.observations.values.shape[1])
+            ]
+        )
 
     chosen = spaced(draws, _RESIDUAL_DRAWS).tolist()
     chances = np.clip(sum(parallel.each(chance_below, chosen)) / len(chosen), _FURTHEST, 1 - _FURTHEST)
-    return np.where(hmm.observations.is_observed[:, 0], ndtri(chances), np.nan)
+    return np.where(hmm.observations.is_observed, ndtri(chances), np.nan)
 
 
 def autocorrelation(values: ndarray, lags: ndarray) -> ndarray:

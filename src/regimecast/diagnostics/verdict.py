@@ -119,7 +119,7 @@ def diagnose(run: Run, decoding: Decoding, progress: Progress) -> Diagnostics:
     return Diagnostics(
         **vars(assess(hmm, posterior)),
         checks=checks,
-        cautions=cautions(run, decoding.smoothed, checks.residuals),
+        cautions=cautions(run, decoding.smoothed, checks),
         modes=posterior.chains.modes,
         is_bagged=posterior.bagged is not None,
         retried=run.retried,

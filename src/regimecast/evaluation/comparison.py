@@ -10,10 +10,11 @@ import pandas as pd
 
 from regimecast.diagnostics.residuals import residual_checks
 from regimecast.errors import InputError
+from regimecast.evaluation.pooled_walk import sequence_walks
 from regimecast.evaluation.significance import difference
-from regimecast.evaluation.walk_forward import WalkForward
+from regimecast.evaluation.walk_forward import Refit, WalkForward
 from regimecast.model import Problem, Spec
-from regimecast.progress import Progress, silent
+from regimecast.progress import Progress, renamed, silent
 
 YARDSTICK = "yardstick: 1 regime, 1 lag"
 _FEWEST_SCORED = 20
@@ -53,10 +54,17 @@ def compare(
     table, _ = _rank(trials)
     best = trials[table.index[0]]
     if best.facts["autocorrelated"] and not (
-        best.problem.spec.is_autoregressive or best.problem.spec.symbols
+        best.problem.spec.is_autoregressive or best.problem.spec.symbols or best.problem.sequences
     ):
         spec = best.problem.spec  # whose weekdays and covariates it gets too
-        yardstick = pose(Spec(regimes=1, transform=spec.transform, mean=dict(spec.mean) | {"lags": 1}))
+        yardstick = pose(
+            Spec(
+                regimes=1,
+                transform=spec.transform,
+                transforms=spec.transforms,
+                mean=dict(spec.mean) | {"lags": 1},
+            )
+        )
         trials[YARDSTICK] = _try(YARDSTICK, yardstick, first, seed, progress)
     close = table[table["gap"] >= -table["standard_error"].fillna(0)]
     choice = str(close["parameters"].idxmin())
@@ -74,22 +82,26 @@ def _with_baseline(specs: Mapping[str, Spec]) -> dict[str, Spec]:
 
 
 def _try(name: str, problem: Problem, first: Any, seed: int, progress: Progress) -> Trial:
-    data = problem.observations
-    start, size = int(data.index.searchsorted(first)), len(data)
-    if (left := data.is_observed[start:].any(axis=1).sum()) < _FEWEST_SCORED:
+    problem = (
+        replace(problem, spec=problem.spec.replace(uncertainty="posterior")) if problem.sequences else problem
+    )
+    data, exact = (
+        problem.observations,
+        replace(problem.hmm, spec=problem.spec.replace(uncertainty="posterior")),
+    )
+    if (left := data.is_observed[data.index >= first].any(axis=1).sum()) < _FEWEST_SCORED:
         raise InputError(f"only {left} steps are left to score, and {_FEWEST_SCORED} are needed")
-    walk = WalkForward(replace(problem.hmm, spec=problem.spec.replace(uncertainty="posterior")), seed)
-    scores: list[float] = []
-    progress(f"Scoring {name}", 0, size - start)
-    refits = {walk.refit(start - 1)}
-    for day in walk.days(*refits):
-        progress(f"Scoring {name}", len(scores), size - start)
-        scores.append(day.move.log_score)
-        refits.add(day.refit)
+    walks = list(sequence_walks(problem, first, seed).values()) or [WalkForward(exact, seed)]
+    walked = [
+        _scores(walk, first, renamed(progress, "Scoring " + name.replace("{", "{{").replace("}", "}}")))
+        for walk in walks
+    ]
+    # Pooled sequences move together, so a date counts once, with their mean score.
+    scores, refits = pd.concat([x for x, _ in walked], axis=1, sort=True).mean(axis=1), walked[0][1]
 
-    final, log_jacobian = walk.refit(size - 1), data.log_jacobian
-    checks = residual_checks(problem.hmm, final.posterior.draws)
-    log_likelihood = final.best.log_likelihood + log_jacobian.sum()
+    final = walks[0].final()
+    checks = residual_checks(walks[0].hmm, final.posterior.draws)
+    log_likelihood = final.best.log_likelihood + data.log_jacobian.sum()
     count = problem.hmm.free_parameters
     facts = {
         "regimes": problem.spec.regimes,
@@ -104,7 +116,19 @@ def _try(name: str, problem: Problem, first: Any, seed: int, progress: Progress)
         "fits": len(refits),
         "unconverged_fits": sum(not refit.converged for refit in refits),
     }
-    return Trial(problem, (log_jacobian.iloc[start:] + scores)[data.is_observed[start:].any(axis=1)], facts)
+    return Trial(problem, scores, facts)
+
+
+def _scores(walk: WalkForward, first: Any, progress: Progress) -> tuple[pd.Series, set[Refit]]:
+    data, scores = walk.hmm.observations, list[float]()
+    start = int(data.index.searchsorted(first))
+    progress("", 0, len(data) - start)
+    refits = {walk.refit(start - 1)}
+    for day in walk.days(*refits):
+        progress("", len(scores), len(data) - start)
+        scores.append(day.move.log_score)
+        refits.add(day.refit)
+    return (data.log_jacobian.iloc[start:] + scores)[data.is_observed[start:].any(axis=1)], refits
 
 
 def _rank(trials: Mapping[str, Trial], against: str | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:

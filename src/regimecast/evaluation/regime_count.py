@@ -11,7 +11,7 @@ from regimecast.diagnostics.residuals import needs_bagging, residual_checks
 from regimecast.evaluation.walk_forward import lightened
 from regimecast.inference.posterior import Effort, sample
 from regimecast.model import Problem, Spec, stack
-from regimecast.model.problem import FEWEST_A_REGIME
+from regimecast.model.posing import FEWEST_A_REGIME
 from regimecast.progress import Progress, renamed
 
 _EFFORT = Effort(resamples=0, needs_evidence=True)
@@ -24,7 +24,10 @@ def choose_count(spec: Spec, pose: Callable[[Spec], Problem], seed: int, progres
     counts = sorted(set(spec.counts))
     # All counts get the ordering, and so the kind of priors, of the second. One regime has nothing to order.
     first = pose(spec.with_regimes(counts[min(1, len(counts) - 1)]))
-    spec, room = spec.replace(order_by=first.spec.order_by), len(first.hmm.observed) // FEWEST_A_REGIME
+    spec, room = (
+        spec if first.spec.is_joint else spec.replace(order_by=first.spec.order_by),
+        len(first.hmm.observed) // FEWEST_A_REGIME,
+    )
     problems = {count: pose(spec.with_regimes(count)) for count in counts if count <= room}
     # One regime has no transition terms to wait for, and must not be scored on more steps for that.
     size = min(len(problem.hmm) for problem in problems.values())
@@ -40,7 +43,10 @@ def choose_count(spec: Spec, pose: Callable[[Spec], Problem], seed: int, progres
         # Every further regime would then win by slicing the level finer. So the series counts for only its
         # independent observations, in Schwarz's approximation to the evidence.
         effective = max(
-            size / autocorrelation_time(checks.residuals if spec.is_autoregressive else hmm.observed.values),
+            size
+            / autocorrelation_time(
+                checks.residuals if spec.is_autoregressive else hmm.view(checks.series).observed.values
+            ),
             math.e,
         )
         penalties = np.array([each.free_parameters for each in hmms]) * np.log(effective) / 2

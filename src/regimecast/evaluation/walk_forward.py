@@ -67,17 +67,22 @@ class WalkForward:
             step, *sample(lightened(seen), self.seed_at(step), Effort(resamples), needs_bagging, (), silent)
         )
 
+    def final(self, resamples: int = _RESAMPLES) -> Refit:
+        """With all the data, whatever the window."""
+        return replace(self, window=None).refit(len(self.hmm) - 1, resamples)
+
     def days(self, refit: Refit) -> Iterator[Day]:
         """Every step after `refit`'s own."""
         posterior, moves = refit.posterior, refit.posterior.advance(self.hmm[refit.step + 1 :])
         for step in range(refit.step + 1, len(self.hmm)):
             before, (move, posterior) = posterior, next(moves)
-            if self._is_due(step - refit.step, posterior, refit.posterior):
+            if self._is_due(step, refit, posterior):
                 refit = self.refit(step)
                 posterior, moves = refit.posterior, refit.posterior.advance(self.hmm[step + 1 :])
             yield Day(step, move, before, posterior, refit)
 
-    def _is_due(self, gap: int, posterior: Posterior, fitted: Posterior) -> bool:
+    def _is_due(self, step: int, latest: Refit, posterior: Posterior) -> bool:
+        gap, fitted = step - latest.step, latest.posterior
         if posterior.bagged:
             # Bagged draws are not reweighted, so only a refit teaches them anything.
             if gap >= max(_GROWTH * fitted.chains.steps, _SHORTEST_GAP):

@@ -1,5 +1,7 @@
 """The dynamic model that forecasts a level."""
 
+from typing import Any
+
 import numpy as np
 
 from regimecast import fitting
@@ -10,15 +12,28 @@ from regimecast.progress import Progress, renamed
 
 _HAR, _SCALE_HAR, _MOVES = (5, 10, 22, 66), (5, 22, 66), (5, 44, 250)
 _OBSERVATIONS_A_WINDOW = 4
+_JOINT: dict[str, Any] = {
+    "regimes": 2,
+    "noise": "student-t",
+    "mean": {"lags": 1},
+    "shared": ["mu", "beta", "corr", "nu"],
+    "order_by": "sigma",
+    "priors": {"A": {"stay": 98, "switch": 2}},
+    "uncertainty": "posterior",
+    "sampler": {"starts": 4},
+}
 
 
 def needs_forecaster(spec: Spec) -> bool:
     """A model of levels with no lags ignores where the level is, so it forecasts badly."""
-    return spec.is_level and not (spec.is_autoregressive or spec.symbols)
+    return bool(spec.are_levels.any()) and not (spec.is_autoregressive or spec.symbols)
 
 
 def forecaster_spec(problem: Problem) -> Spec:
     """Nothing in it is particular to one index."""
+    if (spec := problem.spec).is_joint:
+        same = {key: getattr(spec, key) for key in ("series", "transform", "transforms")}
+        return Spec(**same, **_JOINT, time_of_day=spec.time_of_day or False)
     data, steps, pattern = problem.transformed, problem.steps, None
     if data.cadence.is_intraday and problem.spec.time_of_day is not False:
         pattern = time_of_day.estimate(steps["modelled"].diff(), steps["previous"])
@@ -50,7 +65,7 @@ def fit_forecaster(run: Run, progress: Progress) -> Run | None:
     """None if the run's own model forecasts. One that failed its diagnostics is fitted again."""
     if not needs_forecaster(run.hmm.spec) or (run.forecaster and not has_failed(run.forecaster)):
         return run.forecaster
-    problem = pose(run.problem.reading, forecaster_spec(run.problem))
+    problem = pose(run.problem.reading, forecaster_spec(run.problem), others=run.problem.others)
     seed = (
         run.forecaster.seed // 2 + 1_000_003 if run.forecaster else run.seed
     )  # the same would fail the same way

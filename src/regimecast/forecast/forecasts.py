@@ -16,6 +16,7 @@ QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 RISK_LEVELS = (0.95, 0.99)
 _BATCHES, _PATHS_A_BATCH, _LONG_RUN = 10, 1000, 500
 _DYNAMIC = "the dynamic model (two regimes, HAR mean, regressed scale, skewed t)"
+_JOINT = "the dynamic model (two regimes, each level on its own lag, Student-t)"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -28,7 +29,8 @@ class Forecast:
     entering: pd.DataFrame  # the chance of being in each regime at least once by that step
     staying: pd.Series  # the chance of not having left `regime` by that step
     steps_left: dict[float, int | None]  # quantiles of the further steps in `regime`; None if over 500
-    quantiles: pd.DataFrame  # of the value, in its own units
+    quantiles: pd.DataFrame  # of the value, in its own units. Where there are several, of the first series
+    by_series: dict[str, pd.DataFrame]  # the same for each series of a joint model
     symbols: pd.DataFrame | None  # the chance of each, for a series of symbols
     above: float | None
     passing: pd.DataFrame | None  # the chance of a value over `above`: "at" that step, and "by" it
@@ -50,21 +52,28 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
     hmm, horizon = run.hmm, question.horizon
     rng = np.random.default_rng([run.seed, len(hmm)])
     names, steps = list(hmm.spec.regime_names), max(horizon, _LONG_RUN)
-    dates, _, scales = run.problem.ahead(horizon)
+    dates, _, scales, _ = run.problem.ahead(horizon)
     own, dynamic = _origin(run, steps), forecaster and _origin(forecaster, steps)
 
     def batch(length: int) -> tuple[ndarray, ndarray]:
         future = (dynamic or own).simulate(_PATHS_A_BATCH, length, rng)
-        return future.values, own.label(future.values, rng) if dynamic else future.regimes
+        return future.by_series, own.label(future, rng) if dynamic else future.regimes
 
     modelled, labels = map(np.concatenate, zip(*(batch(horizon) for _ in range(_BATCHES)), strict=True))
-    modelled = modelled * scales
+    every = modelled * scales
+    in_units = [_in_units(hmm.view(n), x) for n, x in enumerate(every.swapaxes(0, 1))]
+    modelled = every[:, 0]
     current = int(run.posterior.probabilities(hmm).argmax())
     stays = np.logical_and.accumulate(batch(steps)[1] == current, axis=1).sum(axis=1)
-    visits, values = [labels == k for k in range(len(names))], _in_units(hmm, modelled)
+    visits, values = [labels == k for k in range(len(names))], in_units[0]
 
     def table(columns: dict[Any, ndarray]) -> pd.DataFrame:
         return pd.DataFrame(columns, dates)
+
+    def quantiles(paths: ndarray) -> pd.DataFrame:
+        return table(
+            dict(zip(QUANTILES, np.quantile(paths, QUANTILES, axis=0, method="nearest"), strict=True))
+        )
 
     passing, symbols = None, None
     if alphabet := hmm.spec.coords.get("symbol"):
@@ -80,14 +89,13 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
         steps_left={
             q: n if (n := int(np.quantile(stays, q))) < _LONG_RUN else None for q in (0.05, 0.5, 0.95)
         },
-        quantiles=table(
-            dict(zip(QUANTILES, np.quantile(values, QUANTILES, axis=0, method="nearest"), strict=True))
-        ),
+        quantiles=quantiles(values),
+        by_series=dict(zip(hmm.spec.series, map(quantiles, in_units), strict=False)),
         symbols=symbols,
         above=question.above,
         passing=passing,
         risk=None if hmm.observations.transform.is_level else table(_risk(hmm, modelled)),
-        value_model=_DYNAMIC if dynamic else "the fitted model",
+        value_model=(_JOINT if hmm.spec.is_joint else _DYNAMIC) if dynamic else "the fitted model",
         regime_model="the fitted model's filter, run along those paths" if dynamic else "the fitted model",
         uncertainty="bagged" if run.posterior.bagged else "posterior",
         failures=tuple(
@@ -100,7 +108,8 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
 
 
 def _origin(run: Run, steps: int) -> Origin:
-    return Origin(run.hmm, run.posterior.reported, len(run.hmm) - 1, run.problem.ahead(steps).terms)
+    ahead = run.problem.ahead(steps)
+    return Origin(run.hmm, run.posterior.reported, len(run.hmm) - 1, ahead.terms, ahead.starts)
 
 
 def _ever(happens: ndarray) -> ndarray:
@@ -108,7 +117,7 @@ def _ever(happens: ndarray) -> ndarray:
 
 
 def _in_units(hmm: Hmm, modelled: ndarray) -> ndarray:
-    transform, latest = hmm.observations.transform, hmm.observations.original[-1, 0]
+    transform, latest = hmm.observations.transform, hmm.observations.shown.dropna().iloc[-1]
     if hmm.spec.symbols and not hmm.observations.words:
         return np.array(hmm.spec.symbols)[modelled.astype(int)]
     if transform.takes_difference:

@@ -20,15 +20,17 @@ class Origin:
     particles: Particles
     step: int
     exogenous: dict[str, ndarray]
+    starts: ndarray | None = None  # which of them begin a sequence
 
     def simulate(self, size: int, steps: int, rng: np.random.Generator) -> Paths:
-        past = self.hmm.past[..., self.step + 1]
-        seen = {name: array[..., : self.step + 1] for name, array in self.hmm.data.items()}
-        return continue_paths(self.hmm, seen, *self._draw(size, rng), past, self.exogenous, steps, rng)
+        return continue_paths(
+            self.hmm, self.step + 1, *self._draw(size, rng), self.exogenous, steps, rng, self.starts
+        )
 
-    def label(self, values: ndarray, rng: np.random.Generator) -> ndarray:
-        """The regime that this model's filter would name at each (path, step) of another model's `values`."""
-        hmm, (draws, chances), data = self.hmm, self._draw(len(values), rng), {"y": values[:, None]}
+    def label(self, paths: Paths, rng: np.random.Generator) -> ndarray:
+        """The regime that this model's filter would name at each (path, step) of another model's `paths`."""
+        hmm, values, (draws, chances) = self.hmm, paths.values, self._draw(len(paths.values), rng)
+        data = hmm.emission.of_paths(paths.by_series)
         if hmm.spec.regressions:
             past, design = (
                 hmm.past[..., [self.step + 1]].repeat(len(values), axis=-1),
@@ -40,7 +42,8 @@ class Origin:
                 for t in range(values.shape[1])
             ]
             data |= {target: np.transpose([each[target] for each in terms]) for target in terms[0]}
-        A = hmm.dynamics.matrix(np, draws, data)
+        data |= {} if self.starts is None else {"is_start": self.starts[: values.shape[1]]}
+        A = hmm.dynamics.transitions(np, draws, data)
         initial = np.einsum("di,dij->dj", chances, A if A.ndim == 3 else A[:, 0])
         return hmm.dynamics.by_regime(filtered_each(initial, A, hmm.log_emission(np, draws, data).mT)).argmax(
             axis=2

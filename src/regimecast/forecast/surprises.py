@@ -1,12 +1,13 @@
 """Days that the one-step forecast did not expect, and whether there have lately been too many."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
 import pandas as pd
 from numpy import ndarray
-from scipy.special import log_ndtr
+from scipy.special import log_ndtr, ndtri
 
 from regimecast.model import Observations
 
@@ -31,10 +32,19 @@ class Surprises:
         return bool(self.drift.iloc[-1] > DRIFT_THRESHOLD)
 
 
-def surprises(data: Observations, residuals: ndarray, model: str) -> Surprises:
-    chances, index = np.exp(-_shocks(residuals)), data.index
-    days = pd.DataFrame({"value": data.as_read, "residual": residuals, "chance": chances}, index)
-    drift = pd.Series(drift_evidence(residuals), index, name="drift")
+def surprises(data: Observations, residuals: ndarray, model: str, names: Sequence[str] = ()) -> Surprises:
+    """From the (time, series) `residuals`. A step counts by its most surprising series."""
+    counts, furthest = (
+        (~np.isnan(residuals)).sum(axis=1),
+        np.nan_to_num(np.abs(residuals), nan=-1).argmax(axis=1),
+    )
+    steps, index = np.arange(len(residuals)), data.index
+    residuals, values = residuals[steps, furthest], data.original[steps, furthest]
+    with np.errstate(all="ignore"):  # Sidak's allowance for having picked it
+        chances = -np.expm1(counts * np.log1p(-np.exp(-_shocks(residuals))))
+    days = pd.DataFrame({"value": values, "residual": residuals, "chance": chances}, index)
+    days = days.assign(series=np.array(names)[furthest]) if len(names) > 1 else days
+    drift = pd.Series(drift_evidence(ndtri(chances / 2)), index, name="drift")
     return Surprises(
         model,
         days.dropna().nsmallest(_MOST_LISTED, "chance"),

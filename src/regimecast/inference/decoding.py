@@ -1,6 +1,8 @@
 """Regime probabilities and paths, over the posterior's draws."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 import numpy as np
 from numpy import ndarray
@@ -111,3 +113,20 @@ def _edges(hmm: Hmm, params: Params, starts: ndarray) -> tuple[ndarray, ndarray]
 def _without(probabilities: ndarray, log_weight: ndarray) -> ndarray:
     unweighted = probabilities * np.exp(-log_weight)
     return unweighted / unweighted.sum(axis=-1, keepdims=True)
+
+
+def end_to_end(parts: Sequence[Decoding]) -> Decoding:
+    def joined(name: str) -> ndarray:
+        return np.concatenate(list(map(attrgetter(name), parts)))
+
+    bands = (
+        Band(joined(f"{kind}_band.lower"), joined(f"{kind}_band.upper")) for kind in ("filtered", "smoothed")
+    )
+    return Decoding(
+        joined("filtered"),
+        joined("smoothed"),
+        next(bands),
+        next(bands),
+        joined("viterbi"),
+        joined("agreement"),
+    )

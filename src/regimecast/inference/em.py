@@ -7,6 +7,7 @@ import numpy as np
 
 from regimecast.inference.starts import guess
 from regimecast.model import Hmm, Params
+from regimecast.model.regressors import Terms
 from regimecast.progress import Progress, silent
 from regimecast.runtime import parallel
 
@@ -62,3 +63,12 @@ def search(
     ends = parallel.each(run_from, starts, progress, "Searching for optima")
     best, *others = sorted(ends, key=lambda end: (end.collapsed_on > 0, -end.log_likelihood))
     return [em.finish(best), *others]
+
+
+def gaussian_likeness(hmm: Hmm) -> Hmm:
+    """The nearest joint model that EM can fit."""
+    shared = ("sigma", "corr") if hmm.spec.covariance == "shared" else ()
+    plain = {"noise": "normal", "mean": Terms(), "transitions": Terms(), "shared": shared}
+    return replace(
+        hmm, spec=hmm.spec.model_copy(update=plain), data={name: hmm.data[name] for name in ("y", "seen")}
+    )

@@ -13,7 +13,9 @@ def guess(hmm: Hmm, number: int, seed: int) -> Params:
     spec, hmm, rng = hmm.spec, hmm.observed, np.random.default_rng([seed, number])
     labels = _rough_labels(hmm.emission.start_feature(hmm, number, rng), spec.regimes, rng)
     params = hmm.dynamics.first_guess(hmm, labels, number) | hmm.emission.first_guess(hmm, labels, number)
-    params |= {name: np.stack([params[name].mean(axis=0)] * spec.regimes) for name in spec.shared}
+    params |= {
+        name: np.stack([params[name].mean(axis=0)] * spec.regimes) for name in spec.shared if name in params
+    }
     return {name: params[name] for name in ("initial", *spec.parameters)}
 
 
@@ -24,6 +26,8 @@ def interior(hmm: Hmm, params: Params) -> Params:
         if parameter.prior.support == "simplex":
             rows = inside[name] + spec.regimes / len(hmm)
             inside[name] = rows / rows.sum(axis=1, keepdims=True)
+        if parameter.is_correlation:
+            inside[name] = 0.999 * inside[name] + 0.001 * np.eye(len(spec.series))
     if key := spec.ordered_by:
         inside[key] += 1e-3 * np.abs(params[hmm.emission.scale or key]).min() * np.arange(spec.regimes)
     return inside

@@ -25,6 +25,10 @@ class Parameter:
     lower: float = 0.0  # the bound, if the prior is for positive values
     zero_diagonal: bool = False  # its entries from a regime to itself are fixed at zero
 
+    @property
+    def is_correlation(self) -> bool:
+        return self.prior.support == "correlation"
+
 
 @dataclass(frozen=True)
 class Component(ABC):

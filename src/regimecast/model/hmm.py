@@ -14,6 +14,7 @@ from regimecast import markov
 from regimecast.model.component import Arrays
 from regimecast.model.dynamics import Dynamics
 from regimecast.model.emissions import Emission
+from regimecast.model.estimates import centre_and_spread
 from regimecast.model.observations import Observations
 from regimecast.model.params import Params, split
 from regimecast.model.regressors import design_builder, windows
@@ -33,19 +34,49 @@ class Hmm:
     @classmethod
     def of(cls, spec: Spec, observations: Observations, exogenous: Mapping[str, ndarray]) -> Self:
         """The first observations may serve only as lags, which leaves the model shorter."""
-        values = observations.filled
-        first, past = windows(spec, values, exogenous)
-        if spec.is_level and spec.is_autoregressive:  # its step across a hole would pass for a single move
-            after_hole = np.roll(~observations.is_observed, 1, axis=0) & ~observations.is_start[:, None]
+        first, past = windows(spec, observations.filled[:, 0], exogenous)
+        data = spec.emission.prepare(observations, first)
+        after_hole = np.roll(~observations.is_observed, 1, axis=0) & ~observations.is_start[:, None]
+        if spec.is_autoregressive and (after_hole := after_hole & observations.are_levels).any():
+            # A level's step across a hole would pass for a single move.
             observations = replace(observations, values=np.where(after_hole, np.nan, observations.values))
+            masks = spec.emission.prepare(observations, first)
+            data |= {name: masks[name] for name in ("is_observed", "seen") if name in masks}
         kept, known = observations[first:], {label: column[first:] for label, column in exogenous.items()}
-        data = {"y": np.array(values[first:], dtype=np.int32 if spec.symbols else float)}
-        # Complete data in one sequence get no masks, and so no slower a graph.
-        data |= {} if kept.is_observed.all() else {"is_observed": kept.is_observed[:, 0].copy()}
-        if spec.rounding:  # a change has the errors of both its ends, each uniform over a tick
-            data["rounding"] = kept.ticks[:, 0] ** 2 / 6
         data |= {"is_start": kept.is_start.copy()} if kept.is_start[1:].any() else {}
-        return cls(spec, kept, data | design_builder(spec)(past[..., :-1], known), past, known)
+        designs = design_builder(spec)(past[..., :-1], known)
+        return cls(
+            spec,
+            kept,
+            data | {k: x for k, x in designs.items() if k != "mean" or not spec.is_joint},
+            past,
+            known,
+        )
+
+    def view(self, series: int = 0) -> "Hmm":
+        """One series alone, for the `marginal` parameters."""
+        if not self.spec.is_joint:
+            return self
+        own, data = self.observations.column(series, self.spec.series[series]), self.data
+        spec = self.spec.alone(series)
+        if spec.mean.lags and spec.scaling:
+            centre, spread = centre_and_spread(data["y"][series])
+            scaling = spec.scaling.model_copy(
+                update={
+                    "labels": ("lag 1",),
+                    "centres": (centre * own.transform.is_level,),
+                    "spreads": (spread,),
+                }
+            )
+            spec = spec.model_copy(update={"scaling": scaling})
+        columns = {"y": data["y"][series], "is_observed": data["seen"][series]}
+        columns |= {"mean": data["previous"][[series]]} if "previous" in data else {}
+        return replace(
+            self,
+            spec=spec,
+            observations=own,
+            data=columns | {k: data[k] for k in data.keys() & {"transitions"}},
+        )
 
     @cached_property
     def emission(self) -> Emission:
@@ -57,22 +88,23 @@ class Hmm:
 
     @property
     def values(self) -> ndarray:
-        return self.data["y"]
+        """The first series', filled."""
+        return self.data["y"][0] if self.spec.is_joint else self.data["y"]
 
     @cached_property
     def observed(self) -> Self:
         """Only the steps that have an observation, for first guesses and statistics of the data."""
-        return self[np.flatnonzero(self.data["is_observed"])] if "is_observed" in self.data else self
+        is_observed = self.observations.is_observed.any(axis=1)
+        return self if is_observed.all() else self[np.flatnonzero(is_observed)]
 
     @property
     def cells(self) -> int:
         """The size of the arrays that a pass works on."""
-        return len(self) * self.dynamics.states
+        return len(self) * self.dynamics.states * self.observations.values.shape[1]
 
     @property
     def has_em_step(self) -> bool:
-        is_plain = self.data.keys() <= {"y", "is_observed"} and not self.spec.shared
-        return bool(is_plain and self.emission.em_step and self.dynamics.has_em_step)
+        return self.emission.suits_em(self.data) and self.dynamics.has_em_step
 
     @property
     def free_parameters(self) -> int:
@@ -82,7 +114,7 @@ class Hmm:
             rows, *rest = self.spec.shape_of(name)
             if parameter.prior.support == "simplex" or parameter.zero_diagonal:  # one entry a row is not free
                 rest[0] -= 1
-            total += rows * math.prod(rest)
+            total += rows * (math.comb(rest[0], 2) if parameter.is_correlation else math.prod(rest))
         return total
 
     def __len__(self) -> int:
@@ -132,9 +164,10 @@ class Hmm:
         """As regime numbers."""
         return self.dynamics.regime_of_state[markov.viterbi(*self.inputs(params))]
 
-    def cdf(self, params: Params) -> ndarray:
-        """The chance of a value below each observation, as (time, state)."""
-        return self.dynamics.by_state(self.emission.cdf(params, self.data)).swapaxes(-1, -2)
+    def cdf(self, params: Params, series: int = 0) -> ndarray:
+        """The chance of a value below each observation of one series, as (time, state)."""
+        view, own = self.view(series), self.emission.marginal(params, series)
+        return self.dynamics.by_state(view.emission.cdf(own, view.data)).swapaxes(-1, -2)
 
     def relabel(self, params: Params, order: ndarray) -> Params:
         """The same model with regime `order[k]` renamed `k`. Many draws may have an order each."""

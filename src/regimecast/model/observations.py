@@ -1,5 +1,6 @@
 """The data as a model sees them. Inference, diagnostics and charts need nothing else about their source."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,6 +9,8 @@ import pandas as pd
 from numpy import ndarray
 
 from regimecast.data import Cadence, Finding, Reading, Transform, cadence
+
+_BY_CELL = ("values", "original", "trusted", "scales", "ticks")
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,27 +23,53 @@ class Observations:
     ticks: ndarray  # (time, series): the step that `values` are rounded to, where that is allowed for
     is_start: ndarray  # (time): a new sequence begins here, from the initial distribution
     title: str
-    transform: Transform
+    transforms: tuple[Transform, ...]
     cadence: Cadence
     words: tuple[str, ...]  # if the source holds words: `original` holds positions in this
     findings: tuple[Finding, ...]
 
     @classmethod
     def of(cls, reading: Reading, transform: Transform, steps: pd.DataFrame) -> Self:
-        """`steps` is as `on_steps` gives it, perhaps with a `scale` and a `tick`."""
+        """`steps` is as `on_steps` gives it, perhaps with `scale`, `tick` and `starts`."""
         full = steps.assign(scale=steps.get("scale", 1.0), tick=steps.get("tick", 0.0))
         values, original, trusted, scales, ticks = (
             full[[name]].to_numpy(float) for name in ("modelled", "as_read", "trusted", "scale", "tick")
         )
-        by_step = values / scales, original, trusted, scales, ticks / scales, np.arange(len(steps)) == 0
-        about = reading.title, transform, cadence(steps.index), reading.symbols, reading.findings
+        is_start = np.asarray(steps.get("starts", False)) | (np.arange(len(steps)) == 0)
+        by_step = values / scales, original, trusted, scales, ticks / scales, is_start
+        about = reading.title, (transform,), cadence(steps.index), reading.symbols, reading.findings
         return cls(steps.index, *by_step, *about)
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence[Self]) -> Self:
+        joined = {name: np.hstack([getattr(part, name) for part in parts]) for name in _BY_CELL}
+        return replace(parts[0], **joined, transforms=tuple(part.transform for part in parts))  # type: ignore[arg-type]
+
+    @classmethod
+    def end_to_end(cls, parts: Sequence[Self]) -> Self:
+        joined = {
+            name: np.concatenate([getattr(part, name) for part in parts]) for name in (*_BY_CELL, "is_start")
+        }
+        return replace(parts[0], **joined, index=parts[0].index.append([part.index for part in parts[1:]]))  # type: ignore[arg-type]
+
+    def column(self, series: int, title: str) -> Self:
+        own = {name: getattr(self, name)[:, [series]] for name in _BY_CELL}
+        return replace(self, **own, transforms=(self.transforms[series],), title=title)
+
+    @property
+    def transform(self) -> Transform:
+        """The first series'."""
+        return self.transforms[0]
+
+    @property
+    def are_levels(self) -> ndarray:
+        return np.array([transform.is_level for transform in self.transforms])
 
     def __len__(self) -> int:
         return len(self.index)
 
     def __getitem__(self, steps: slice | ndarray) -> Self:
-        by_step = ("index", "values", "original", "trusted", "scales", "ticks", "is_start")
+        by_step = ("index", *_BY_CELL, "is_start")
         return replace(self, **{name: getattr(self, name)[steps] for name in by_step})
 
     @property
@@ -49,14 +78,16 @@ class Observations:
 
     @property
     def filled(self) -> ndarray:
-        """The first series with no NaN, for lags: a level is held, and a change is zero."""
-        is_held = self.transform.is_level
-        return (self.modelled.ffill() if is_held else self.modelled).fillna(0).to_numpy()
+        """`values` with no NaN, for lags: a level is held, and a change is zero."""
+        if self.is_observed.all():
+            return self.values
+        held = pd.DataFrame(self.values).ffill().bfill().to_numpy()
+        return np.where(self.are_levels, held, np.nan_to_num(self.values))
 
     @property
     def log_jacobian(self) -> pd.Series:
         """log |d modelled / d value| at each step, which makes likelihoods comparable."""
-        slopes = self.scales * (self.trusted if self.transform.takes_log else 1)
+        slopes = self.scales * np.where([each.takes_log for each in self.transforms], self.trusted, 1)
         return pd.Series(-np.log(slopes, where=self.is_observed, out=0 * self.scales).sum(axis=1), self.index)
 
     @property

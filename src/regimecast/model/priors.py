@@ -12,7 +12,7 @@ class Prior(Section):
     """Its fields are the arguments of the PyMC `distribution`, in order: one number for all, or a list."""
 
     distribution: ClassVar[str]
-    support: ClassVar[Literal["real", "positive", "simplex"]]
+    support: ClassVar[Literal["real", "positive", "simplex", "correlation"]]
 
     def arguments(self, shape: tuple[int, ...]) -> dict[str, np.ndarray]:
         return {key: np.full(shape, value) for key, value in self}
@@ -50,6 +50,16 @@ class StickyPrior(Prior):
 
     def arguments(self, shape: tuple[int, ...]) -> dict[str, np.ndarray]:
         return {"concentration": np.where(np.eye(shape[0]), self.stay, self.switch)}
+
+
+class LkjPrior(Prior):
+    """For a correlation matrix. One is uniform, and more favours weaker correlations."""
+
+    distribution, support = "LKJCorr", "correlation"
+    eta: Positive
+
+    def arguments(self, shape: tuple[int, ...]) -> dict[str, np.ndarray]:
+        return {"eta": np.array(self.eta)}
 
 
 class Priors(Section):

@@ -1,6 +1,7 @@
 """What the user asks for: a frozen description of a model, and nothing that runs."""
 
 import tomllib
+from collections.abc import Mapping
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -13,11 +14,12 @@ from regimecast.errors import InputError
 from regimecast.limits import MAX_REGIMES
 from regimecast.model.component import Parameter
 from regimecast.model.dynamics import DYNAMICS, Dynamics
-from regimecast.model.emissions import EMISSIONS, Emission
+from regimecast.model.emissions import EMISSIONS, JOINT_EMISSIONS, Emission
+from regimecast.model.ordering import joint_keys
 from regimecast.model.params import Params
-from regimecast.model.priors import Prior, Priors
+from regimecast.model.priors import LkjPrior, Prior, Priors
 from regimecast.model.regressors import Covariate, Scaling, Terms, TransformName
-from regimecast.model.section import Section, one_line
+from regimecast.model.section import Positive, Section, one_line
 from regimecast.model.time_of_day import TimeOfDay
 
 _LEVEL_NAMES = {
@@ -28,7 +30,7 @@ _LEVEL_NAMES = {
     5: ("very-low", "low", "medium", "high", "very-high"),
 }
 _MOVE_NAMES = {1: ("all",), 2: ("calm", "turbulent"), 3: ("calm", "unsettled", "turbulent")}
-_MOST_EXCHANGEABLE = 5
+_MOST_EXCHANGEABLE, _LEVELS = 5, ("log", "level")
 _TERM_DIMS = {"mean": "mean_term", "scale": "scale_term", "transitions": "transition_term"}
 
 
@@ -54,6 +56,12 @@ class Spec(Section):
     ] = ()  # for the data to choose among
     names: tuple[str, ...] | None = None
     transform: TransformName = "auto"
+    transforms: dict[str, TransformName] = Field(default_factory=dict)  # by series, in place of `transform`
+    series: tuple[str, ...] = ()  # their names, where there are several
+    covariance: Literal["full", "diagonal", "shared"] = "full"
+    pooled: bool = False  # separate sequences that share one model
+    own_scale: bool = True  # each pooled series is put on a scale of its own
+    standards: dict[str, tuple[float, Positive]] = Field(default_factory=dict)  # those: a centre and a spread
     noise: str = "normal"
     mean: Terms = Terms()
     scale: Terms = Terms()
@@ -73,6 +81,10 @@ class Spec(Section):
         if isinstance(fields.get("regimes"), str) and fields["regimes"] == "auto":
             fields |= {"counts": fields.get("counts") or tuple(range(1, _MOST_EXCHANGEABLE + 1))}
             del fields["regimes"]
+        if isinstance(fields.get("transform"), Mapping):
+            fields |= {"transform": "auto", "transforms": fields["transform"]}
+        if fields.get("covariance") == "shared":
+            fields |= {"shared": tuple(dict.fromkeys([*fields.get("shared", ()), "sigma", "corr"]))}
         try:
             super().__init__(**fields)
         except ValidationError as error:
@@ -104,7 +116,33 @@ class Spec(Section):
 
     @property
     def emission(self) -> Emission:
+        return (JOINT_EMISSIONS if self.is_joint else EMISSIONS)[self.noise](self)
+
+    @property
+    def margin(self) -> Emission:
+        """The emission of one series alone."""
         return EMISSIONS[self.noise](self)
+
+    @property
+    def is_joint(self) -> bool:
+        return len(self.series) > 1 and not self.pooled
+
+    @property
+    def transform_names(self) -> list[str]:
+        """Of each series."""
+        return [self.transforms.get(name, self.transform) for name in self.series] or [self.transform]
+
+    @property
+    def are_levels(self) -> np.ndarray:
+        return np.isin(self.transform_names, _LEVELS)
+
+    def alone(self, series: int) -> Self:
+        """The like model of one of several series, as in `spec.alone(0)`. It keeps the whole's priors."""
+        order_by = self.order_by if self.pooled else "mu" if self.are_levels[series] else "sigma"
+        own = {"transform": self.transform_names[series], "order_by": order_by, "names": self.regime_names}
+        return self.model_copy(
+            update=own | {"series": (), "transforms": {}, "standards": {}, "pooled": False}
+        )
 
     @property
     def dynamics(self) -> Dynamics:
@@ -126,7 +164,7 @@ class Spec(Section):
 
     @property
     def is_level(self) -> bool:
-        return self.transform in ("log", "level")
+        return self.transform in _LEVELS
 
     @property
     def is_autoregressive(self) -> bool:
@@ -152,7 +190,7 @@ class Spec(Section):
     @property
     def has_volatility_regimes(self) -> bool:
         """A model of changes whose regimes are told apart by their scale."""
-        return not self.is_level and self.is_ordered_by_scale
+        return not self.are_levels.any() and (self.is_ordered_by_scale or self.is_joint)
 
     @property
     def is_ordered_by_scale(self) -> bool:
@@ -163,12 +201,20 @@ class Spec(Section):
         """What makes regimes of one name the same thing in two fits. Priors and sampling may differ."""
         lists = {f"{target} terms": getattr(self, target).labels for target in _TERM_DIMS}
         listed = {key: ", ".join(sorted(x)) or "none" for key, x in (lists | {"shared": self.shared}).items()}
-        return {"transform": self.transform, "order_by": str(self.ordered_by), "noise": self.noise} | listed
+        kind = {
+            "transform": ", ".join(self.transform_names),
+            "noise": self.noise,
+            "covariance": self.covariance,
+        }
+        order = self.order_by if self.is_joint else str(self.ordered_by)
+        return kind | {"order_by": order, "pooled": str(self.pooled)} | listed
 
     @property
     def regime_names(self) -> tuple[str, ...]:
-        usual = _LEVEL_NAMES if self.emission.order_keys else {}
-        if self.is_autoregressive and self.is_level:  # kinds of move, not levels; an intercept is neither
+        usual = _LEVEL_NAMES if self.emission.order_keys or self.is_joint else {}
+        if (
+            self.is_autoregressive and self.is_level and not self.is_joint
+        ):  # kinds of move, not levels; an intercept is neither
             usual = _MOVE_NAMES if self.is_ordered_by_scale or self.order_by == "auto" else {}
         return self.names or usual.get(self.regimes, tuple(f"regime-{k + 1}" for k in range(self.regimes)))
 
@@ -176,6 +222,8 @@ class Spec(Section):
     def coords(self) -> dict[str, tuple[str, ...]]:
         """The labels along each dimension of the parameters."""
         coords = {"regime": self.regime_names, "next_regime": self.regime_names}
+        if self.is_joint:
+            coords |= {"series": self.series, "series_": self.series}
         if self.symbols:
             coords["symbol"] = tuple(s if isinstance(s, str) else f"{s:.15g}" for s in self.symbols)
         return coords | {
@@ -192,7 +240,8 @@ class Spec(Section):
         labelled, coords = {}, self.coords
         for name, parameter in self.parameters.items():
             for position in np.ndindex(self.shape_of(name)):
-                if not (parameter.zero_diagonal and position[0] == position[1]):
+                is_repeat = parameter.is_correlation and position[1] >= position[2]
+                if not (is_repeat or (parameter.zero_diagonal and position[0] == position[1])):
                     labels = [coords[dim][n] for dim, n in zip(parameter.dims, position, strict=True)]
                     labels[0] = "shared" if name in self.shared else labels[0]
                     labelled[f"{name}[{', '.join(labels)}]"] = params[name][..., *position]
@@ -212,8 +261,27 @@ class Spec(Section):
         typed = form.model_validate(dict(given) if isinstance(given, Priors) else given)
         return Priors(**{name: prior for name, prior in typed if prior})
 
+    def _check_several(self) -> None:
+        if len(self.series) > 1 and (
+            self.noise == "categorical" or (self.is_joint and self.noise not in JOINT_EMISSIONS)
+        ):
+            raise ValueError(f"several series cannot take {self.noise} noise")
+        if self.series and (unknown := self.transforms.keys() - set(self.series)):
+            raise ValueError(
+                f"transforms names {min(unknown)!r}, but the series are {', '.join(self.series)}"
+            )
+        if self.pooled and self.series and self.regressions:
+            raise ValueError("pooled series cannot take terms in the mean, the scale or the transitions")
+        if self.is_joint and (self.mean.labels not in ([], ["lag 1"]) or self.rounding):
+            raise ValueError("a joint model takes no rounding, and in its mean only lags = 1")
+        if self.is_joint and self.order_by not in ("auto", *(keys := joint_keys(self))):
+            raise ValueError(
+                f"order_by must be auto or a key such as {', '.join(list(keys)[:5])}, not {self.order_by!r}"
+            )
+
     @model_validator(mode="after")
     def _check_agreement(self) -> Self:
+        self._check_several()
         names, emission, keys = self.names, self.emission, self.emission.order_keys
         if names is not None and not len(names) == len(set(filter(str.strip, names))) == self.regimes:
             raise ValueError(f"names must be {self.regimes} different names, one for each regime")
@@ -227,10 +295,15 @@ class Spec(Section):
             raise ValueError(f"symbols cannot take the {self.transform} transform")
         if self.symbols and (not emission.takes_symbols or len(set(self.symbols)) < len(self.symbols)):
             raise ValueError('symbols must all differ, and need noise = "categorical"')
-        if keys and self.order_by not in ("auto", *keys):
+        # Until its series are known, a spec may yet be joint.
+        if (
+            keys
+            and self.order_by not in ("auto", *keys)
+            and (self.series or not self.order_by.startswith(("mu[", "sigma[", "corr")))
+        ):
             raise ValueError(f"order_by must be auto, {' or '.join(keys)}, not {self.order_by!r}")
         shareable = [name for name, each in emission.parameters.items() if each.prior.support != "simplex"]
-        if unused := [name for name in self.shared if name not in shareable]:
+        if unused := [name for name in self.shared if name not in (*shareable, "corr")]:
             raise ValueError(f"shared names {unused[0]}, which this model does not have or cannot share")
         if self.regimes > 1 and keys and (self.order_by in self.shared or set(keys) <= set(self.shared)):
             advice = f"let {' or '.join(keys)} switch, and order by it"
@@ -253,4 +326,5 @@ def _priors_form(families: tuple[tuple[str, type[Emission]], ...], noise: str) -
     for name in (*dict(families), noise):
         fullest = Spec.model_construct(noise=name, mean=lag, scale=lag, transitions=lag)
         fields |= {key: (parameter.prior | None, None) for key, parameter in fullest.parameters.items()}
+    fields.setdefault("corr", (LkjPrior | None, None))
     return create_model("Priors", __base__=Section, **fields)

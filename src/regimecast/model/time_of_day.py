@@ -54,6 +54,11 @@ def estimate(moves: pd.Series, previous: pd.Series) -> TimeOfDay | None:
     )
 
 
+def starts_session(dates: pd.Index, previous: pd.Index) -> ndarray:
+    """Whether each bar is the first of its day."""
+    return np.asarray(pd.DatetimeIndex(dates).normalize() != pd.DatetimeIndex(previous).normalize())
+
+
 def _clock(dates: pd.Index) -> ndarray:
     return _hours(dates - pd.DatetimeIndex(dates).normalize())
 

@@ -18,7 +18,8 @@ from regimecast.results import displays
 
 
 def backtest_page(backtest: Backtest) -> str:
-    problem, table, origin = backtest.problem, backtest.table, backtest_provenance(backtest)
+    whole, origin, backtest = backtest, backtest_provenance(backtest), backtest.lead
+    problem, table = backtest.problem, backtest.table
     kinds = {"point-in-time": backtest.probabilities, "smoothed": backtest.hindsight.smoothed}
     values, paths = (
         problem.observations.shown.loc[table.index].to_numpy(),
@@ -41,8 +42,9 @@ def backtest_page(backtest: Backtest) -> str:
     return pages.page(
         "backtest/page.html",
         charts,
-        pages.csv_download("backtest.csv", table) | origin.specs,
+        pages.csv_download("backtest.csv", whole.table) | origin.specs,
         backtest=backtest,
+        sequences=whole.sequences,
         hindsight=backtest.hindsight,
         switches={kind: displays.switches(path) for kind, path in paths.items()},
         timeline=timeline,
@@ -52,7 +54,7 @@ def backtest_page(backtest: Backtest) -> str:
         fitted={REGIMES: "regime model", FORECASTER: "dynamic forecaster"},
         significant=displays.SIGNIFICANT,
         origin=origin,
-        **pages.subject(problem),
+        **pages.subject(whole.problem),
     )
 
 

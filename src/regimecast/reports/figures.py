@@ -20,7 +20,7 @@ def _residuals(results: Results) -> Chart:
 
 
 def _forecast(results: Results) -> Chart:
-    hmm, outlook = results.run.hmm, results.outlook
+    hmm, outlook = results.lead.run.hmm.view(), results.outlook
     if outlook is None:
         raise InputError('this fit keeps no forecast: use fit.with_forecast().figure("forecast")')
     if hmm.spec.symbols:  # symbols have no quantiles
@@ -30,10 +30,10 @@ def _forecast(results: Results) -> Chart:
 
 # name: (title, chart)
 FIGURES: dict[str, tuple[str, Callable[[Results], Chart]]] = {
-    "series": ("The Viterbi path, which uses hindsight", lambda results: History(results).series()),
+    "series": ("The Viterbi path, which uses hindsight", lambda results: History(results.lead).series()),
     "probabilities": (
         "Smoothed probabilities, which use hindsight",
-        lambda results: History(results).probabilities(),
+        lambda results: History(results.lead).probabilities(),
     ),
     "parameters": ("Each regime's distribution", parameter_charts.distributions),
     "transitions": ("Transition probabilities", parameter_charts.transitions),

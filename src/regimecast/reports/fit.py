@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from regimecast.data.screening.account import newest_set_aside
 from regimecast.diagnostics import convergence
 from regimecast.forecast.surprises import DRIFT_THRESHOLD
 from regimecast.reports import pages
@@ -16,12 +15,16 @@ from regimecast.results import displays
 from regimecast.results.results import Results
 from regimecast.store.csv import safe_csv
 
+MOST_SHOWN, _LOWER = 20, 170
+
 
 def fit_page(results: Results) -> str:
-    history, table = History(results), results.table
+    history, table = History(results.lead), results.table
     origin = provenance(results.run, has_events=not history.events.empty)
     if results.run.point_in_time is not None:
-        table = table.join(results.run.point_in_time.add_prefix("point_in_time_"))
+        table = (
+            table if results.sequences else table.join(results.run.point_in_time.add_prefix("point_in_time_"))
+        )
     events = safe_csv(history.events[["date", "label"]], index=False)
     return pages.page(
         "fit/page.html",
@@ -29,7 +32,10 @@ def fit_page(results: Results) -> str:
         pages.csv_download("regimes.csv", table) | origin.specs | {EVENTS_FILE: events.decode()},
         history=history,
         origin=origin,
-        episodes=results.episodes,
+        episodes=results.lead.episodes,
+        by_series=results.regimes_by_series,
+        sequences=results.sequences,
+        most_shown=MOST_SHOWN,
         em=results.em,
         modes=results.modes,
         drift_threshold=DRIFT_THRESHOLD,
@@ -50,7 +56,8 @@ def _answer(results: Results) -> dict[str, Any]:
     return {
         **pages.subject(problem),
         "run": run,
-        "left_out": newest_set_aside(problem.flags, problem.reading),
+        "left_out": problem.left_out,
+        "contrasts": results.contrasts,
         "now": results.now,
         "regimes": results.regimes,
         "successors": displays.successors(run) if len(problem.spec.regime_names) > 1 else None,
@@ -61,10 +68,23 @@ def _answer(results: Results) -> dict[str, Any]:
     }
 
 
+def _other_series(results: Results, history: History) -> dict[str, Chart]:
+    charts = {}
+    for n, name in enumerate(results.spec.series[1:MOST_SHOWN], start=1):
+        own = results.sequences.get(name)
+        charts[f"series {n}"] = History(own).series(height=_LOWER) if own else history.series(n, _LOWER)
+    if (correlations := results.correlations) is not None and results.spec.covariance != "diagonal":
+        for k, regime in enumerate(results.spec.regime_names):
+            charts[f"correlations {k}"] = parameter_charts.correlations(correlations.xs(regime))  # type: ignore[arg-type]
+    return charts
+
+
 def _charts(results: Results, history: History) -> dict[str, Chart]:
-    hmm = results.run.hmm
-    charts = {"series": history.series()}
-    if hmm.observations.transform.takes_difference:
+    hmm = results.lead.run.hmm
+    charts = {"series": history.series(height=240 if results.spec.series else 380)} | _other_series(
+        results, history
+    )
+    if hmm.observations.transform.takes_difference and not results.spec.series:
         charts["changes"] = history.changes()
     if len(hmm.spec.regime_names) > 1:
         charts["probabilities"] = history.probabilities()
@@ -72,7 +92,7 @@ def _charts(results: Results, history: History) -> dict[str, Chart]:
         charts["transitions"] = parameter_charts.transitions(results)
     if outlook := results.outlook:
         if not hmm.spec.symbols:
-            charts["forecast"] = outlook_charts.fan(hmm, outlook)
+            charts["forecast"] = outlook_charts.fan(hmm.view(), outlook)
         if len(hmm.spec.regime_names) > 1:
             charts["odds"] = outlook_charts.regime_chances(hmm, outlook.probabilities)
             others = outlook.entering.drop(columns=outlook.regime)

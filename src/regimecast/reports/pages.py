@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup
 
-from regimecast.data import SAMPLE_NOTICE
+from regimecast.data import SAMPLE_NOTICE, public_name
 from regimecast.model import INTERVAL, Problem
 from regimecast.reports import formats
 from regimecast.reports.charts import theme
@@ -35,6 +35,7 @@ _templates.filters |= {
     format.__name__: format
     for format in (
         chance,
+        public_name,
         formats.fine_percent,
         formats.moment,
         formats.number,
@@ -69,11 +70,13 @@ def page(template: str, charts: dict[str, Chart], downloads: dict[str, str], **c
 
 def subject(problem: Problem) -> dict[str, Any]:
     """What the templates of any page about one series need."""
+    first = next(iter(problem.sequences.values()), problem)
     return {
         "problem": problem,
         "spec": problem.spec,
-        "data": problem.observations,
-        "name": problem.reading.title,
+        "data": first.observations,
+        "units": dict(zip(problem.spec.series, map(formats.in_units, problem.transforms), strict=False)),
+        "name": problem.title,
         "cadence": problem.observations.cadence,
         "colours": theme.regime_colours(problem.spec.regime_names),
         "in_units": formats.in_units(problem.observations.transform),

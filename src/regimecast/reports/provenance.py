@@ -44,7 +44,7 @@ def provenance(run: Run, has_events: bool = False) -> Provenance:
 
 
 def backtest_provenance(backtest: Backtest) -> Provenance:
-    problem, plan, first = backtest.problem, backtest.plan, backtest.table.index[0]
+    problem, plan, first = backtest.problem, backtest.plan, backtest.lead.table.index[0]
     start, settings = problem.observations.cadence.label(first)[_TO_SECONDS], asdict(plan)
     options = {"from": start} | (_model_options(problem.before(first)) or {"spec": _SPEC_FILE}) | settings
     options["no_forecast"] = not options.pop("forecast")
@@ -82,8 +82,10 @@ def _describe(
     if source is None or _needs_python(problem):
         given = (f"{json.dumps(name)}: covariate_{n}" for n, name in enumerate(_given_covariates(problem), 1))
         arguments += f", covariates={{{entries}}}" if (entries := ", ".join(given)) else ""
+        named = (f"{json.dumps(name)}: series_{n}" for n, name in enumerate(problem.spec.series, start=1))
+        data = f"{{{', '.join(named)}}}" if problem.others else "series"
         arguments += ", keep_all=True" * bool(reading.options.keep_all)
-        return Provenance(source, specs, f"regimecast.{verb}(series, {arguments})", list(specs), versions)
+        return Provenance(source, specs, f"regimecast.{verb}({data}, {arguments})", list(specs), versions)
     # Bounds keep the command true after the source has grown.
     start, end = (
         label[_TO_SECONDS] for label in problem.observations.cadence.labels(reading.series.index[[0, -1]])
@@ -96,7 +98,11 @@ def _describe(
 
 def _needs_python(problem: Problem) -> bool:
     reading = problem.reading
-    return reading.source is None or reading.is_pieced_together or bool(_given_covariates(problem))
+    return (
+        reading.source is None
+        or reading.is_pieced_together
+        or bool(problem.others or _given_covariates(problem))
+    )
 
 
 def _given_covariates(problem: Problem) -> list[str]:
@@ -123,7 +129,12 @@ def _flags(options: dict[str, Any]) -> Iterable[str]:
 
 def _model_options(problem: Problem) -> dict[str, Any] | None:
     """The fewest options that settle into this spec, if any do."""
-    if problem.spec.noise != Spec().noise or problem.spec.regressions:
+    if (
+        problem.spec.noise != Spec().noise
+        or problem.spec.regressions
+        or problem.others
+        or problem.spec.pooled
+    ):
         return None
     for keys in (("regimes", "transform"), ("regimes", "transform", "order_by")):
         options = {key: getattr(problem.spec, key) for key in keys}

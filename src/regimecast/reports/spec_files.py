@@ -13,7 +13,8 @@ def as_toml(spec: Spec) -> str:
 
 
 def _assignments(fields: dict[str, Any], prefix: str = "") -> Iterator[str]:
-    for key, value in fields.items():
+    for name, value in fields.items():
+        key = name if name.isascii() and name.isidentifier() else json.dumps(name, ensure_ascii=False)
         if isinstance(value, dict):
             yield from _assignments(value, f"{prefix}{key}.")
         else:

@@ -26,11 +26,9 @@ class Mixture:
 
 
 def mixture(run: Run, smoothed: ndarray) -> Mixture:
-    values, params, to_units = (
-        run.hmm.observed.values,
-        run.posterior.centre(run.hmm),
-        run.hmm.observations.transform.to_units,
-    )
+    """Of the first series."""
+    hmm, params = run.hmm.view(), run.hmm.emission.marginal(run.posterior.centre(run.hmm), 0)
+    values, to_units = hmm.observed.values, hmm.observations.transform.to_units
     # One crash would squeeze all the rest into a few bins.
     ends = np.quantile(values, [_HIDDEN_TAIL, 1 - _HIDDEN_TAIL])
     counts, edges = np.histogram(values, _HISTOGRAM_BINS, (ends[0], ends[1]))
@@ -41,8 +39,7 @@ def mixture(run: Run, smoothed: ndarray) -> Mixture:
         return Mixture(to_units(edges), counts / len(values), to_units((edges[1:] + edges[:-1]) / 2), shares)
     grid = np.linspace(edges[0], edges[-1], _CURVE_POINTS)
     densities = (
-        np.exp(run.hmm.emission.log_density(np, params, {"y": grid}))
-        * markov.stationary(params["A"])[:, None]
+        np.exp(hmm.emission.log_density(np, params, {"y": grid})) * markov.stationary(params["A"])[:, None]
     )
     return Mixture(to_units(edges), counts / len(values), to_units(grid), densities * (edges[1] - edges[0]))
 

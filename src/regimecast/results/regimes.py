@@ -38,7 +38,7 @@ def now(hmm: Hmm, decoding: Decoding) -> Now:
     band = decoding.filtered_band
     return Now(
         date=data.date_of(-1),
-        value=float(data.original[-1, 0]),
+        value=float(data.shown.dropna().iloc[-1]),
         regime=names[regime],
         probabilities=dict(zip(names, latest.tolist(), strict=True)),
         band=(float(band.lower[-1, regime]), float(band.upper[-1, regime])),
@@ -64,12 +64,13 @@ def episodes(hmm: Hmm, decoding: Decoding) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def profile(hmm: Hmm, draws: Params, smoothed: ndarray) -> pd.DataFrame:
+def profile(hmm: Hmm, draws: Params, smoothed: ndarray, series: int = 0) -> pd.DataFrame:
     """A row for each regime. Columns are (quantity, mean | sd | lower | upper).
 
     `typical` is the median observation, and nine in ten lie from `usual_low` to `usual_high`: in the
     series' own units for levels, and as changes otherwise. `duration` is in steps; `share` is long-run.
     """
+    hmm, draws = hmm.view(series), hmm.emission.marginal(draws, series)
     quantities = dict(zip(("typical", "usual_low", "usual_high"), _range(hmm, draws, smoothed), strict=True))
     if scale := hmm.emission.scale:
         quantities["volatility"] = draws[scale]
@@ -100,7 +101,7 @@ def _range(hmm: Hmm, draws: Params, smoothed: ndarray) -> ndarray:
 def boundaries(hmm: Hmm, draws: Params) -> pd.DataFrame:
     """For a level series, the value at which neighbouring regimes are equally likely, history aside."""
     rows, spec = [], hmm.spec
-    if spec.is_level and not spec.is_ordered_by_scale and spec.has_fixed_distributions:
+    if spec.is_level and not (spec.is_ordered_by_scale or spec.is_joint) and spec.has_fixed_distributions:
         log_shares = np.log(markov.stationary(draws["A"]))
         for k, (below, above) in enumerate(pairwise(hmm.spec.regime_names)):
             crossings = _crossings(hmm, draws, log_shares, k)

@@ -14,9 +14,11 @@ from regimecast.diagnostics.verdict import Diagnostics, diagnose
 from regimecast.forecast.forecasts import Forecast, forecast
 from regimecast.forecast.surprises import Surprises, surprises
 from regimecast.inference import Run
-from regimecast.inference.decoding import Band, Decoding, decode
+from regimecast.inference.decoding import Band, Decoding, decode, end_to_end
+from regimecast.inference.sequences import run_of
 from regimecast.model import Observations, Spec
 from regimecast.progress import Progress, silent
+from regimecast.results import joint
 from regimecast.results.modes import disagreements, mode_paths, mode_table
 from regimecast.results.regimes import Now, boundaries, episodes, now, profile
 
@@ -29,15 +31,42 @@ class Results:
     progress: Progress = silent
 
     @property
-    def series(self) -> pd.Series:
-        """The data as read, in their own units, as in `fit.series.iloc[-1]`."""
-        return self.run.problem.reading.series.copy()
+    def series(self) -> Any:
+        """The data as read, in their own units, as in `fit.series.iloc[-1]`. Several make a DataFrame."""
+        every = [reading.series for reading in self.run.problem.readings]
+        return pd.concat(every, axis="columns", sort=True) if len(every) > 1 else every[0].copy()
 
     @property
     def screening(self) -> pd.DataFrame:
         """By date, each `value` that was set aside or doubted, and the `reason`, as in `fit.screening`."""
-        reasons = reasons_of(self.run.problem.reading)
-        return pd.DataFrame({"value": self.series.reindex(reasons.index), "reason": reasons})
+        tables = {
+            reading.series.name: pd.DataFrame(
+                {"value": reading.series.reindex(reasons.index), "reason": reasons}
+            )
+            for reading in self.run.problem.readings
+            for reasons in [reasons_of(reading)]
+        }
+        return pd.concat(tables, names=["series"]) if len(tables) > 1 else tables.popitem()[1]
+
+    @cached_property
+    def sequences(self) -> dict[str, Self]:
+        """Where series are pooled, the fit of each under the shared model, as in `fit.sequences`."""
+        return {
+            name: type(self)(run_of(name, self.run), self.progress) for name in self.run.problem.sequences
+        }
+
+    @property
+    def lead(self) -> Self:
+        """The first of those, which `now` and forecasts are of, or else this fit, as in `fit.lead.now`."""
+        return next(iter(self.sequences.values()), self)
+
+    @property
+    def _index(self) -> pd.Index:
+        dates = {name: each.observations.index for name, each in self.run.problem.sequences.items()}
+        if not dates:
+            return self.observations.index
+        names = np.repeat(list(dates), list(map(len, dates.values())))
+        return pd.MultiIndex.from_arrays([names, self.observations.index], names=["sequence", "date"])
 
     @property
     def spec(self) -> Spec:
@@ -52,6 +81,8 @@ class Results:
     @cached_property
     def decoding(self) -> Decoding:
         """The arrays behind the tables by date, as in `fit.decoding.smoothed`."""
+        if self.sequences:
+            return end_to_end([each.decoding for each in self.sequences.values()])
         return decode(
             self.run.hmm,
             self.run.posterior.reported_draws,
@@ -83,27 +114,49 @@ class Results:
     def viterbi(self) -> pd.Series:
         """The likeliest path at the posterior mean, as in `fit.viterbi["2018"]`. Not safe in a backtest."""
         names = np.array(self.spec.regime_names)
-        return pd.Series(names[self.decoding.viterbi], self.observations.index, name="viterbi")
+        return pd.Series(names[self.decoding.viterbi], self._index, name="viterbi")
 
     @property
     def agreement(self) -> pd.Series:
         """The share of draws whose own path agrees with `viterbi`, as in `fit.agreement.min()`."""
-        return pd.Series(self.decoding.agreement, self.observations.index, name="agreement", copy=True)
+        return pd.Series(self.decoding.agreement, self._index, name="agreement", copy=True)
 
     @property
     def now(self) -> Now:
         """The latest observation's regime, as in `fit.now.probabilities["high"]`."""
-        return now(self.run.hmm, self.decoding)
+        return now(self.lead.run.hmm, self.lead.decoding)
 
     @property
     def episodes(self) -> pd.DataFrame:
         """Each stretch of the Viterbi path, as in `fit.episodes.nlargest(3, "steps")`."""
+        if self.sequences:
+            tables = [each.episodes.assign(sequence=name) for name, each in self.sequences.items()]
+            return pd.concat(tables, ignore_index=True)
         return episodes(self.run.hmm, self.decoding)
 
     @property
     def regimes(self) -> pd.DataFrame:
         """What each regime is like, with intervals, as in `fit.regimes["duration", "upper"]`."""
         return profile(self.run.hmm, self.run.posterior.reported_draws, self.decoding.smoothed)
+
+    @property
+    def regimes_by_series(self) -> dict[str, pd.DataFrame]:
+        """`regimes` for each of several series, where it is for the first, as in `fit.regimes_by_series`."""
+        if self.sequences:
+            return {name: each.regimes for name, each in self.sequences.items()}
+        draws, smoothed = self.run.posterior.reported_draws, self.decoding.smoothed
+        return {name: profile(self.run.hmm, draws, smoothed, n) for n, name in enumerate(self.spec.series)}
+
+    @property
+    def correlations(self) -> pd.DataFrame | None:
+        """Of a joint model, with rows by regime and series, as in `fit.correlations`."""
+        return joint.correlations(self.run) if self.spec.is_joint else None
+
+    @property
+    def contrasts(self) -> list[str]:
+        """Sentences on what names a joint model's regimes and tells them apart, as in `fit.contrasts`."""
+        is_told = self.spec.is_joint and self.spec.regimes > 1
+        return [joint.ordering(self.run), *joint.contrasts(self.run)] if is_told else []
 
     @property
     def boundaries(self) -> pd.DataFrame:
@@ -157,28 +210,33 @@ class Results:
     @cached_property
     def outlook(self) -> Forecast | None:
         """The forecast that the run keeps current, if any, as in `fit.with_forecast(5).outlook`."""
-        run = self.run
+        run = self.lead.run
         return forecast(run, run.forecaster, run.question) if run.question else None
 
     @cached_property
     def surprises(self) -> Surprises:
         """The least expected days by the one-step forecasts, as in `fit.surprises.days`."""
-        if dynamic := self.run.forecaster:
-            residuals = pseudo_residuals(dynamic.problem.hmm, dynamic.posterior.draws)
-            return surprises(dynamic.hmm.observations, residuals, "the dynamic model")
-        return surprises(self.observations, self.diagnostics.checks.residuals, "the fitted model")
+        run = self.run.forecaster or self.lead.run
+        model = "the dynamic model" if self.run.forecaster else "the fitted model"
+        is_checked = run is self.run and not self.spec.is_joint
+        residuals = (
+            self.diagnostics.checks.residuals[:, None]
+            if is_checked
+            else pseudo_residuals(run.hmm, run.posterior.draws)
+        )
+        return surprises(run.hmm.observations, residuals, model, run.hmm.spec.series)
 
     @property
     def table(self) -> pd.DataFrame:
         """The rows of `regimes.csv`, as in `fit.table["smoothed_high"]`."""
         probabilities = [self.filtered.add_prefix("filtered_"), self.smoothed.add_prefix("smoothed_")]
-        columns: list[Any] = [self.observations.as_read.rename("value"), *probabilities, self.viterbi]
-        return pd.concat(columns, axis="columns", sort=False).rename_axis("date")
+        names = ["value", *(f"value_{name}" for name in self.spec.series[1:] if self.spec.is_joint)]
+        values = pd.DataFrame(self.observations.original, self._index, names)
+        table = pd.concat([values, *probabilities, self.viterbi], axis="columns", sort=False)
+        return table if self.sequences else table.rename_axis("date")
 
     def _by_regime(self, probabilities: np.ndarray) -> pd.DataFrame:
-        return pd.DataFrame(
-            probabilities, self.observations.index, list(self.spec.regime_names), dtype=float, copy=True
-        )
+        return pd.DataFrame(probabilities, self._index, list(self.spec.regime_names), dtype=float, copy=True)
 
     def _band(self, band: Band) -> pd.DataFrame:
         return pd.concat({"lower": self._by_regime(band.lower), "upper": self._by_regime(band.upper)}, axis=1)

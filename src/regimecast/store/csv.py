@@ -21,6 +21,9 @@ def safe_csv(table: pd.DataFrame, index: bool) -> bytes:
 
 def to_csv(table: pd.DataFrame) -> bytes:
     """A table by date. Only `value` is written in full; the other numbers are rounded to ten places."""
-    table = table.round(dict.fromkeys(table.columns.drop("value", errors="ignore"), 10))
-    table.index = pd.Index(cadence(table.index).labels(table.index), name=table.index.name)
-    return safe_csv(table, index=True)
+    table = table.round({name: 10 for name in table if not name.startswith("value")})  # type: ignore[attr-defined]
+    dates, levels = table.index.get_level_values(-1), list(table.index.names)
+    table = table.reset_index().assign(
+        **{str(levels[-1]): cadence(dates.unique().sort_values()).labels(dates)}
+    )
+    return safe_csv(table, index=False)

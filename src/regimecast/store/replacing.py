@@ -28,7 +28,9 @@ _log = logging.getLogger("regimecast")
 def loss(old: Run, new: Run) -> str | None:
     """What `old` has and `new` does not, if anything. Paths and names have no say in it."""
     before, after = old.problem, new.problem
-    if not _holds(after.reading, before.reading, before.spec.transform):
+    if len(before.readings) > len(after.readings) or not all(
+        map(_holds, after.readings, before.readings, before.spec.transform_names)
+    ):
         return "values that the new data lack or change"
     if any(getattr(before.spec, key) != getattr(after.spec, key) for key in _MODEL_KEYS):
         return "another model"
@@ -103,7 +105,8 @@ def replace_study(folder: Folder, files: Mapping[str, bytes], page: str | None) 
         events = (folder.summary() or {}).get("event"), json.loads(files[folder.layout.summary]).get("event")
         with suppress(OSError, ValueError, TypeError):  # the old table is gone or damaged
             new, old = (
-                pd.read_csv(each, index_col=0) for each in (io.BytesIO(files[store]), folder.file(store))
+                pd.read_csv(each, index_col=[0, 1] if files[store].startswith(b"sequence,") else 0)
+                for each in (io.BytesIO(files[store]), folder.file(store))
             )
             is_repeated = _has_every_cell(new, old) and events[0] in (None, events[1])
         if not is_repeated:

@@ -29,12 +29,11 @@ def to_tree(run: Run) -> xr.DataTree:
 
 
 def _groups(run: Run) -> dict[str, xr.Dataset]:
-    spec, posterior, chains, em, data = (
+    spec, posterior, chains, em = (
         run.hmm.spec,
         run.posterior,
         run.posterior.chains,
         run.em,
-        run.hmm.observations,
     )
     root = {
         "regimecast_format": FORMAT,
@@ -64,15 +63,13 @@ def _groups(run: Run) -> dict[str, xr.Dataset]:
         "converged": int(em.converged),
         "iterations": em.iterations,
     }
-    masks = {"observed": data.is_observed[:, 0], "starts_sequence": data.is_start}
     groups = {
         "": xr.Dataset(attrs=root),
         "posterior": _dataset(posterior.draws, spec, {"chain": CHAINS, "draw": chains.shape[1]}),
         "chains": _dataset(chains.draws, spec, dict(zip(_BY_DRAW, chains.shape, strict=True)))
         .assign(carried | stats)
         .assign_attrs(measures=measures, evidence_errors=json.dumps(chains.evidence_errors.tolist())),
-        "observed_data": xr.Dataset({"y": data.modelled}),
-        "constant_data": xr.Dataset({name: pd.Series(mask, data.index) for name, mask in masks.items()}),
+        **_data_groups(run.problem),
         "series": _reading_group(run.problem.reading),
         "modes": _dataset(posterior.modes.draws, spec, {"mode": len(posterior.log_volumes)}).assign(
             log_volume=("mode", posterior.log_volumes)
@@ -86,6 +83,8 @@ def _groups(run: Run) -> dict[str, xr.Dataset]:
         not run.reweighted_steps and chains.modes == 1
     ):  # the sampler's statistics say nothing of resampled draws
         groups["sample_stats"] = groups["chains"][list(stats)].drop_attrs()
+    for n, reading in enumerate(run.problem.others, start=2):
+        groups[f"series_{n}"] = _reading_group(reading)
     for n, label in enumerate(spec.covariates):
         groups[f"covariate_{n}"] = _reading_group(run.problem.covariates[label])
     if (events := run.events) is not None:
@@ -98,11 +97,29 @@ def _groups(run: Run) -> dict[str, xr.Dataset]:
     return groups
 
 
+def _data_groups(problem: Problem) -> dict[str, xr.Dataset]:
+    data, spec = problem.observations, problem.spec
+    step = "observation" if problem.sequences else str(data.index.name)
+    coords: dict[str, Any] = {str(data.index.name): (step, data.index.to_numpy())}
+    if problem.sequences:
+        coords["sequence"] = step, np.array(spec.series, object)[data.is_start.cumsum() - 1]
+    if spec.is_joint:
+        coords["series"] = np.array(spec.series, object)
+    y, observed = (
+        ((step, "series"), x) if spec.is_joint else (step, x[:, 0]) for x in (data.values, data.is_observed)
+    )
+    return {
+        "observed_data": xr.Dataset({"y": y}, coords),
+        "constant_data": xr.Dataset({"observed": observed, "starts_sequence": (step, data.is_start)}, coords),
+    }
+
+
 def from_tree(tree: Any) -> Run:
     root, spec, em = tree.attrs, Spec(**json.loads(tree.attrs["spec"])), tree["em"].attrs
     covariates = {label: _reading(tree[f"covariate_{n}"]) for n, label in enumerate(spec.covariates)}
+    others = tuple(_reading(tree[f"series_{n}"]) for n in range(2, len(spec.series) + 1))
     counts = dict(json.loads(root.get("regime_counts", "[]")))
-    problem = Problem(_reading(tree["series"]), spec, root["transform_reason"], covariates, counts)
+    problem = Problem(_reading(tree["series"]), spec, root["transform_reason"], covariates, counts, others)
     optimum = Optimum(
         params=_params(tree["em"], spec),
         log_likelihood=float(em["log_likelihood"]),

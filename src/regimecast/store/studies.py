@@ -19,9 +19,12 @@ def summarise_backtest(backtest: Backtest) -> dict[str, Any]:
     label, delays = problem.observations.cadence.label, hindsight.episodes["delay"]
     summary = heading(problem) | {
         "kind": "point-in-time",
-        "first_date": label(backtest.table.index[0]),
-        "last_date": problem.observations.date_of(-1),
+        "first_date": label(backtest.lead.table.index[0]),
+        "last_date": label(backtest.lead.table.index[-1]),
         "observations": len(backtest.table),
+        "sequences": {
+            name: {"disagreement": each.hindsight.disagreement} for name, each in backtest.sequences.items()
+        },
         "transform": problem.spec.transform,
         "regimes": problem.spec.regime_names,
         "spec": problem.spec.model_dump(exclude_none=True),
@@ -68,6 +71,7 @@ def read_history(path: Path) -> tuple[pd.DataFrame, Spec]:
     folder = Folder(path, BACKTEST)
     try:
         table = pd.read_csv(folder.file(BACKTEST.store), index_col="date")
+        table = table[table["sequence"] == table["sequence"].iloc[0]] if "sequence" in table else table
         table = table if table.index.dtype.kind == "i" else table.set_axis(pd.to_datetime(table.index))
         return table, Spec(**(folder.summary() or {})["spec"])
     except (OSError, ValueError, KeyError):

@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from regimecast.data import SAMPLE_NOTICE
-from regimecast.data.screening.account import newest_set_aside
 from regimecast.data.screening.calendars import stale_after_days
 from regimecast.forecast.forecasts import Forecast
 from regimecast.model import INTERVAL, Problem, describe
@@ -22,8 +21,10 @@ def heading(problem: Problem) -> dict[str, Any]:
     reading = problem.reading
     return {
         "regimecast": version("regimecast"),
-        "name": str(reading.series.name),
-        "title": reading.title,
+        "name": problem.title if problem.others else str(reading.series.name),
+        "title": problem.title,
+        "sources": [[each.source, each.column, each.options.ticker] for each in problem.others],
+        "pooled": problem.spec.pooled,
         "source": reading.source,
         "column": reading.column,
         "sheet": reading.options.sheet,
@@ -37,7 +38,7 @@ def heading(problem: Problem) -> dict[str, Any]:
 
 def summarise(results: Results) -> dict[str, Any]:
     run, em, diagnostics, profile = results.run, results.em, results.diagnostics, results.regimes
-    problem, data, surprises = run.problem, results.observations, results.surprises
+    problem, data, surprises = run.problem, results.lead.observations, results.surprises
     summary = heading(problem) | {
         "observations": len(run.hmm.observed),
         "skipped": problem.skipped,
@@ -45,7 +46,9 @@ def summarise(results: Results) -> dict[str, Any]:
         "first_date": data.date_of(0),
         "last_date": data.date_of(-1),
         "stale_after_days": stale_after_days(data.index),
-        "left_out": newest_set_aside(problem.flags, problem.reading),
+        "left_out": problem.left_out,
+        "series": _series(results),
+        "contrasts": results.contrasts,
         "transform": problem.spec.transform,
         "rounding": bool(problem.spec.rounding),
         "time_of_day": bool(problem.spec.time_of_day),
@@ -76,10 +79,7 @@ def summarise(results: Results) -> dict[str, Any]:
         "regime_counts": problem.regime_counts or None,
         "posterior": {name: describe(run.posterior.draws[name]) for name in problem.spec.parameters},
         "symbol_chances": symbol_chances(run).to_numpy() if problem.spec.symbols else None,
-        "profile": {
-            name: {key: profile[name, key].tolist() for key in profile[name]}
-            for name in profile.columns.unique(0)
-        },
+        "profile": _profile(profile),
         "boundaries": results.boundaries.to_dict("records"),
         "em": {
             "method": em.method,
@@ -114,12 +114,37 @@ def summarise(results: Results) -> dict[str, Any]:
     return plain(summary)
 
 
+def _profile(table: pd.DataFrame) -> dict[str, Any]:
+    return {name: {key: table[name, key].tolist() for key in table[name]} for name in table.columns.unique(0)}
+
+
+def _series(results: Results) -> list[dict[str, Any]]:
+    """Each of several."""
+    problem, profiles, rows = results.run.problem, results.regimes_by_series, []
+    for name, reading, steps in zip(problem.spec.series, problem.readings, problem.frames, strict=False):
+        values, own = steps["trusted"].dropna(), results.sequences.get(name)
+        rows.append(
+            {
+                "name": name,
+                "source": reading.source,
+                "column": reading.column,
+                "transform": problem.spec.transforms[name],
+                "last_date": results.observations.cadence.label(values.index[-1]),
+                "stale_after_days": stale_after_days(values.index),
+                "value": values.iloc[-1],
+                "now": own and asdict(own.now),
+                "profile": _profile(profiles[name]),
+            }
+        )
+    return rows
+
+
 def _forecast(forecast: Forecast, problem: Problem) -> dict[str, Any]:
     def as_lists(value: Any) -> Any:
         if isinstance(value, pd.DataFrame):
             return {str(name): column.tolist() for name, column in value.items()}
         if isinstance(value, dict):
-            return {str(key): item for key, item in value.items()}
+            return {str(key): as_lists(item) for key, item in value.items()}
         return value.tolist() if isinstance(value, pd.Series) else value
 
     dates = problem.observations.cadence.labels(forecast.quantiles.index)

@@ -6,7 +6,7 @@ from typing import Any
 
 from regimecast.wording import age_in_days, counted
 
-_NEEDED = {"now", "diagnostics", "title", "last_date", "stale_after_days", "left_out", "screening", "regimes"}
+_NEEDED = {"now", "diagnostics", "title", "last_date", "stale_after_days", "left_out", "screening", "series"}
 
 
 @dataclass(frozen=True)
@@ -42,13 +42,17 @@ def standing(summary: dict[str, Any], found_by_update: Sequence[str] = ()) -> St
     )
 
 
-def nothing_new(summary: dict[str, Any]) -> list[str]:
-    """What it means that an update brought nothing."""
-    found = standing(summary)
-    if not found.stale or summary["left_out"]:
-        return []
-    age = counted(found.age_days or 0, "day")
-    return [f"The source is stale: it has nothing after {summary['last_date']}, {age} ago."]
+def stale_sources(summary: dict[str, Any], brought_news: Sequence[bool]) -> list[str]:
+    """After an update, which `brought_news` or not of each series."""
+    found = []
+    for series, is_new in zip(summary["series"] or [summary], brought_news, strict=True):
+        age = age_in_days(series["last_date"]) or 0
+        if not (is_new or summary["left_out"]) and age > (series["stale_after_days"] or age):
+            whose = f"The source of {series['name']}" if summary["series"] else "The source"
+            found.append(
+                f"{whose} is stale: it has nothing after {series['last_date']}, {counted(age, 'day')} ago."
+            )
+    return found
 
 
 def is_complete(summary: dict[str, Any] | None) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Callable
 from functools import cache, partial
 
 from regimecast import data
-from regimecast.api.inputs import read_for, reread
+from regimecast.api.inputs import read_for
+from regimecast.api.rereading import reread
 from regimecast.daily.watchlist import explain
 from regimecast.data import SERVICES, Reading, ReadOptions
 from regimecast.data.sources import failures

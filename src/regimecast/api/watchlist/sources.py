@@ -3,8 +3,9 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -12,11 +13,12 @@ import pandas as pd
 from regimecast.data import SERVICES, public_name
 from regimecast.data.formats.delimited import text_from_bytes
 from regimecast.errors import InputError
-from regimecast.wording import printable, slug
+from regimecast.wording import printable, slug, some_of
 
 _NAMED = re.compile(rf"({'|'.join(SERVICES)}|sample):(.*)", re.IGNORECASE)
 _COMMENT = re.compile(r"(^|\s)#.*")
 _OPTION = re.compile(r"\s+--([a-z-]+)[\s=]+")
+_POOLED = re.compile(r"\s+--pooled\b")
 _DATA_ROW = re.compile(r"(^|[\s,;|])\W{0,2}\d")  # some cell starts with a number
 _EXTENSION = re.compile(r"\.[a-z]{2,7}\b", re.IGNORECASE)
 PICKING = ("column", "sheet", "ticker", "every")  # the options that choose among series
@@ -27,6 +29,21 @@ _MOST_LIST_BYTES, _TELLING_LINES = 2**20, 20
 class Source:
     address: str  # spelt one way, however the user wrote it
     options: tuple[tuple[str, str], ...] = ()  # for reading, sorted by name
+    more: tuple["Source", ...] = ()  # the further series of a joint or a pooled model
+    pooled: bool = False
+
+    @property
+    def parts(self) -> tuple["Source", ...]:
+        return Source(self.address, self.options), *self.more
+
+    def picking(self, option: str, values: Sequence[str]) -> "Source":
+        """A series for each of several columns or tickers."""
+        first, *rest = (
+            Source(x.address, tuple(sorted((dict(x.options) | {option: value}).items())))
+            for x in self.parts
+            for value in values
+        )
+        return replace(first, more=tuple(rest), pooled=self.pooled)
 
     @property
     def name(self) -> str:
@@ -34,20 +51,25 @@ class Source:
 
     @property
     def label(self) -> str:
+        if self.more:
+            return some_of([part.label for part in self.parts])
         picked = [value for option, value in self.options if option in PICKING]
         return printable(f"{self.name} ({', '.join(picked)})") if picked else self.name
 
     @property
     def folder(self) -> str:
         """Depends on this source alone, so it stays the same as the list changes."""
-        identity = "\0".join([self.address, *map("=".join, self.options)])
+        words = [word for part in self.parts for word in (part.address, *map("=".join, part.options))]
+        identity = "\0".join(words + ["pooled"] * self.pooled)
         return f"{slug(self.label)}-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:10]}"
 
 
 def gather(given: Iterable[str | os.PathLike[str]]) -> list[Source]:
     """Each source once, in order, with files that list sources opened up."""
     sources = (_source(os.fspath(each)) for each in given)
-    unique = dict.fromkeys(entry for source in sources for entry in _listed(source.address) or [source])
+    unique = dict.fromkeys(
+        entry for source in sources for entry in ([] if source.more else _listed(source.address)) or [source]
+    )
     if not unique:
         raise InputError("there is nothing to watch: name a source, or a file that lists some")
     return list(unique)
@@ -61,13 +83,22 @@ def labels(sources: list[Source]) -> list[str]:
 
 
 def _source(entry: str, base: Path = Path()) -> Source:
-    """An entry may end in reading options, as in `prices.csv --column AAPL`."""
-    whole, (place, *rest) = _address(entry, base), _OPTION.split(entry)
-    if os.path.isfile(whole):  # noqa: PTH113 (never raises)
+    """An entry may end in reading options, as in `prices.csv --column AAPL`, and join several by `+`."""
+    if os.path.isfile(whole := _address(entry, base)):  # noqa: PTH113 (never raises)
         return Source(whole)
-    pairs = zip(rest[::2], rest[1::2], strict=True)
-    options = {name.replace("-", "_"): _unquoted(value) for name, value in pairs}
-    return Source(_address(_unquoted(place), base), tuple(sorted(options.items())))
+    entry, pooled = _POOLED.subn("", entry)
+    first, *rest = (part for piece in entry.split(" + ") for part in _one_source(piece.strip(), base).parts)
+    return replace(first, more=tuple(rest), pooled=bool(pooled))
+
+
+def _one_source(entry: str, base: Path) -> Source:
+    place, *rest = _OPTION.split(entry)
+    source, options = Source(_address(_unquoted(place), base)), defaultdict(list)
+    for name, value in zip(rest[::2], rest[1::2], strict=True):
+        options[name.replace("-", "_")].append(_unquoted(value))
+    for name, values in options.items():
+        source = source.picking(name, values if name in ("column", "ticker") else values[-1:])
+    return source
 
 
 def _unquoted(text: str) -> str:

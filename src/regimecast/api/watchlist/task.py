@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from regimecast.api.fit import Fit, fit
+from regimecast.daily.updating import Changes
 from regimecast.daily.watchlist import Action
 from regimecast.data import Reading
 from regimecast.inference import Run
@@ -13,7 +14,7 @@ from regimecast.store.replacing import loss
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    reading: Reading
+    readings: list[Reading]
     covariates: dict[str, Reading]
     spec: Spec
     seed: int
@@ -26,21 +27,20 @@ class Done:
     action: Action
     files: dict[str, bytes]  # the whole run folder, or nothing if it stands as it is
     loss: str | None  # why the known run must be kept beside them
-    brought_news: bool
+    changes: Changes | None
 
 
 def perform(task: Task) -> Done:
     with parallel.one_thread():
         fitted, action = _current(task)
         files = {} if action == "unchanged" and task.has_all_files else fitted.files()
-        is_new = not task.known or bool(fitted.changes and fitted.changes.new_observations)
-        return Done(action, files, loss(task.known, fitted.run) if task.known else None, is_new)
+        return Done(action, files, loss(task.known, fitted.run) if task.known else None, fitted.changes)
 
 
 def _current(task: Task) -> tuple[Fit, Action]:
     if task.known is None:
-        return fit(task.reading, task.spec, task.seed, covariates=task.covariates), "fitted"
-    fitted = Fit(task.known).update(task.reading, covariates=task.covariates)
+        return fit(task.readings, task.spec, task.seed, covariates=task.covariates), "fitted"
+    fitted = Fit(task.known).update(task.readings, covariates=task.covariates)
     if fitted.changes is None:
         return fitted, "unchanged"
     return fitted, "refitted" if fitted.changes.refit_reason else "updated"

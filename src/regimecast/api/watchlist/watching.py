@@ -50,6 +50,13 @@ def watch(
     if workers is not None and workers < 1:
         raise InputError(f"workers must be at least 1, not {workers}")
     listed = gather([sources] if isinstance(sources, str | os.PathLike) else sources)
+    for name in ("column", "ticker"):
+        if isinstance(values := options.get(name), list | tuple):
+            options[name] = values[0] if len(values) == 1 else None
+            listed = [
+                each.picking(name, values) if len(values) > 1 and name not in dict(each.options) else each
+                for each in listed
+            ]
     model, how, folder = as_spec(spec), ReadOptions.of(**options), Folder(Path(out), WATCHLIST)
     folder.require_ours()
     pool = Cluster(scheduler, workers) if scheduler else Processes(workers)
@@ -99,7 +106,12 @@ class _Round:
             action, problem = self._bring_up(source, folder), None
         except Exception as error:  # whatever is wrong with one series, the others go on
             covariates = (covariate.source for covariate in self.spec.covariates.values())
-            paths = source.address, str(folder.path), str(folder.path / RUN.store), *covariates
+            paths = (
+                *(part.address for part in source.parts),
+                str(folder.path),
+                str(folder.path / RUN.store),
+                *covariates,
+            )
             action, problem = "failed", explain(error, *paths).removeprefix(f"{source.name}: ")
         with suppress(InputError):
             summary = repaired_summary(folder)
@@ -109,7 +121,9 @@ class _Round:
         """If its run is of another column or ticker than the options ask for, this is another series."""
         asked = {name: str(x) for name, x in self.options.given.items() if name in PICKING}
         with suppress(InputError):
-            if asked := {name: x for name, x in asked.items() if name not in dict(source.options)}:
+            if not source.more and (
+                asked := {name: x for name, x in asked.items() if name not in dict(source.options)}
+            ):
                 held = load(self.out / source.folder).run.problem.reading
                 same = {
                     (name, str(x).casefold())
@@ -131,17 +145,20 @@ class _Round:
                     raise InputError("another process changed this run meanwhile: watch it again")
                 keep_run(folder, task.known, done.loss)
                 folder.write(done.files)
-        note_source(folder, repaired_summary(folder), task.reading, done.brought_news)
+        if task.known:
+            note_source(folder, repaired_summary(folder), task.readings, done.changes)
         return done.action
 
     def _task(self, source: Source, folder: Folder, is_known: bool) -> Task:
         folder.require_ours()
         known = load(folder.path).run if is_known else None
-        spec = known.problem.spec if known else self.spec
+        spec = known.problem.spec if known else self.spec.replace(pooled=True) if source.pooled else self.spec
+        earlier = known.problem.readings if known else [None] * len(source.parts)
         return Task(
-            reading=self.reader.series(
-                spec, source.address, self._options_for(source), known.problem.reading if known else None
-            ),
+            readings=[
+                self.reader.series(spec, part.address, self._options_for(part), held)
+                for part, held in zip(source.parts, earlier, strict=True)
+            ],
             covariates=self.reader.covariates(spec, known.problem.covariates if known else {}),
             spec=spec,
             seed=self.seed,

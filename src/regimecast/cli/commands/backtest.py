@@ -23,7 +23,7 @@ _FORMS = {
 
 
 def backtest(
-    source: options.Source = "sample:vix",
+    sources: options.Sources = None,
     *,
     first: Annotated[str, typer.Option("--from", metavar="DATE", help="The first date of the history.")],
     window: Annotated[
@@ -44,11 +44,11 @@ def backtest(
     from regimecast.api import backtest as api
     from regimecast.store.folder import BACKTEST
 
-    reading = what.read(source, spec)
-    folder = destination.folder(reading, BACKTEST)
+    readings = what.read(sources, spec)
+    folder = destination.folder(readings, BACKTEST)
     with resumable(), progress_bars() as progress:
         result = api.backtest(
-            reading,
+            readings,
             first,
             spec,
             seed,
@@ -67,6 +67,8 @@ def _print(summary: dict[str, Any]) -> None:
         f"{summary['title']}: {summary['observations']:,} point-in-time rows from {summary['first_date']}.",
         "bold",
     )
+    if summary["sources"]:
+        say(f"The scores{' and hindsight' * summary['pooled']} below are of the first series.")
     if len(summary["regimes"]) > 1:
         _print_hindsight(summary["hindsight"], summary["step"])
     for name, fits in summary["refits"].items():

@@ -27,7 +27,7 @@ _FORMS = {
 
 
 def compare(
-    source: options.Source = "sample:vix",
+    sources: options.Sources = None,
     *,
     first: Annotated[
         str | None, typer.Option("--from", metavar="DATE", help="The first date scored. Default: halfway.")
@@ -48,10 +48,10 @@ def compare(
 
     counts = _counts(regimes) if regimes else None if files else api.USUAL_COUNTS
     specs = {name: overrides.applied_to(spec) for name, spec in api.by_name(files).items()}
-    reading = what.read(source, next(iter(specs.values())))
-    folder = destination.folder(reading, COMPARISON)
+    readings = what.read(sources, next(iter(specs.values())))
+    folder = destination.folder(readings, COMPARISON)
     with progress_bars() as progress:
-        result = api.compare(reading, specs, counts, first, seed, progress=progress)
+        result = api.compare(readings, specs, counts, first, seed, progress=progress)
         result.save(folder, report=not destination.no_report)
     destination.announce(folder, result.summary, _print)
 

@@ -14,7 +14,7 @@ from regimecast.cli.summary import print_failure, print_summary
 
 
 def fit(
-    source: options.Source = "sample:vix",
+    sources: options.Sources = None,
     *,
     destination: Destination,
     seed: options.Seed = 1,
@@ -28,11 +28,11 @@ def fit(
     from regimecast.data.sources.events import read_events
     from regimecast.store.folder import RUN
 
-    reading = what.read(source, spec)
-    folder = destination.folder(reading, RUN)
+    readings = what.read(sources, spec)
+    folder = destination.folder(readings, RUN)
     marks = read_events(events) if events else None
     with progress_bars() as progress:
-        fitted = api.fit(reading, spec, seed, progress).with_events(marks)
+        fitted = api.fit(readings, spec, seed, progress).with_events(marks)
         fitted.save(folder, report=not destination.no_report)
     destination.announce(folder, fitted.summary, print_summary)
     exit_by_diagnostics(fitted.summary)

@@ -59,8 +59,13 @@ def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
         headings.append(f"Above {ahead['above']:g}")
         cells.append(map(chance, ahead["passing"]["at"]))
     rows = enumerate(zip(*cells, strict=True), start=1)
+    if summary["series"]:
+        say(f"Values are of {summary['series'][0]['name']}.")
     print_table(headings, (row for step, row in rows if step in _LANDMARKS or step == horizon))
 
+    for name, own in list(ahead["by_series"].items())[1:]:
+        low, median, high = (own[quantile][-1] for quantile in ("0.05", "0.5", "0.95"))
+        say(f"{name} by then: median {median:.5g} (90%: {low:.5g} to {high:.5g}).")
     within = f"Within {counted(horizon, unit)}"
     others = [f"{name} {chance(p[-1])}" for name, p in ahead["entering"].items() if name != ahead["regime"]]
     if others:

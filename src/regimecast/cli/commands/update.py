@@ -18,7 +18,9 @@ _MOST_MOVES = 8
 
 def update(
     run: options.RunFolder,
-    source: Annotated[str | None, typer.Argument(help="Default: the source that the run last read.")] = None,
+    sources: Annotated[
+        list[str] | None, typer.Argument(metavar="[SOURCE]...", help="Default: those that the run last read.")
+    ] = None,
     refit: Annotated[
         bool, typer.Option("--refit", help="Sample afresh even if reweighting would do.")
     ] = False,
@@ -42,7 +44,7 @@ def update(
         )
     }
     with progress_bars() as progress:
-        summary, changes = update_run(run, source, how.options, refit, paths, progress)
+        summary, changes = update_run(run, sources, how.options, refit, paths, progress)
     found = standing(summary, Folder(run).troubles(summary["last_date"]))
     if as_json:
         print_json(summary | {"update": changes and asdict(changes)} | _marks(found))
@@ -50,7 +52,7 @@ def update(
             tell(note)
     elif changes is None:
         say(f"No new data after {summary['last_date']}: nothing changed.")
-        if source:
+        if sources:
             say("The run records a new source only when that brings something new.")
         print_answer(summary)
         print_failure(summary)
@@ -90,6 +92,11 @@ def now(run: options.RunFolder, as_json: options.Json = False) -> None:
     found = standing(summary, folder.troubles(summary["last_date"]))
     if as_json:
         about = {"name": summary["name"], "age_days": found.age_days, "sample": summary["sample"]}
+        about |= (
+            {"sequences": {each["name"]: each["now"] for each in summary["series"]}}
+            if summary["pooled"] and summary["series"]
+            else {}
+        )
         print_json(
             summary["now"]
             | {"switched": summary["now"]["switched"] and not found.troubles}

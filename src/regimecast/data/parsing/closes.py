@@ -12,6 +12,17 @@ from regimecast.errors import InputError
 _CALENDAR = ("year", "quarter", "month", "day")
 
 
+class SeveralColumns(InputError):
+    def __init__(self, columns: list[Column]) -> None:
+        super().__init__(
+            f"several columns could be the series: choose one of {listing(columns)} with --column"
+        )
+        self.names = [column.name for column in columns]
+
+    def __reduce__(self) -> tuple[type, tuple[str, ...]]:
+        return InputError, self.args
+
+
 def value_column(
     columns: list[Column], dates: list[Column], options: ReadOptions, notes: list[str]
 ) -> Column:
@@ -31,9 +42,7 @@ def value_column(
     if dates and (close := _close_of_bars(candidates, dates[0], options)):
         notes.append(f"Column {names.quoted(close.name)} was taken for the close of the bars, by its shape.")
         return close
-    raise InputError(
-        f"several columns could be the series: choose one of {listing(candidates)} with --column"
-    )
+    raise SeveralColumns(candidates)
 
 
 def _rank(column: Column) -> int:

@@ -68,13 +68,13 @@ def flags(reading: Reading) -> list[Flag]:
     return found
 
 
-def newest_set_aside(found: list[Flag], reading: Reading) -> list[str]:
+def newest_set_aside(reading: Reading) -> list[str]:
     """Why the newest row is not in the answer, if it is not."""
     reasons = reasons_of(reading)
     steps = reading.series.index.drop(reasons.index[reasons == NO_STEP])
     if (reason := reasons.get(steps[-1])) not in (*BAD_VALUES, *BAD_CHANGES):
         return []
-    detail = [each.detail for each in found if each.reason == reason][-1]
+    detail = [each.detail for each in flags(reading) if each.reason == reason][-1]
     return [f"The newest value is left out of the answer. {detail}"]
 
 

@@ -65,20 +65,32 @@ def reasons_of(reading: Reading) -> pd.Series:
     return everything.loc[index[0] : index[-1]]
 
 
-def on_steps(reading: Reading, transform: Transform) -> pd.DataFrame:
-    """By step: the value `as_read`, the same if it is `trusted`, as `modelled`, and the `previous` step.
+def rows_of(reading: Reading) -> pd.DataFrame:
+    """By step: the value `as_read`, the same if it is `trusted`, and whether the change into it `breaks`."""
+    series, reasons = reading.series, reasons_of(reading)
+    if reasons.empty:
+        return pd.DataFrame({"as_read": series, "trusted": series, "breaks": False})
+    series = series.reindex(series.index.union(reasons.index)).drop(reasons.index[reasons == NO_STEP])
+    why = reasons.reindex(series.index)
+    columns = {
+        "as_read": series,
+        "trusted": series.mask(why.isin(BAD_VALUES)),
+        "breaks": why.isin(BAD_CHANGES),
+    }
+    return pd.DataFrame(columns)
+
+
+def with_modelled(rows: pd.DataFrame, transform: Transform) -> pd.DataFrame:
+    """Also by step: the value as `modelled`, and the `previous` step.
 
     Rows that are set aside at the end are no steps yet, so the answer stays that of the last good one.
     """
-    series, reasons = reading.series, reasons_of(reading)
-    if reasons.empty:
-        trusted, modelled = series, transform.apply(series)
-    else:
-        series = series.reindex(series.index.union(reasons.index)).drop(reasons.index[reasons == NO_STEP])
-        why = reasons.reindex(series.index)
-        trusted = series.mask(why.isin(BAD_VALUES))
-        modelled = transform.apply(trusted).reindex(series.index).mask(why.isin(BAD_CHANGES))
-        last = trusted.mask(why.isin(BAD_CHANGES)).last_valid_index()
-        modelled = modelled.loc[modelled.first_valid_index() : last]
-    columns = {"as_read": series, "trusted": trusted, "previous": series.index.to_series().shift()}
-    return pd.DataFrame(columns).reindex(modelled.index).assign(modelled=modelled)
+    modelled = transform.apply(rows["trusted"]).reindex(rows.index).mask(rows["breaks"])
+    first, last = modelled.first_valid_index(), rows["trusted"].mask(rows["breaks"]).last_valid_index()
+    return rows.assign(modelled=modelled, previous=rows.index.to_series().shift()).loc[first:last]
+
+
+def on_steps(reading: Reading, transform: Transform) -> pd.DataFrame:
+    """The steps of one series alone. Unscreened, it has none where its change is undefined."""
+    steps = with_modelled(rows_of(reading), transform)
+    return steps.dropna(subset="modelled") if reading.screening is None else steps

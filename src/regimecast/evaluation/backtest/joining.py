@@ -4,12 +4,15 @@ import numpy as np
 import pandas as pd
 
 from regimecast.errors import InputError
-from regimecast.model import Hmm, Spec
+from regimecast.model import Problem, Spec
 
 
-def matched(table: pd.DataFrame, spec: Spec, hmm: Hmm) -> pd.DataFrame:
-    """The probabilities on the fit's own dates, by regime name."""
-    names, values = hmm.spec.regime_names, hmm.observations.as_read
+def matched(table: pd.DataFrame, spec: Spec, fitted: Problem) -> pd.DataFrame:
+    """The probabilities on the fit's own dates, by regime name. Of pooled series, they are the first's."""
+    names, values = (
+        fitted.spec.regime_names,
+        next(iter(fitted.sequences.values()), fitted).observations.as_read,
+    )
     columns = [f"p_{name}" for name in names]
     if list(table.filter(regex="^p_")) != columns:
         raise InputError(f"the backtest's regimes are not the fit's: {', '.join(names)}")
@@ -17,7 +20,7 @@ def matched(table: pd.DataFrame, spec: Spec, hmm: Hmm) -> pd.DataFrame:
     is_same = np.isclose(common["value"], values.loc[common.index], rtol=0.1, equal_nan=True)
     if common.empty or not is_same.mean() > 0.9:
         raise InputError("the backtest is of another series, or of other dates, than the fit")
-    ours, theirs = hmm.spec.meaning, spec.meaning
+    ours, theirs = fitted.spec.meaning, spec.meaning
     if key := next((key for key in ours if ours[key] != theirs[key]), None):
         raise InputError(
             f"the backtest is of another model, with {key} {theirs[key]} where the fit has {ours[key]}: "

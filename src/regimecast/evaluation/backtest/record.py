@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy import ndarray
+from scipy.special import logsumexp
 
 from regimecast import markov
 from regimecast.evaluation.backtest.scores import HORIZONS, MEASURES, PATHS, Targets, known_ahead
@@ -89,7 +90,7 @@ class Recorder:
             hmm = walk.hmm[: steps - self._offset(name)]
             digest.update(repr((hmm.spec, walk.seed, walk.window, hmm.observations.date_of(-1))).encode())
             digest.update(hmm.observations.values.tobytes())
-            digest.update(b"".join(hmm.data[key].tobytes() for key in hmm.spec.regressions))
+            digest.update(b"".join(column.tobytes() for column in hmm.exogenous.values()))
         return digest.hexdigest()
 
     def _save(self, checkpoint: Path, record: Record) -> None:
@@ -128,12 +129,13 @@ class Recorder:
             rng = np.random.default_rng(seed)  # shared luck cancels out of the difference
             future = self._origin(model, days[model]).simulate(PATHS, HORIZONS[-1], rng)
             scores = self.targets.score(step, future.values, partial(future.log_density, HORIZONS - 1))
-            exact = record["one step"][step] if name == FORECASTER else self._one_step(model, days[model])
+            is_known = name == FORECASTER and not future.hmm.spec.is_joint
+            exact = record["one step"][step] if is_known else self._one_step(model, days[model], alone=True)
             scores[0, [MEASURES.index("log_score"), MEASURES.index("pit")]] = exact
             record[f"{name} scores"][step] = scores
 
         origin = self._origin(REGIMES, days[REGIMES])
-        labels = future.regimes if forecaster == REGIMES else origin.label(future.values, rng)
+        labels = future.regimes if forecaster == REGIMES else origin.label(future, rng)
         self._write_odds(record, step, origin, labels[:, HORIZONS - 1])
 
     def _write_odds(self, record: Record, step: int, origin: Origin, labels: ndarray) -> None:
@@ -144,18 +146,26 @@ class Recorder:
         odds = np.eye(spec.regimes)[labels].mean(axis=0), powers, markov.stationary(mean["A"]) + 0 * powers
         record["labels"][step] = odds
         if self.targets and self.targets.is_level and spec.has_fixed_distributions:
-            below = hmm.emission.cdf(mean, {"y": self.targets.thresholds}).T
+            below = spec.margin.cdf(hmm.emission.marginal(mean, 0), {"y": self.targets.thresholds}).T
             record["powers of A event"][step] = 1 - (powers * below).sum(axis=1)
 
-    def _one_step(self, name: str, day: Day) -> tuple[float, float]:
-        """The log score and the PIT, exactly rather than from paths."""
+    def _one_step(self, name: str, day: Day, alone: bool = False) -> tuple[float, float]:
+        """The log score, of all series or the first `alone`, and the first's PIT. Both are exact."""
         if np.isnan(self.walks[name].hmm.observations.values[day.step]).all():
             return np.nan, np.nan
         if self.walks[name].hmm.spec.symbols:
             return day.move.log_score, np.nan
-        before = day.move.before
-        below = self.walks[name].hmm[day.step : day.step + 1].cdf(before.draws)[:, 0]
-        return day.move.log_score, float(before.weights @ (day.move.predicted * below).sum(axis=1))
+        before, today, log_score = (
+            day.move.before,
+            self.walks[name].hmm[day.step : day.step + 1],
+            day.move.log_score,
+        )
+        chances, view = before.weights[:, None] * day.move.predicted, today.view()
+        if alone and today.spec.is_joint:
+            densities = view.log_emission(np, today.emission.marginal(before.draws, 0), view.data)
+            log_score = float(logsumexp(densities[..., 0], b=chances))
+        is_seen = today.observations.is_observed[0, 0]
+        return log_score, float((chances * today.cdf(before.draws)[:, 0]).sum()) if is_seen else np.nan
 
     def _origin(self, name: str, day: Day) -> Origin:
         """The eve of `day`."""

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from regimecast.evaluation.backtest.hindsight import Hindsight, look_back
 from regimecast.evaluation.backtest.record import FORECASTER, ONE_REGIME, REGIMES, Recorder
 from regimecast.evaluation.backtest.scores import HORIZONS, Targets, targets
 from regimecast.evaluation.backtest.tables import Scores, tabulate
+from regimecast.evaluation.pooled_walk import sequence_walks
 from regimecast.evaluation.walk_forward import WalkForward
 from regimecast.fitting import RESAMPLES
 from regimecast.forecast.forecaster import forecaster_spec, needs_forecaster
@@ -44,6 +46,12 @@ class Backtest:
     scores: Scores | None
     event: str | None  # what the Brier scores' question "event" asks, in words
     seconds: float
+    sequences: dict[str, "Backtest"] = field(default_factory=dict)  # of each pooled series
+
+    @property
+    def lead(self) -> "Backtest":
+        """That of the first pooled series, which the hindsight and scores are of, or else this one."""
+        return next(iter(self.sequences.values()), self)
 
     @property
     def probabilities(self) -> pd.DataFrame:
@@ -53,7 +61,7 @@ class Backtest:
 
 def run(
     spec: Spec,
-    pose: Callable[[Spec], Problem],
+    pose: Callable[..., Problem],
     start: Any,
     plan: Plan,
     checkpoint: Path | None = None,
@@ -61,7 +69,41 @@ def run(
 ) -> Backtest:
     """`pose` settles a spec on the data before `start`, the first date of the history."""
     began, problem = time.perf_counter(), pose(spec)
-    index, spec = problem.observations.index, spec.with_regimes(problem.spec.regimes)
+    spec = spec.with_regimes(problem.spec.regimes)
+    if not problem.sequences:
+        return replace(
+            _run(problem, spec, pose, start, plan, checkpoint, progress), seconds=time.perf_counter() - began
+        )
+    spec, each = (
+        spec.replace(pooled=False, series=(), transforms={}, standards={}, transform=problem.spec.transform),
+        {},
+    )
+    for n, (name, walk) in enumerate(sequence_walks(problem, start, plan.seed, plan.window).items()):
+        own = problem.sequences[name]
+        if own.observations.index[-1] >= start or not n:
+            asked = replace(plan, forecast=False, above=None) if n else plan
+            each[name] = _run(own, spec, partial(pose, alone=True), start, asked, None, progress, walk)
+    table = pd.concat({name: backtest.table for name, backtest in each.items()}, names=["sequence"])
+    return replace(
+        each[problem.spec.series[0]],
+        problem=problem,
+        table=table,
+        sequences=each,
+        seconds=time.perf_counter() - began,
+    )
+
+
+def _run(
+    problem: Problem,
+    spec: Spec,
+    pose: Callable[[Spec], Problem],
+    start: Any,
+    plan: Plan,
+    checkpoint: Path | None,
+    progress: Progress,
+    shared: WalkForward | None = None,
+) -> Backtest:
+    index = problem.observations.index
     first = int(index.searchsorted(start))
     _check(plan, problem)
     if not problem.observations.is_observed[first:].any():
@@ -80,7 +122,7 @@ def run(
     walks = {
         name: WalkForward(each.hmm, plan.seed, plan.window, year if plan.window else np.inf)
         for name, each in problems.items()
-    }
+    } | ({REGIMES: shared} if shared else {})
     with parallel.single_threaded_blas():
         record = Recorder(walks, first, goals, checkpoint).run(progress)
         refits = [
@@ -95,7 +137,7 @@ def run(
             refits += [(baselines.GARCH, date, converged, False) for date, converged in fits]
             scores = tabulate(record, theirs, goals, first, index)
         progress("Looking back with all the data", 0, None)
-        final = WalkForward(problem.hmm, plan.seed).refit(len(index) - 1, RESAMPLES)
+        final = walks[REGIMES].final(RESAMPLES)
         smoothed = mean_probabilities(problem.hmm, final.posterior.reported_draws)[1]
 
     known, later = (
@@ -113,7 +155,7 @@ def run(
         hindsight=look_back(known, later),
         scores=scores,
         event=_in_words(problem, goals) if goals else None,
-        seconds=time.perf_counter() - began,
+        seconds=0,
     )
 
 
@@ -127,7 +169,7 @@ def _baselines(
     progress: Progress,
 ) -> tuple[dict[str, np.ndarray], list[tuple[Any, bool]]]:
     """Their scores by step, and each GARCH fit's date and success. They skip steps with no observation."""
-    seen, observed = np.flatnonzero(problem.observations.is_observed[:, 0]), problem.hmm.observed
+    seen, observed = np.flatnonzero(problem.observations.is_observed[:, 0]), problem.hmm.view().observed
     terms = {label: x[-len(problem.hmm) :][seen] for label, x in terms.items()}
     goals, first = replace(goals, outcomes=goals.outcomes[seen]), int(seen.searchsorted(first))
     scores, converged = baselines.walk(

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy import ndarray
 
 from regimecast.evaluation.backtest.record import FORECASTER, LABEL_RULES, Record
-from regimecast.evaluation.backtest.scores import HORIZONS, Targets
+from regimecast.evaluation.backtest.scores import HORIZONS, MEASURES, Targets
 from regimecast.evaluation.significance import difference
 from regimecast.model import TAILS
 
@@ -33,7 +33,7 @@ def tabulate(
     scores = {name.removesuffix(" scores"): x for name, x in record.items() if name.endswith(" scores")}
     scores |= baselines
     values, pit, brier, reliability = [], [], [], []
-    is_scored = ~np.isnan(record["one step"][:, 0])
+    is_scored = ~np.isnan(scores[FORECASTER][:, 0, MEASURES.index("pit")])
     for n, horizon in enumerate(HORIZONS.tolist()):
         steps = first + np.flatnonzero(~np.isnan(targets.outcomes[first:, n]) & is_scored[first:])
         if len(steps) < 2:
@@ -62,7 +62,7 @@ def tabulate(
                 )
                 reliability += [key | row for row in _reliability(forecasts[name].ravel(), happened.ravel())]
     daily = pd.DataFrame({name: each[first:, 0, 0] for name, each in scores.items()}, index[first:])
-    daily = daily[is_scored[first:]]
+    daily = daily[(is_scored & ~np.isnan(targets.outcomes[:, 0]))[first:]]
     return Scores(*map(pd.DataFrame, (values, pit, brier, reliability)), daily)  # type: ignore[call-arg]
 
 

@@ -22,8 +22,9 @@ _TOLERANCE = 0.3  # in posterior sds, which the resamples' own spread dwarfs
 
 def block_length(hmm: Hmm, params: Params) -> int:
     """Andrews's rule for an AR(1): at least two of the longest visits, and at most a quarter of the data."""
-    centred, size = hmm.observed.values - hmm.observed.values.mean(), len(hmm)
-    rho = min(abs(centred[1:] @ centred[:-1]) / (centred @ centred), 0.999)
+    values, size = hmm.observations.values, len(hmm)
+    centred = np.nan_to_num(values - np.nanmean(values, axis=0))
+    rho = min((abs((centred[1:] * centred[:-1]).sum(axis=0)) / (centred**2).sum(axis=0)).max(), 0.999)
     andrews = (6 * size * (rho / (1 - rho**2)) ** 2) ** (1 / 3)
     visits = 2 * np.nan_to_num(markov.expected_durations(params["A"]), posinf=0).max()
     return round(min(max(andrews, visits, size ** (1 / 3)), size / 4))

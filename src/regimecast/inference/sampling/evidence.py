@@ -19,7 +19,10 @@ def log_integral(
     """
     half, size = draws.shape[1] // 2, draws.shape[2]
     fitted, kept = draws[:, :half].reshape(-1, size), draws[:, half:].reshape(-1, size)
-    mean, root = fitted.mean(axis=0), np.linalg.cholesky(np.cov(fitted.T) + 1e-9 * np.eye(size))
+    # The draws are preconditioned, so in many dimensions their correlations are mostly noise.
+    covariance, trust = np.atleast_2d(np.cov(fitted.T)), len(fitted) / (len(fitted) + size**2 / 2)
+    covariance = trust * covariance + np.diag((1 - trust) * covariance.diagonal() + 1e-9)
+    mean, root = fitted.mean(axis=0), np.linalg.cholesky(covariance)
     normals = rng.standard_normal(kept.shape)
 
     def log_ratios(values: ndarray, z: ndarray) -> ndarray:

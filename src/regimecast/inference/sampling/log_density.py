@@ -16,7 +16,7 @@ from pytensor.graph import graph_replace, vectorize_graph
 
 from regimecast.inference.sampling.linking import link
 from regimecast.inference.sampling.native import Native
-from regimecast.model import Hmm, Params
+from regimecast.model import Hmm, Params, Spec
 from regimecast.model.graph import pymc_model
 from regimecast.runtime import parallel
 
@@ -32,7 +32,7 @@ class _Compiled:
         model = pymc_model.build(hmm, None, ordered_by)
         shared = {variable: variable.type(variable.name) for variable in model.data_vars}
         self.data_types = {variable.name: variable.dtype for variable in shared}
-        self.names = [rv.name for rv in model.free_RVs]
+        self.names = [rv.name.removesuffix(pymc_model.FACTOR) for rv in model.free_RVs]
         maps = [(model.rvs_to_transforms[rv], rv.owner.inputs) for rv in model.free_RVs]
 
         def function(inputs: list[Any], outputs: list[Any]) -> Any:
@@ -97,7 +97,9 @@ class LogDensity:
         return self.posterior(point)
 
     def unconstrain(self, params: Params) -> ndarray:
-        rows = (params[name][: self.hmm.spec.shape_of(name)[0]] for name in self._compiled.names)
+        spec = self.hmm.spec
+        params = params | {name: np.linalg.cholesky(params[name]) for name in _correlations(spec)}
+        rows = (params[name][: spec.shape_of(name)[0]] for name in self._compiled.names)
         with parallel.PYTENSOR_LOCK:
             return np.concatenate(self._compiled.unconstrain(*rows, *self._data), axis=None)
 
@@ -108,7 +110,9 @@ class LogDensity:
             draws[name] = values.repeat(count // values.shape[1], axis=1)
             if self.hmm.spec.parameters[name].zero_diagonal:
                 draws[name][:, range(count), range(count)] = 0
-        return self.hmm.with_initial(draws)
+        return self.hmm.with_initial(
+            draws | {name: draws[name] @ draws[name].mT for name in _correlations(self.hmm.spec)}
+        )
 
     def log_prior(self, points: ndarray) -> tuple[ndarray, ndarray]:
         """For each row of `points`: the prior's log-density, and the log-Jacobian of the bijectors."""
@@ -148,3 +152,7 @@ class LogDensity:
         pieces = [points[:, part].reshape(-1, *shape) for part, shape in self._parts]
         with parallel.PYTENSOR_LOCK:
             return self._compiled.constrain(*pieces, *self._data)
+
+
+def _correlations(spec: Spec) -> list[str]:
+    return [name for name, parameter in spec.parameters.items() if parameter.is_correlation]

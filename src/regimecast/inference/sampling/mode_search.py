@@ -21,6 +21,7 @@ _MOST_CANDIDATES, _MOST_REFINED = 12, 4
 _SAME_VALUE = 0.02  # in log-likelihood or log-density
 _SAME_MODE = 1.0  # in posterior sds
 _FEWEST_TIES = 4.5  # observations that share one value
+_REACH = 25.0  # in log-likelihood: a joint model's optima further below the best hold no mass
 _WORTH_OPTIMISING = 15.0  # how far below the best mode a relabelling of it may start
 
 
@@ -46,15 +47,22 @@ def search(
     density = LogDensity(hmm)
     if hmm.has_em_step:
         optima = em.search(hmm, seed, extra_starts, progress)
-        return _modes_from(density, _candidates(optima), silent), optima[0]
+        return _modes_from(density, _candidates(hmm, optima), silent), optima[0]
     starts = [guess(hmm, number, seed) for number in range(hmm.spec.sampler.starts)]
+    if hmm.spec.is_joint and not hmm.spec.mean.lags:  # with so many parameters, each gradient search is slow
+        plain = em.gaussian_likeness(hmm)
+        ends = _candidates(plain, em.search(plain, seed, (), progress), np.inf)[:_MOST_REFINED]
+        starts = [starts[0] | end for end in ends]
     found = _modes_from(density, [*starts, *extra_starts], progress)
     return found, _maximum_likelihood(density, found)
 
 
-def _candidates(optima: Sequence[Optimum]) -> list[Params]:
+def _candidates(hmm: Hmm, optima: Sequence[Optimum], reach: float = _REACH) -> list[Params]:
     # A regime made of one repeated value reflects rounding or a stale feed, not the market.
     usable = [optimum for optimum in optima if optimum.collapsed_on < _FEWEST_TIES] or optima
+    if hmm.spec.is_joint:
+        least = max(each.log_likelihood for each in usable) - reach - hmm.free_parameters / 10
+        usable = [optimum for optimum in usable if optimum.log_likelihood >= least]
     return [usable[n].params for n in _distinct([optimum.log_likelihood for optimum in usable])]
 
 
@@ -106,7 +114,7 @@ def _near_swaps(density: LogDensity, best: Mode) -> list[Params]:
 
 def _maximum_likelihood(density: LogDensity, modes: Sequence[Mode]) -> Optimum:
     """By gradient, for models whose EM step has no closed form. The start follows the spec."""
-    floor, optima = SCALE_FLOOR * centre_and_spread(density.hmm.observed.values)[1], []
+    floor, optima = SCALE_FLOOR * centre_and_spread(density.hmm.view().observed.values)[1], []
     for mode in modes[:_MOST_REFINED]:
         maximum = maximise(density.likelihood, mode.point, mode.scales)
         params = density.hmm.in_order(take(density.constrain(maximum.point[None]), 0))

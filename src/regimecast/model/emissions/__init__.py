@@ -2,6 +2,7 @@
 
 from regimecast.model.emissions.base import Emission
 from regimecast.model.emissions.categorical import Categorical
+from regimecast.model.emissions.joint import JointNormal, JointStudentT
 from regimecast.model.emissions.normal import Normal
 from regimecast.model.emissions.skewed_t import SkewedT
 from regimecast.model.emissions.student_t import StudentT
@@ -12,3 +13,4 @@ EMISSIONS: dict[str, type[Emission]] = {
     "skewed-t": SkewedT,
     "categorical": Categorical,
 }
+JOINT_EMISSIONS: dict[str, type[Emission]] = {"normal": JointNormal, "student-t": JointStudentT}

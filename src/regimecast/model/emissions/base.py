@@ -8,6 +8,7 @@ import numpy as np
 from numpy import ndarray
 
 from regimecast.model.component import Arrays, Component
+from regimecast.model.observations import Observations
 from regimecast.model.params import Params
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ class Emission(Component):
     is_cheap: ClassVar[bool] = False  # a gradient recomputes the density quicker than it could store it
     # If the M-step has a closed form: a class built on an `Hmm`, and called on `Params` for an `EmIteration`.
     em_step: ClassVar[type | None] = None
+    em_data: ClassVar[set[str]] = {"y", "is_observed"}  # what that can allow for
 
     @abstractmethod
     def log_density(self, xp: ModuleType, params: Arrays, data: Arrays) -> Any:
@@ -48,13 +50,37 @@ class Emission(Component):
     def draw(self, params: Params, rng: np.random.Generator) -> ndarray:
         """One value for each row of `params`, with no regressors."""
 
+    def prepare(self, observations: Observations, first: int) -> dict[str, ndarray]:
+        """Its data from that step on. Complete data get no mask, and so no slower a graph."""
+        kept = observations[first:]
+        data = {"y": np.array(observations.filled[first:, 0], dtype=np.int32 if self.spec.symbols else float)}
+        data |= {} if kept.is_observed.all() else {"is_observed": kept.is_observed[:, 0].copy()}
+        if self.spec.rounding:  # a change has the errors of both its ends, each uniform over a tick
+            data["rounding"] = kept.ticks[:, 0] ** 2 / 6
+        return data
+
+    def of_paths(self, values: ndarray) -> dict[str, ndarray]:
+        """Its data for simulated values, as (path, series, step), each path with a draw of its own."""
+        return {"y": values}
+
+    def suits_em(self, data: Arrays) -> bool:
+        return bool(self.em_step and data.keys() <= self.em_data and not self.spec.shared)
+
+    def marginal(self, params: Params, series: int) -> Params:
+        """The parameters of one series alone."""
+        return params
+
     def conditional(self, params: Params, data: Arrays) -> Params:
         """For each row of `params`, its distribution at one step, with that step's regressors folded in."""
         return params
 
-    def carried_state(self, draws: Params, seen: Arrays, data: Arrays) -> Params:
+    def carried_state(self, draws: Params, seen: Arrays, data: Arrays, origin: Observations) -> Params:
         """What a simulated path takes on from the data `seen`, as (draw, regime). `conditional` gets it."""
         return {}
+
+    def next_state(self, draws: Params, state: Params, values: ndarray) -> Params:
+        """The carried `state` once each path has taken a step to its `values`."""
+        return state
 
     def ordering_key(self, params: Params) -> ndarray:
         return params[self.spec.order_by]

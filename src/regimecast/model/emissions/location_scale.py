@@ -10,6 +10,7 @@ from numpy import ndarray
 from regimecast.model.component import Arrays, Parameter
 from regimecast.model.emissions.base import Emission
 from regimecast.model.estimates import centre_and_spread
+from regimecast.model.observations import Observations
 from regimecast.model.params import Params
 from regimecast.model.priors import InverseGammaPrior, NormalPrior, Prior
 
@@ -121,7 +122,7 @@ class LocationScale(Emission):
         scale = np.exp(np.minimum(log_scale, params.get("log_scale_cap", np.inf)))
         return {"mu": location, "sigma": scale} | {name: params[name] for name in self.shapes}
 
-    def carried_state(self, draws: Params, seen: Arrays, data: Arrays) -> Params:
+    def carried_state(self, draws: Params, seen: Arrays, data: Arrays, origin: Observations) -> Params:
         """A regressed scale can feed on its own shocks, so paths cap it near its past 99th percentile."""
         if "scale" not in seen:
             return {}
@@ -146,6 +147,6 @@ def _least_squares(hmm: "Hmm", chosen: ndarray | slice = slice(None)) -> tuple[n
     if "mean" not in hmm.data:
         return np.zeros(0), hmm.values[chosen]
     terms, y = hmm.data["mean"][:, chosen].T, hmm.values[chosen]
-    units = np.abs(hmm.data["mean"]).max(axis=1)
+    units = np.abs(hmm.data["mean"]).max(axis=1).clip(min=1e-300)
     slopes = np.linalg.lstsq((terms - terms.mean(axis=0)) / units, y - y.mean())[0] / units
     return slopes, y - terms @ slopes

@@ -2,7 +2,7 @@
 
 import math
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy import ndarray
@@ -27,6 +27,7 @@ class _EmStep:
         self.emission, (self.centre, self.spread) = hmm.emission, centre_and_spread(hmm.observed.values)
         self.z = (hmm.values - self.centre) / self.spread
         self.weights = hmm.observations.is_observed[:, 0].astype(float)
+        self.edges = np.r_[0, np.flatnonzero(hmm.observations.is_start[1:]) + 1, len(hmm)]
         self.probes = {"y": self.centre + self.spread * _PROBES}
 
     def __call__(self, params: Params) -> EmIteration:
@@ -34,7 +35,13 @@ class _EmStep:
         # one call without the GIL, which lets starts run side by side.
         parabolas = self.emission.log_density(np, params, self.probes) @ _THROUGH_PROBES
         log_likelihood, first, moves, (sizes, mean, variance) = _e_step(
-            params["initial"], params["A"], parabolas, self.z, self.weights, regimes_for(len(parabolas))
+            params["initial"],
+            params["A"],
+            parabolas,
+            self.z,
+            self.weights,
+            self.edges,
+            regimes_for(len(parabolas)),
         )
         improved = {
             "initial": shares(first),
@@ -47,6 +54,7 @@ class _EmStep:
 
 class Normal(LocationScale):
     scale_is_sd, is_cheap, em_step = True, True, _EmStep
+    em_data: ClassVar = {"y", "is_observed", "is_start"}
 
     def noise_log_density(self, xp: ModuleType, z: Any, *shapes: Any) -> tuple[Any, Any]:
         varying = z**2
@@ -65,22 +73,39 @@ class Normal(LocationScale):
 
 @summing_kernel
 def _e_step(
-    initial: ndarray, A: ndarray, parabolas: ndarray, z: ndarray, weights: ndarray, regimes: Regimes
+    initial: ndarray,
+    A: ndarray,
+    parabolas: ndarray,
+    z: ndarray,
+    weights: ndarray,
+    edges: ndarray,
+    regimes: Regimes,
 ) -> tuple[float, ndarray, ndarray, ndarray]:
-    """The log-likelihood, the first step's probabilities, expected moves, and each regime's moments."""
+    """The log-likelihood, the first steps' probabilities, expected moves, and each regime's moments."""
     count = len(regimes)
-    log_emission, moments, moves = workspace((count, len(z))), np.empty((3, count)), np.empty((count, count))
+    log_likelihood, first, moves, sums = 0.0, np.zeros(count), np.zeros((count, count)), np.zeros((3, count))
+    for sequence in range(len(edges) - 1):
+        own, counted = (
+            z[edges[sequence] : edges[sequence + 1]],
+            weights[edges[sequence] : edges[sequence + 1]],
+        )
+        log_emission = workspace((count, len(own)))
+        for k in range(count):
+            constant, linear, square = parabolas[k, 0], parabolas[k, 1], parabolas[k, 2]
+            for t in range(len(own)):
+                log_emission[k, t] = counted[t] * (constant + own[t] * (linear + own[t] * square))
+        score, _, by_transition, smoothed, _ = smooth_pass(initial, A, log_emission, regimes, NO)
+        log_likelihood += score
+        for k in range(count):
+            size, total, squares = LEAST_COUNT, 0.0, 0.0
+            for t in range(len(own)):
+                share = counted[t] * smoothed[k, t]
+                size, total, squares = size + share, total + share * own[t], squares + share * own[t] ** 2
+            first[k] += smoothed[k, 0]
+            sums[0, k], sums[1, k], sums[2, k] = sums[0, k] + size, sums[1, k] + total, sums[2, k] + squares
+            for j in range(count):
+                moves[k, j] += A[k, j] * by_transition[k, j]
     for k in range(count):
-        constant, linear, square = parabolas[k, 0], parabolas[k, 1], parabolas[k, 2]
-        for t in range(len(z)):
-            log_emission[k, t] = weights[t] * (constant + z[t] * (linear + z[t] * square))
-    log_likelihood, _, by_transition, smoothed, _ = smooth_pass(initial, A, log_emission, regimes, NO)
-    for k in range(count):
-        size, total, squares = LEAST_COUNT, 0.0, 0.0
-        for t in range(len(z)):
-            share = weights[t] * smoothed[k, t]
-            size, total, squares = size + share, total + share * z[t], squares + share * z[t] ** 2
-        moments[0, k], moments[1, k], moments[2, k] = size, total / size, squares / size - (total / size) ** 2
-        for j in range(count):
-            moves[k, j] = A[k, j] * by_transition[k, j]
-    return log_likelihood, smoothed[:, 0].copy(), moves, moments
+        sums[1, k] /= sums[0, k]
+        sums[2, k] = sums[2, k] / sums[0, k] - sums[1, k] ** 2
+    return log_likelihood, first, moves, sums

@@ -81,6 +81,35 @@ class Simplex(Transform):
         return np.array([np.delete(np.eye(self.size), entry, axis=0) for entry in self.references])
 
 
+@dataclass(frozen=True)
+class CorrelationFactor(Transform):
+    """The Cholesky factor of a correlation matrix, from Fisher's z of its canonical partial correlations."""
+
+    size: int
+    name, ndim_supp = "free", 2
+
+    def forward(self, value: Any, *inputs: Any) -> Any:
+        rows, columns = np.tril_indices(self.size, -1)
+        left = 1 - _times(value**2, self._before)
+        return pt.arctanh(value[..., rows, columns] / pt.sqrt(left[..., rows, columns])) / _STEP
+
+    def backward(self, value: Any, *inputs: Any) -> Any:
+        below, places = np.tri(self.size, k=-1), np.zeros((self.size, self.size), int)
+        places[below > 0] = range(math.comb(self.size, 2))
+        partial = pt.tanh(_STEP * value)[..., places] * below
+        return (partial + np.eye(self.size)) * pt.exp(0.5 * _times(pt.log1p(-(partial**2)), self._before))
+
+    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+        rows, columns = np.tril_indices(self.size, -1)
+        return ((rows - columns + 1) / 2 * pt.log1p(-(pt.tanh(_STEP * value) ** 2)) + math.log(_STEP)).sum(
+            axis=-1
+        )
+
+    @property
+    def _before(self) -> np.ndarray:
+        return np.tri(self.size, k=-1).T
+
+
 def _is_gap(size: int | None) -> np.ndarray:
     return 1 - np.eye(size or 1)[0]
 

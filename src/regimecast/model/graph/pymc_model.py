@@ -14,6 +14,8 @@ from regimecast.model.graph import bijectors
 from regimecast.model.graph.likelihood import marginal_logp
 from regimecast.model.graph.stationary import stationary
 
+FACTOR = "_factor"  # PyMC's LKJ distribution is of a Cholesky factor
+
 
 def model_data(hmm: Hmm) -> dict[str, ndarray]:
     """All that differs between series. It stays out of the graph, so one compilation serves them all."""
@@ -62,6 +64,17 @@ def _variable(hmm: Hmm, name: str, data: dict[str, Any], start: Params | None, i
         getattr(spec.priors, name),
         shape[0] if is_ordered and shape[0] > 1 else None,
     )
+    if parameter.is_correlation:
+        factor = pm.LKJCorr(
+            name + FACTOR,
+            shape[-1],
+            data[f"{name}_eta"],
+            size=shape[:1],
+            initval=np.linalg.cholesky(start[name][: shape[0]]) if start else None,
+            default_transform=bijectors.CorrelationFactor(shape[-1]),
+        )
+        product = (factor[..., None, :] * factor[:, None]).sum(axis=-1)
+        return pm.Deterministic(name, product, dims=None if name in spec.shared else parameter.dims)
     bijector: Any = bijectors.Real(ascending)
     if prior.support == "positive":
         bijector = bijectors.Positive(ascending, parameter.lower)

@@ -62,8 +62,13 @@ class History:
     @cached_property
     def timeline(self) -> Timeline:
         hmm, decoding = self.results.run.hmm, self.results.decoding
-        values, modelled = hmm.observations.shown.to_numpy(), hmm.observations.modelled.to_numpy()
-        curves = [values, -values, -decoding.agreement, *decoding.smoothed.T]
+        modelled = hmm.observations.modelled.to_numpy()
+        curves = [
+            *hmm.observations.trusted.T,
+            *-hmm.observations.trusted.T,
+            -decoding.agreement,
+            *decoding.smoothed.T,
+        ]
         curves.append(self.results.surprises.drift.reindex(hmm.observations.index).to_numpy())
         if hmm.observations.transform.takes_difference:
             curves += [modelled, -modelled]
@@ -81,8 +86,9 @@ class History:
     def colours(self) -> dict[str, str]:
         return regime_colours(self.results.spec.regime_names)
 
-    def series(self) -> Chart:
-        hmm, timeline = self.results.run.hmm, self.timeline
+    def series(self, number: int = 0, height: int = 380) -> Chart:
+        """That one of a joint model's."""
+        hmm, timeline = self.results.run.hmm.view(number), self.timeline
         values = timeline.y(hmm.observations.shown)
         overlays = [
             each
@@ -91,7 +97,7 @@ class History:
         ]
         overlays += timeline.flags(self.events)
         boundaries, headroom = self.boundaries["mean"].tolist(), 0.05 if self.events.empty else 0.15
-        return shaded_series(hmm, timeline, values, overlays, 380, boundaries, headroom)
+        return shaded_series(hmm, timeline, values, overlays, height, boundaries, headroom)
 
     def changes(self) -> Chart:
         """The returns or differences that the model saw."""

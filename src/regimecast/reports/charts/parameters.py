@@ -25,7 +25,7 @@ def distributions(results: Results) -> Chart:
     """Each regime's distribution over a histogram of the data."""
     if results.spec.symbols:
         return _symbols(displays.symbol_chances(results.run))
-    hmm, mixture = results.run.hmm, displays.mixture(results.run, results.decoding.smoothed)
+    hmm, mixture = results.run.hmm.view(), displays.mixture(results.run, results.decoding.smoothed)
     transform, heights = hmm.observations.transform, np.r_[mixture.observed, mixture.observed[-1]]
     traces = [
         line(mixture.edges, heights, "#c3cbd6", 1, "hv", name="data", fill="tozeroy", fillcolor="#e9edf2")
@@ -102,6 +102,36 @@ def transitions(results: Results) -> Chart:
         height=max(290, 90 + 34 * count),
         xaxis=axis | {"side": "top", "title": {"text": f"next {results.observations.cadence.unit}"}},
         yaxis=axis | {"autorange": "reversed", "title": {"text": "now"}},
+        margin={"b": 4},
+    )
+
+
+def correlations(table: pd.DataFrame) -> Chart:
+    """One regime's, blue for moving together and red for moving apart."""
+    names, count = [literal(name) for name in table.columns], len(table)
+    heatmap = trace(
+        "heatmap",
+        "%{hovertext}: <b>%{z:+.2f}</b>",
+        z=[
+            [None if i == j else round(x, 3) for j, x in enumerate(row)]
+            for i, row in enumerate(table.to_numpy().tolist())
+        ],
+        hovertext=[[f"{one} and {other}" for other in names] for one in names],
+        hoverongaps=False,
+        texttemplate="%{z:+.2f}" if count < 7 else "",
+        colorscale=[[0, "#b2182b"], [0.5, "#f4f6f9"], [1, "#2166ac"]],
+        zmin=-1,
+        zmax=1,
+        showscale=False,
+        xgap=2,
+        ygap=2,
+    )
+    axis = named_ticks(list(table.columns), 10) | {"showgrid": False, "showline": False, "ticks": ""}
+    return chart(
+        [heatmap],
+        min(110 + 36 * count, 330),
+        xaxis=axis | {"side": "top"},
+        yaxis=axis | {"autorange": "reversed"},
         margin={"b": 4},
     )
 

@@ -13,6 +13,7 @@ from regimecast.reports.charts.elements import Chart, Trace, chart, line, litera
 from regimecast.reports.charts.theme import INK, regime_colours, tint
 from regimecast.reports.charts.timeline import BACKDROP, Timeline
 
+_FEW_GAPS = 0.06
 _MOST_BOUNDARY_LABELS = 4  # more would overlap
 
 
@@ -24,7 +25,8 @@ def series_line(hmm: Hmm, x: ndarray, values: ndarray) -> Trace:
         hover = {"hover": f"{name}: <b>%{{text}}</b>", "text": texts}
     if hmm.spec.symbols:  # a line between symbols would hide the shading, and mean nothing
         return line(x, values, INK, **hover) | {"mode": "markers", "marker": {"size": 3, "color": INK}}
-    return line(x, values, INK, 1, **hover)
+    # Another market's holiday is no break in this one's line.
+    return line(x, values, INK, 1, **hover, connectgaps=bool(np.isnan(values).mean() < _FEW_GAPS))
 
 
 def regime_shading(hmm: Hmm, timeline: Timeline, values: ndarray, path: ndarray) -> list[Trace]:

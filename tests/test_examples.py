@@ -33,7 +33,7 @@ SAYS = {
     "analysis/mode_weights.py --sweeps 2000": ["Mode 1: 1.000"],
     "analysis/panel_study.py prices.csv --windows 2 --workers 1": ["2 of 2 windows pass"],
     "analysis/vix_with_stocks.py": ["the level of VIX goes from", "volatility a year"],
-    "analysis/stocks_with_bonds.py": ["diagnostics passed", "the correlation of stocks and yield"],
+    "analysis/stocks_with_bonds.py": ["diagnostics passed", "Their correlation"],
     "analysis/drift_detection.py 3": ["median delay"],
     "models/custom_model.py": ["spread[1]", "r_hat"],
 }

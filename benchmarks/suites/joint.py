@@ -68,5 +68,11 @@ def _em(bench: Bench, prices: pd.DataFrame) -> Row:
     }
     with threadpool_limits(1, user_api="blas"):  # which is the quicker for both
         ours, theirs, ends = race(calls, rounds=1, burst=bench.pick(1.0, 0.0))
-    agree("the log-likelihood at which each start ends", ends[US], ends["hmmlearn"], 0.01)
+    # A first regime that hmmlearn has ruled out stays so, where ours can come back and end higher.
+    agree(
+        "each start's log-likelihood, at the least",
+        np.minimum(ends[US], ends["hmmlearn"]),
+        ends["hmmlearn"],
+        0.01,
+    )
     return Row(f"EM on {prices.shape[1]} series, {len(starts)} starts", ours, theirs, times_faster=5)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy import ndarray
 from scipy import special
 
-from regimecast import markov
+from regimecast.markov.compiling import regimes_for
 from regimecast.model.component import Arrays, Parameter
 from regimecast.model.emissions import mahalanobis
 from regimecast.model.emissions.base import LEAST_COUNT, Emission, EmIteration, shares
@@ -27,7 +27,7 @@ from regimecast.model.priors import InverseGammaPrior, LkjPrior, NormalPrior, Pr
 if TYPE_CHECKING:
     from regimecast.model.hmm import Hmm
 
-_BY_SERIES = ("regime", "series")
+_BY_SERIES, _LOG_DENSITY_AT_ZERO = ("regime", "series"), -0.5 * math.log(2 * math.pi)
 
 
 class _EmStep:
@@ -35,19 +35,20 @@ class _EmStep:
 
     def __init__(self, hmm: "Hmm") -> None:
         self.hmm, self.floor = hmm, np.diag((SCALE_FLOOR * np.nanstd(hmm.observations.values, axis=0)) ** 2)
+        self.constant = _LOG_DENSITY_AT_ZERO * hmm.data["seen"].sum()
 
     def __call__(self, params: Params) -> EmIteration:
-        hmm, y, seen = self.hmm, self.hmm.data["y"], self.hmm.data["seen"]
-        log_likelihood, smoothed, moves = markov.expected_counts(*hmm.inputs(params))
-        weights, old = np.ascontiguousarray(smoothed.T), _covariances(np, params)
-        sizes, shifts, covariances = weights.sum(axis=1) + LEAST_COUNT, 0 * params["mu"], 0 * old
-        for k, (mu, own) in enumerate(zip(params["mu"], weights, strict=True)):
-            weighted, products, _ = mahalanobis.moments(y - mu[:, None], seen, old[k], own, own)
-            shifts[k] = weighted.sum(axis=1) / sizes[k]
-            covariances[k] = products / sizes[k] - np.outer(shifts[k], shifts[k]) + self.floor
+        hmm, chain = self.hmm, (params["initial"], params["A"], regimes_for(len(params["A"])))
+        log_likelihood, first, moves, sizes, shifts, products = mahalanobis.e_step(
+            *chain, params["mu"], _covariances(np, params), hmm.data["y"], hmm.data["seen"]
+        )
+        log_likelihood += self.constant
+        sizes += LEAST_COUNT
+        shifts /= sizes[:, None]
+        covariances = products / sizes[:, None, None] - shifts[:, None] * shifts[..., None] + self.floor
         if hmm.spec.shared:
             covariances[:] = np.average(covariances, axis=0, weights=sizes)
-        improved = {"initial": shares(smoothed[0]), "A": shares(moves), "mu": params["mu"] + shifts}
+        improved = {"initial": shares(first), "A": shares(moves), "mu": params["mu"] + shifts}
         improved |= _scales_and_correlations(covariances, "corr" in params)
         is_flat = np.linalg.eigvalsh(covariances / np.sqrt(np.outer(*[self.floor.diagonal()] * 2)))[:, 0] < 2
         return EmIteration(log_likelihood, improved, float(sizes @ is_flat))
@@ -152,7 +153,7 @@ class JointNormal(Emission):
         return self._of_squares(xp, params, squares, data["seen"].sum(axis=0)) - 0.5 * log_determinants
 
     def _of_squares(self, xp: ModuleType, params: Arrays, squares: Any, counts: Any) -> Any:
-        return -0.5 * (squares + math.log(2 * math.pi) * counts)
+        return _LOG_DENSITY_AT_ZERO * counts - 0.5 * squares
 
     def draw(self, params: Params, rng: np.random.Generator) -> ndarray:
         noise = rng.standard_normal(params["mu"].shape)

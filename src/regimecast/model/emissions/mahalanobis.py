@@ -10,7 +10,23 @@ import math
 import numpy as np
 from numpy import ndarray
 
-from regimecast.markov.compiling import kernel, summing_kernel
+from regimecast.markov.compiling import NO, Regimes, kernel, summing_kernel
+from regimecast.markov.passes import smooth_pass
+
+_FEW = 4  # series, up to which plain loops beat BLAS
+
+
+@summing_kernel
+def _product(matrix: ndarray, rows: ndarray) -> ndarray:
+    if len(matrix) > _FEW:
+        return matrix @ rows
+    product = np.zeros(rows.shape)
+    for i in range(len(matrix)):
+        for j in range(len(matrix)):
+            entry = matrix[i, j]
+            for t in range(rows.shape[1]):
+                product[i, t] += entry * rows[j, t]
+    return product
 
 
 @kernel
@@ -38,8 +54,14 @@ def _completed(
     """For one case: the completed residuals, the precision, each row's log-determinant, and the weighted sum
     of the missing cells' conditional covariances."""
     size, steps = residuals.shape
-    full, precision, lacking = residuals.copy(), covariance.copy(), np.zeros(steps, np.int64)
+    precision, cells = covariance.copy(), 0
     log_determinants, unsure = np.full(steps, _invert(precision, size)), np.zeros((size, size))
+    for i in range(size):
+        for t in range(steps):
+            cells += seen[i, t]
+    if cells == seen.size:
+        return residuals, precision, log_determinants, unsure
+    full, lacking = residuals.copy(), np.zeros(steps, np.int64)
     for i in range(size):
         for t in range(steps):
             lacking[t] |= (1 - seen[i, t]) << i
@@ -76,7 +98,7 @@ def distances(residuals: ndarray, seen: ndarray, covariances: ndarray) -> tuple[
     squares, log_determinants = np.zeros((cases, steps)), np.empty((cases, steps))
     for n in range(cases):
         full, precision, own, _ = _completed(residuals[n], seen, covariances[n], squares[n])
-        pulled = precision @ full
+        pulled = _product(precision, full)
         for i in range(size):
             for t in range(steps):
                 squares[n, t] += pulled[i, t] * full[i, t]
@@ -96,7 +118,13 @@ def moments(
     for i in range(len(full)):
         for t in range(len(weights)):
             weighted[i, t] = weights[t] * full[i, t]
-    products = weighted @ full.T
+    products = weighted @ full.T if len(full) > _FEW else np.zeros(unsure.shape)
+    for i in range(len(full)):
+        for j in range(i + 1 if len(full) <= _FEW else 0):
+            total = 0.0
+            for t in range(len(weights)):
+                total += weighted[i, t] * full[j, t]
+            products[i, j] = products[j, i] = total
     for i in range(len(full)):
         for j in range(len(full)):
             products[i, j] += unsure[i, j]
@@ -114,9 +142,9 @@ def pull_back(
             residuals[n], seen, covariances[n], by_square[n], by_log_determinant[n]
         )
         pulled, sandwich, total = (
-            precision @ weighted,
+            _product(precision, weighted),
             precision @ products @ precision,
-            by_log_determinant[n].sum(),
+            _total(by_log_determinant[n]),
         )
         for i in range(len(precision)):
             for t in range(pulled.shape[1]):
@@ -124,3 +152,47 @@ def pull_back(
             for j in range(len(precision)):
                 by_covariance[n, i, j] = total * precision[i, j] - sandwich[i, j]
     return by_residual, by_covariance
+
+
+@summing_kernel
+def e_step(
+    initial: ndarray,
+    A: ndarray,
+    regimes: Regimes,
+    means: ndarray,
+    covariances: ndarray,
+    y: ndarray,
+    seen: ndarray,
+) -> tuple[float, ndarray, ndarray, ndarray, ndarray, ndarray]:
+    """Of a Gaussian model, in one call without the GIL: the log-likelihood less its constant, the first
+    step's probabilities, expected moves, and each regime's size and sums of residuals and their products."""
+    count, (size, steps) = len(regimes), y.shape
+    residuals = np.empty((count, size, steps))
+    for k in range(count):
+        for i in range(size):
+            for t in range(steps):
+                residuals[k, i, t] = y[i, t] - means[k, i]
+    log_emission, log_determinants = distances(residuals, seen, covariances)
+    for k in range(count):
+        for t in range(steps):
+            log_emission[k, t] = -0.5 * (log_emission[k, t] + log_determinants[k, t])
+    log_likelihood, _, moves, smoothed, _ = smooth_pass(initial, A, log_emission, regimes, NO)
+    sizes, sums, products = np.empty(count), np.empty((count, size)), np.empty(covariances.shape)
+    for k in range(count):
+        weighted, own, _ = moments(residuals[k], seen, covariances[k], smoothed[k], smoothed[k])
+        sizes[k] = _total(smoothed[k])
+        for i in range(size):
+            sums[k, i] = _total(weighted[i])
+            for j in range(size):
+                products[k, i, j] = own[i, j]
+        for j in range(count):
+            moves[k, j] *= A[k, j]
+    return log_likelihood, smoothed[:, 0].copy(), moves, sizes, sums, products
+
+
+@summing_kernel
+def _total(values: ndarray) -> float:
+    total = 0.0
+    for t in range(len(values)):
+        total += values[t]
+    return total

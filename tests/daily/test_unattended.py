@@ -12,6 +12,7 @@ from support import command, planted_every_part, planted_prices, recent
 
 import regimecast as rc
 from regimecast import data, fitting
+from regimecast.api.rereading import reread
 from regimecast.daily.splicing import splice
 
 VIX = recent(rc.read())
@@ -43,8 +44,9 @@ def day(position):
     return str(VIX.index[position].date())
 
 
-def test_a_row_dated_2062_is_set_aside_and_jams_nothing(night):
-    status, now, _ = night(VIX[:-2].to_csv() + "2062-01-03,17.2\n")
+@pytest.mark.parametrize("count", [1, 5])
+def test_rows_dated_2062_are_set_aside_and_jam_nothing(night, count):
+    status, now, _ = night(VIX[:-2].to_csv() + "".join(f"2062-01-0{3 + n},17.2\n" for n in range(count)))
     assert (status, now["date"], "2062-01-03" in now["warnings"][0]) == (0, day(-3), True)
     status, now, _ = night(VIX)
     assert (status, now["date"], now["warnings"]) == (0, day(-1), [])
@@ -73,7 +75,7 @@ def test_a_bad_newest_value_switches_nothing_and_the_next_good_row_clears_it(
     assert (status, now["ok"], now["date"], now["warnings"]) == (0, True, day(-2), [])
 
 
-@pytest.mark.parametrize("row", ["{},#oops", "{},1 7.x", "{}x,17.1"])
+@pytest.mark.parametrize("row", ["{},#oops", "{},#REF!", "{},1 7.x", "{}x,17.1"])
 def test_unreadable_newest_rows_need_attention_until_they_are_mended(night, row):
     status, now, _ = night(VIX[:-1].to_csv() + row.format(day(-1)) + "\n")
     assert (status, now["ok"], now["date"], "cannot be read" in now["warnings"][0]) == (
@@ -223,3 +225,22 @@ def test_a_failed_forecaster_warns_is_tried_again_and_can_be_dropped(sample_fore
     assert rc.load(run).update(later).warnings == []
     assert command(capsys, "forecast", run, "--drop")[0] == 0
     assert rc.load(run).outlook is None
+
+
+def test_a_monthly_run_takes_a_rolling_export():
+    old = data.load(VIX[:"2020-06-15"], data.ReadOptions(every="month"))
+    new = reread(data.load, old, VIX["2020-06-08":"2020-07-02"])
+    joined = splice(old, new, data.TRANSFORMS["log"]).reading.series
+    assert joined.equals(data.load(VIX[:"2020-07-02"], data.ReadOptions(every="month")).series)
+
+
+def test_a_weekly_run_refuses_daily_rows_that_come_singly():
+    weekly = VIX[:1000][VIX.index[:1000].day_of_week == 4]
+    one, two = (data.load(pd.concat([weekly, VIX[weekly.index[-1] :][1:n]])) for n in (2, 3))
+    with pytest.raises(rc.InputError, match="three in one"):
+        splice(one, two, data.TRANSFORMS["log"])
+
+
+def test_the_source_may_mend_what_was_set_aside():
+    wrong, log = VIX.mask(VIX.index.isin(VIX.index[-30:-19]), VIX / 100), data.TRANSFORMS["log"]
+    assert splice(data.screen(data.load(wrong), log), data.load(VIX), log).reading.series.equals(VIX)

@@ -165,3 +165,20 @@ def test_skipped_rows_are_counted_within_the_period(tmp_path):
     cells.iloc[:9], cells.iloc[[9, 30]] = "unknown", np.nan
     reading = load(saved(tmp_path, cells.to_csv()), ReadOptions(start="2020-02"))
     assert (reading.series.index[0], reading.skipped) == (pd.Timestamp("2020-02-03"), {"no value": 1})
+
+
+def test_mistyped_dates_on_top_of_a_list_that_is_newest_first(tmp_path):
+    text = CLOSES[::-1].to_csv().replace("\n", "\n2020-13-02,39\n", 1)
+    reading = load(saved(tmp_path, text))
+    assert len(reading.series) == 40 and "unread end" in [each.kind for each in reading.findings]
+
+
+def test_a_numeric_code_under_any_name_and_tickers_that_follow_each_other(tmp_path):
+    table = pd.concat([(CLOSES + n).reset_index().assign(gvkey=n) for n in (1690, 10107)])
+    assert read(saved(tmp_path, table.to_csv(index=False)), ticker="10107").iloc[0] == 10127
+    table = CLOSES.reset_index().assign(ticker=["KO"] * 20 + ["PEP"] * 20)
+    assert "'KO', 'PEP'" in load(saved(tmp_path, table.to_csv(index=False))).findings[0].detail
+
+
+def test_a_week_of_sunday_to_thursday_ends_on_thursday():
+    assert set(read(CLOSES.shift(-1, freq="D"), every="week").index.day_name()) == {"Thursday"}

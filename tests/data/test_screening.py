@@ -190,3 +190,31 @@ def test_heavy_tails_around_zero_are_no_change_of_units():
         noise = pd.Series(rng.standard_t(3, 3000))
         found = [*reasons(noise, "level").values(), *reasons(noise.cumsum(), "difference").values()]
         assert found in ([], ["bad print"])
+
+
+def test_a_crash_that_is_only_near_three_for_two_is_kept():
+    assert "split" not in reasons(times(PRICES, slice(700, None), 0.625)).values()
+
+
+def test_many_slipped_decimal_points_are_all_bad_prints():
+    rows = list(range(50, 850, 80))
+    assert reasons(times(VIX[:771], rows, 10), "log") == dict.fromkeys(rows, "bad print")
+
+
+@pytest.mark.parametrize("factor", [0.4, 2.3])
+def test_an_unheard_of_newest_price_waits_for_the_next(factor):
+    calm = PRICES**0.3
+    assert reasons(times(calm, -1, factor)) == {len(PRICES) - 1: "unconfirmed"}
+
+
+def test_new_units_that_last_stay_out_of_a_backtest():
+    found = reasons(times(VIX[:700], slice(200, None), 100), "log", VIX.index[150])
+    assert sorted(found) == list(range(200, 700))
+
+
+def test_dirty_rows_do_not_sway_the_transform():
+    def chosen(series):
+        return data.choose_transform(data.load(series.rename("x")))[0]
+
+    assert chosen(times(PRICES[:400], [50, 150, 250, 399], 0)) == "log-return"
+    assert chosen(VIX["2012":"2015"].asfreq("D").ffill()) == chosen(VIX["2012":"2015"]) == "log"

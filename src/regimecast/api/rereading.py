@@ -68,6 +68,10 @@ def reread(
     source = earlier.source if source is None else source
     options = replace(_options_for(earlier, source), **(changes.given if changes else {}))
     fresh = _as_the_run_settles(read, earlier.series, source, options)
+    if options.every and fresh.series.index[0] > (last := earlier.series.index[-1]):
+        # Thinning hides the overlap with a period that the run saw in progress.
+        daily = _as_the_run_settles(read, earlier.series, source, replace(options, every=None)).series
+        fresh = replace(fresh, series=pd.concat([daily[daily.index == last], fresh.series]))
     return replace(fresh, options=replace(fresh.options, keep_all=options.keep_all))
 
 

@@ -10,6 +10,7 @@ from regimecast.api.rereading import next_readings
 from regimecast.daily.updating import Changes
 from regimecast.data import Reading, ReadOptions
 from regimecast.errors import InputError
+from regimecast.model.covariates import covariate_troubles
 from regimecast.progress import Progress
 from regimecast.runtime.files import write_file
 from regimecast.store.folder import REPORT, RUN, Folder, to_json
@@ -42,6 +43,7 @@ def update_run(
 ) -> tuple[Summary, Changes | None]:
     """As `Fit.update`. `paths` are those of covariates that have moved, by their names or sources."""
     read: list[Reading] = []
+    troubles: list[str] = []
 
     def change(fit: Fit) -> Fit:
         known = {label: covariate.source for label, covariate in fit.spec.covariates.items()}
@@ -55,18 +57,28 @@ def update_run(
             )
         )
         moved = {known.get(name, name): path for name, path in paths.items()}
-        return fit.update(read, refit, moved, keep_all=options.keep_all)
+        problem = (fit := fit.update(read, refit, moved, keep_all=options.keep_all)).run.problem
+        troubles.extend(
+            covariate_troubles(problem.spec, problem.covariates, problem.reading.series.index[-1])
+        )
+        return fit
 
     with (folder := Folder(run)).editing():
         summary, changes = change_run(run, change, progress)
-        note_source(folder, summary, read, changes)
+        note_source(folder, summary, read, changes, troubles)
     return summary, changes
 
 
-def note_source(folder: Folder, summary: Summary, fresh: Sequence[Reading], changes: Changes | None) -> None:
+def note_source(
+    folder: Folder,
+    summary: Summary,
+    fresh: Sequence[Reading],
+    changes: Changes | None,
+    others: Sequence[str] = (),
+) -> None:
     unread = [finding.detail for each in fresh for finding in each.findings if finding.kind == "unread end"]
     news = [count > 0 for count in changes.new_by_series] if changes else [False] * len(fresh)
-    folder.note_troubles(summary["last_date"], unread + stale_sources(summary, news))
+    folder.note_troubles(summary["last_date"], [*unread, *stale_sources(summary, news), *others])
 
 
 def repaired_summary(folder: Folder) -> Summary:

@@ -8,7 +8,10 @@ import pandas as pd
 from regimecast.daily.revisions import Comparer, is_cut_short
 from regimecast.data import DAY, Finding, Reading, Transform, cadence, on_steps
 from regimecast.data.parsing.extraction import without_strays
+from regimecast.data.screening.screen import BAD_VALUES, reasons_of
+from regimecast.data.series.cadences import CALENDAR_UNITS
 from regimecast.data.series.sizes import check_observations
+from regimecast.data.series.window import last_of_each
 from regimecast.errors import InputError
 
 _SHORTEST_PERIOD = 5 * DAY
@@ -33,6 +36,9 @@ def splice(old: Reading, new: Reading, transform: Transform, insist: bool = Fals
     _require_same_cadence(history, fresh)
     fresh = _uncut(history, fresh, comparer)
     ours, theirs = history.align(fresh, join="inner")
+    reasons = reasons_of(old).reindex(ours.index)
+    if not (is_set_aside := reasons.isin(BAD_VALUES)).all():  # the source is welcome to mend those
+        ours, theirs = ours[~is_set_aside], theirs[~is_set_aside]
     if not (comparer.is_revision(ours, theirs, is_whole, is_other_source) or (follows and is_whole)):
         differs = comparer.steps(ours, theirs)[1]
         raise InputError(
@@ -45,7 +51,9 @@ def splice(old: Reading, new: Reading, transform: Transform, insist: bool = Fals
     kept = lacking[lacking.index < fresh.index[0]] if follows or (is_whole and is_other_source) else lacking
     joined = pd.concat([_rescaled(history, kept, fresh) if comparer.is_price else kept, fresh])
     joined = joined.sort_index().rename(history.name)
+    joined = last_of_each(joined, new.options.every) if new.options.every else joined
     check_observations(len(joined))
+    _require_one_a_period(history, joined)
 
     notes = []
     if holes := int((kept.index > fresh.index[0]).sum()):
@@ -127,6 +135,16 @@ def _require_same_cadence(history: pd.Series, fresh: pd.Series) -> None:
     if has_gained_times or not 0.4 < ratio < (2.5 if ours.step_seconds > DAY else 4.5):
         raise InputError(
             f"the run has a value each {ours.unit}, but the new rows one each {theirs.unit}, "
+            "so the run is unchanged"
+        )
+
+
+def _require_one_a_period(history: pd.Series, joined: pd.Series) -> None:
+    """Daily rows may come one an update. A single short step is only a period in progress."""
+    steps, gaps = cadence(history.index), np.diff(joined.index[-3:].to_numpy())
+    if steps.unit in CALENDAR_UNITS and (gaps / np.timedelta64(1, "s") < (steps.step_seconds or 0) / 2).all():
+        raise InputError(
+            f"the run has a value each {steps.unit}, but the new data end with three in one, "
             "so the run is unchanged"
         )
 

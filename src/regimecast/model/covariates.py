@@ -8,6 +8,7 @@ import pandas as pd
 
 from regimecast import data
 from regimecast.data import DAY, TRANSFORMS, Reading
+from regimecast.data.screening.calendars import stale_after_days
 from regimecast.errors import InputError
 from regimecast.model.regressors import TIME_OF_DAY, WEEKDAYS, Covariate
 from regimecast.model.spec import Spec
@@ -77,13 +78,24 @@ def exogenous_terms(
         values = _usable(covariate, readings[label])
         latest = np.searchsorted(values.index.to_numpy(), known_at.to_numpy(), side="right")
         columns[label] = np.where(known_at.isna(), np.nan, np.r_[np.nan, values][latest])
+        if (
+            TRANSFORMS[covariate.transform].takes_difference
+            and data.cadence(values.index).step_seconds == DAY
+        ):
+            # A day's change may stand in on a holiday, but not for days on end.
+            rows = np.flatnonzero((latest > 0) & known_at.notna())
+            since, until = (
+                x.to_numpy().astype("M8[D]") for x in (values.index[latest[rows] - 1], known_at[rows])
+            )
+            columns[label][rows[np.busday_count(since, until) > 1]] = 0
     return columns
 
 
-def _usable(covariate: Covariate, reading: Reading) -> pd.Series:
+def _usable(covariate: Covariate, reading: Reading, only_trusted: bool = False) -> pd.Series:
     """Its modelled values, by the date from which each may be used. A change that is set aside is zero."""
     transform = TRANSFORMS[covariate.transform]
-    steps = data.on_steps(reading, transform).dropna(subset="trusted" if transform.is_level else "as_read")
+    needed = "trusted" if transform.is_level or only_trusted else "as_read"
+    steps = data.on_steps(reading, transform).dropna(subset=needed)
     values = steps["modelled"].fillna(0)
     is_dated = isinstance(values.index, pd.DatetimeIndex)
     return (
@@ -94,7 +106,7 @@ def _usable(covariate: Covariate, reading: Reading) -> pd.Series:
 def require_unbroken(spec: Spec, readings: Covariates, known_at: pd.Index) -> None:
     """Refuse a covariate whose latest value, at any of these dates, is too old to stand for it."""
     for label, covariate in spec.covariates.items():
-        usable = _usable(covariate, readings[label]).index
+        usable = _usable(covariate, readings[label], only_trusted=True).index
         steps, latest = data.cadence(usable), usable.searchsorted(known_at, side="right") - 1
         patience = max(_STALE_DAYS * DAY, _STALE_STEPS * (steps.step_seconds or 0))
         limit = pd.Timedelta(seconds=patience) if steps.step_seconds else _STALE_STEPS
@@ -109,3 +121,16 @@ def require_unbroken(spec: Spec, readings: Covariates, known_at: pd.Index) -> No
             raise InputError(
                 f"the covariate {label} has a hole from {hole}: fill it, or use --start or --end"
             )
+
+
+def covariate_troubles(spec: Spec, readings: Covariates, last: Any) -> list[str]:
+    """Covariates whose newest rows cannot be read, or that lag the date `last` by more than is usual."""
+    found = []
+    for label, covariate in spec.covariates.items():
+        findings, usable = readings[label].findings, _usable(covariate, readings[label], only_trusted=True)
+        found += [f"The covariate {label}: {each.detail}" for each in findings if each.kind == "unread end"]
+        if (patience := stale_after_days(usable.index)) and (last - usable.index[-1]).days > patience:
+            found.append(
+                f"The covariate {label} is stale: it is {(last - usable.index[-1]).days} days behind."
+            )
+    return found

@@ -63,6 +63,8 @@ class Folder:
     def require_store(self) -> None:
         if not self.file(self.layout.store).is_file():
             raise InputError(f"{self.path} is not a {self.layout.noun} folder: it has no {self.layout.store}")
+        if not (store := self.file(self.layout.store)).stat().st_size:
+            raise InputError(f"{store} is damaged: it is empty")
 
     def file(self, name: str) -> Path:
         """Where to read the current version of a file."""

@@ -6,7 +6,8 @@ from typing import Any
 
 from regimecast.wording import age_in_days, counted
 
-_NEEDED = {"now", "diagnostics", "title", "last_date", "stale_after_days", "left_out", "screening", "series"}
+_SECTIONS = ("now", "diagnostics", "sample")
+_NEEDED = {"title", "last_date", "stale_after_days", "left_out", "screening", "series"}
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,11 @@ def stale_sources(summary: dict[str, Any], brought_news: Sequence[bool]) -> list
 
 def is_complete(summary: dict[str, Any] | None) -> bool:
     """False if it is missing, damaged, or from a release that wrote less."""
-    return summary is not None and summary.keys() >= _NEEDED
+    return (
+        summary is not None
+        and summary.keys() >= _NEEDED
+        and all(isinstance(summary.get(key), dict) for key in _SECTIONS)
+    )
 
 
 def forecast_failure(summary: dict[str, Any]) -> str | None:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from regimecast.data.parsing import names
-from regimecast.data.parsing.tables import Column, Table, cell_kinds
+from regimecast.data.parsing.tables import LIKE_A_DATE, Column, Table, cell_kinds
 from regimecast.errors import InputError
 
 HEAD_ROWS = 200  # the header must lie within these
@@ -73,6 +73,7 @@ def _body_start(cells: pd.DataFrame) -> int:
     # A holiday without a value, or a live quote without a date, still belongs to the data.
     is_wordless = (found != "text").all(axis=1)
     belongs = is_dated | (is_wordless & ((found == "clock").any(axis=1) | ~has_number))
+    belongs |= has_number & top.iloc[:, 0].str.fullmatch(LIKE_A_DATE).to_numpy()  # a mistyped date
     start = int(is_data.argmax())
     while start and belongs[start - 1]:
         start -= 1

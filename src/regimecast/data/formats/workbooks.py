@@ -82,13 +82,21 @@ class _Workbook:
         """By openpyxl, which is ten times slower."""
         from openpyxl import load_workbook
 
-        def shown(cell: Any) -> Any:
-            is_percent = type(cell.value) in (int, float) and "%" in LITERALS.sub("", cell.number_format)
-            return f"{100 * cell.value:.15g}%" if is_percent else "" if cell.value is None else cell.value
+        def shown(column: Sequence[Any]) -> list[Any]:
+            """Rows that were added below a column of percentages may lack its format."""
+            numbers = [cell for cell in column if type(cell.value) in (int, float)]
+            marked = {id(cell) for cell in numbers if "%" in LITERALS.sub("", cell.number_format)}
+            if len(marked) > len(numbers) / 2:
+                marked |= {id(cell) for cell in numbers if abs(cell.value) < 1}
+            return [
+                f"{100 * x.value:.15g}%" if id(x) in marked else "" if x.value is None else x.value
+                for x in column
+            ]
 
         with warnings.catch_warnings(action="ignore"):  # of each cell out of range, which reads as an error
             sheet = load_workbook(io.BytesIO(self.content), read_only=True, data_only=True)[name]
-            return [list(map(shown, row)) for row in sheet.iter_rows(*corners)]
+            columns = map(shown, zip(*sheet.iter_rows(*corners), strict=True))
+            return list(map(list, zip(*columns, strict=True)))
 
 
 def _check_extent(sheet: bytes) -> None:

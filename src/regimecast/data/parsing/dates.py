@@ -189,7 +189,7 @@ def _as_trading_days(utc: pd.Series, notes: list[str]) -> pd.Series:
     """Daily bars stamped at an eastern midnight fall on the evening before in UTC: Sunday to Thursday."""
     if not _is_one_a_day(utc):
         return utc
-    is_late = utc.dt.hour >= 13
+    is_late = utc.dt.hour >= 11  # midnight in Auckland's summer
     weekdays = utc[is_late].dt.day_of_week
     if not (weekdays == SUNDAY).any() or (weekdays == FRIDAY).any():
         return utc

@@ -10,7 +10,7 @@ import pandas as pd
 from regimecast.data.parsing import names, numerals, tickers
 from regimecast.data.parsing.columns import choose_columns
 from regimecast.data.parsing.dates import read_dates
-from regimecast.data.parsing.tables import Column, Table
+from regimecast.data.parsing.tables import LIKE_A_DATE, Column, Table
 from regimecast.data.screening.calendars import is_stray
 from regimecast.data.series.auto_transform import FRED_DATES
 from regimecast.data.series.cadences import cadence
@@ -22,6 +22,7 @@ from regimecast.errors import InputError
 
 # Past this share, unreadable cells mean that the column is misunderstood, not that a few are mistyped.
 TOLERATED_UNREADABLE = 0.05
+BROKEN_FORMULA = r"#(REF|VALUE|DIV/0|NAME|NUM)"
 LONGEST_TITLE = 80  # longer text is a disclaimer, whose words say nothing about the series
 
 
@@ -60,6 +61,7 @@ def extract(table: Table, options: ReadOptions, name: str | None = None) -> Read
     display_name = name or next((h for h in column.headers if not names.closeness(h)), None)
     series = pd.Series(values.to_numpy(), index, name=display_name or " ".join(column.headers) or "series")
     series = _in_order(series if kept.all() else series[kept], values.index[kept], table, options, skipped)
+    notes += tickers.joined_tickers(table, values.index[kept])
     series, findings = without_strays(series)
     check_observations(len(series))
     skipped["stray date"] += len(findings)
@@ -93,9 +95,10 @@ def _unread_end(
     newest, is_ascending = int((index == last).argmax()), index.dropna()[0] <= index.dropna()[-1]
     beyond = slice(newest + 1, None) if is_ascending else slice(newest)
     rows = unreadable.index[index[values.index.get_indexer(unreadable.index)] > last].tolist()
-    if is_ascending:  # above a list that is newest first, a row with no date is a live quote
-        undated = values.index[beyond][index[beyond].isna() & values.notna().to_numpy()[beyond]]
-        rows += [row for row in undated if re.match(r"\d", str(table.columns[0].cells[row]))]
+    # Above a list that is newest first, a row with only a time is a live quote.
+    undated = values.index[beyond][index[beyond].isna() & values.notna().to_numpy()[beyond]]
+    pattern = r"\d" if is_ascending else LIKE_A_DATE
+    rows += [row for row in undated if re.match(pattern, str(table.columns[0].cells[row]))]
     if rows:
         return [Finding("unread end", f"The newest data cannot be read, in row {min(rows)}.")]
     is_cut = is_ascending and table.skipped["cut short"]
@@ -147,7 +150,7 @@ def _count_valueless(
         _report_unreadable(unreadable, rows - skipped["no value"], "a finite number", notes)
     if len(text) == rows:
         raise InputError(f"column {names.quoted(column.name)} has no values")
-    return unreadable
+    return pd.concat([unreadable, text[text.str.match(BROKEN_FORMULA)]])
 
 
 def _report_unreadable(text: pd.Series, rows: int, expected: str, notes: list[str]) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from regimecast.data.parsing import days, names, numerals
 
+LIKE_A_DATE = r"\d+[-/.]\d+[-/.]\d+"
 PROBED_ROWS = 60
 
 

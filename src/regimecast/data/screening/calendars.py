@@ -63,14 +63,16 @@ def missing_steps(index: pd.Index, blanks: pd.Index | None) -> pd.Index:
 
 
 def is_stray(index: pd.Index) -> ndarray:
-    """A few rows dated in the future, or so long before the rest that the year must be mistyped."""
+    """Rows in the future that are few or far off, and a few whose early year must be mistyped."""
     found = np.zeros(len(index), bool)
     if not isinstance(index, pd.DatetimeIndex) or len(index) < 2:
         return found
     # Tomorrow has begun in the east, and a week or a month may be dated by its end.
     reach = pd.Timedelta(days=2 + 1.1 * ((cadence(index[:500]).step_seconds or 0) // (2 * DAY) * 2))
     ahead = index >= pd.Timestamp(date.today()) + reach
-    found |= ahead & (ahead.sum() <= min(_MOST_STRAYS, len(index) / 2))
+    if 0 < (count := int(ahead.sum())) <= len(index) / 2:
+        is_detached = index[-count] - index[-count - 1] > pd.Timedelta(days=300) + 2 * reach
+        found |= ahead & (count <= _MOST_STRAYS or is_detached)
     for first in range(1, _MOST_STRAYS + 1 if len(index) > 30 else 0):
         found[:first] |= (index[first] - index[first - 1]).days > max((index[-1] - index[first]).days, 3653)
     return found

@@ -13,8 +13,9 @@ from numpy import ndarray
 from regimecast.data.series.transforms import Transform
 
 _SD_OF_A_MEDIAN_MOVE, _WINDOWS, _FEWEST_MOVES = 1.48, (60, 10), 10
-_SUSPECT, _SPIKE, _BEYOND_DOUBT, _SPIKE_WITHOUT_LOGS = 8.0, 15.0, 18.0, 25.0  # in sds
+_SUSPECT, _SPIKE, _SPIKE_WITHOUT_LOGS, _UNHEARD_OF = 8.0, 15.0, 25.0, 30.0  # in sds
 _LEAST_FOR_PRICES, _LEAST_FOR_OTHERS, _INCREDIBLE = np.log([1.25, 2, 3])  # ratios of neighbouring values
+_INCREDIBLE_IF_UNHEARD_OF = np.log(1.8)
 _CLOSE_MATCH = 0.03  # to a split's log-ratio
 _POWERS_OF_TEN = np.log(10) * np.arange(1, 7)
 _SPLITS = np.log([1.5, 2, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50])
@@ -24,7 +25,7 @@ def find_jumps(values: ndarray, steps: ndarray, transform: Transform, known: int
     """Reasons by row. `steps` numbers the rows. Each past the first `known` is judged as when newest."""
     if len(values) <= _FEWEST_MOVES:
         return {}
-    jumps = _Jumps.of(values, steps, transform)
+    jumps = _Jumps.of(values, steps, transform, known)
     found = jumps.among_first(known)
     for row in (max(known, t) for t in [known, *jumps.suspects]):
         while row < len(values) and row not in found and (reason := jumps.among_first(row + 1).get(row)):
@@ -47,9 +48,10 @@ class _Jumps:
     suspects: list[int]
     is_price: bool
     takes_log: bool
+    known: int
 
     @classmethod
-    def of(cls, values: ndarray, steps: ndarray, transform: Transform) -> "_Jumps":
+    def of(cls, values: ndarray, steps: ndarray, transform: Transform, known: int) -> "_Jumps":
         moves = np.diff(np.log(values) if transform.takes_log else values, prepend=np.nan)
         sizes, before = pd.Series(np.abs(moves)).where(moves != 0), np.r_[np.nan, values[:-1]]
         medians = [sizes.rolling(n, min_periods=min(n // 2, _FEWEST_MOVES)).median() for n in _WINDOWS]
@@ -61,7 +63,7 @@ class _Jumps:
             relative = sds if transform.takes_log else sds / np.abs(before)
         is_large = np.abs(log_ratios) >= (_LEAST_FOR_PRICES if is_price else _LEAST_FOR_OTHERS)
         suspects = np.flatnonzero(is_large & (np.abs(moves) >= _SUSPECT * sds)).tolist()
-        return cls(values, moves, sds, log_ratios, relative, suspects, is_price, transform.takes_log)
+        return cls(values, moves, sds, log_ratios, relative, suspects, is_price, transform.takes_log, known)
 
     def among_first(self, count: int) -> dict[int, str]:
         """What the first `count` rows show."""
@@ -70,10 +72,12 @@ class _Jumps:
         for row in self.suspects:
             if not resume <= row < count:
                 continue
-            episodes += 1
+            is_spike = row + 1 < count and self._is_spike(row)
+            # Slipped decimal points are no series' nature.
+            episodes += not (self._is_power_of_ten(row) and (is_spike or row == count - 1))
             if not self.is_price and episodes > 6 + count / 1000:
                 return {}  # such jumps are this series' nature
-            if row + 1 < count and self._is_spike(row):
+            if is_spike:
                 found[row], resume = "bad print", row + 2
             elif self.is_price and (reason := self._as_split(row)):
                 found[row] = reason
@@ -94,7 +98,8 @@ class _Jumps:
     def _needs_confirming(self, row: int, has_a_reason: bool) -> bool:
         if has_a_reason:  # a slipped decimal point is likelier than a split of ten for one
             return self.is_price and self._is_power_of_ten(row)
-        return abs(self.log_ratios[row]) >= _INCREDIBLE and self._size(row) >= self.spike
+        least = _INCREDIBLE_IF_UNHEARD_OF if self._size(row) >= _UNHEARD_OF else _INCREDIBLE
+        return abs(self.log_ratios[row]) >= least and self._size(row) >= self.spike
 
     def _is_spike(self, row: int) -> bool:
         left = abs(self.moves[row] + self.moves[row + 1])
@@ -117,7 +122,8 @@ class _Jumps:
         after = np.abs(self.moves[row + 1 : min(stop, row + _FEWEST_MOVES)]) / self.sds[row]
         if not self.takes_log and len(after) > 2 and (after.mean() > np.exp(ratio / 2)) != (ratio > 0):
             return range(0)  # in other units, the moves would have changed size too
-        return range(row, stop) if back.size else min(range(row, count), range(row), key=len)
+        # Rows that were taken as good cannot be taken back, so the side is chosen once.
+        return range(row, stop) if back.size or min(count, self.known) - row <= row else range(row)
 
     def _as_split(self, row: int) -> str | None:
         ratio, size, sd = self.log_ratios[row], self._size(row), self.sds[row]
@@ -129,7 +135,7 @@ class _Jumps:
         if off > max((2.5 if is_three_for_two else 4) * sd, _CLOSE_MATCH) or (is_three_for_two and ratio > 0):
             return None
         if is_three_for_two:
-            is_split = size >= _BEYOND_DOUBT or (size >= _SPIKE and off < _CLOSE_MATCH)
+            is_split = size >= _SPIKE and off < _CLOSE_MATCH
         else:  # a very volatile share can halve
             is_split = size >= _SPIKE or off < _CLOSE_MATCH or nearest > 1
         return "split" if is_split else "possible split"

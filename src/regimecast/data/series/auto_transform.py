@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from regimecast.data.parsing.names import plain
+from regimecast.data.screening.repeats import is_filled
 from regimecast.data.series.reading import Reading
 from regimecast.data.series.transforms import is_positive_but_for_accidents
 from regimecast.errors import InputError
@@ -40,6 +41,7 @@ FEWEST_TO_JUDGE, HIGHEST_RATE, FRED_DATES = 8, 25, "observation_date"
 def choose_transform(reading: Reading) -> tuple[str, str]:
     """The name of the transform that suits the series, and the reason in a few words."""
     values = reading.series.to_numpy()
+    values = values[~is_filled(reading.series.index, np.r_[False, values[1:] == values[:-1]], len(values))]
     is_positive = is_positive_but_for_accidents(values)
     # A level that has a few readings at zero, among others near it, is not a positive one.
     level = (

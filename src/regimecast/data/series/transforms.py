@@ -43,8 +43,15 @@ class Transform:
 
 
 def is_positive_but_for_accidents(values: np.ndarray) -> bool:
-    """True if non-positive values are as rare as oil's one negative close or a vendor's stray zero."""
-    return int((values <= 0).sum()) <= max(min(2, len(values) // 5), len(values) // 500)
+    """True if non-positive values are as rare as oil's one negative close, or are a vendor's stray zeros."""
+    offending = np.flatnonzero(values <= 0)
+    if len(offending) <= max(min(2, len(values) // 5), len(values) // 500):
+        return True
+    if len(offending) > len(values) / 20 or values[offending].any():
+        return False
+    moves, before = np.abs(np.diff(values[values > 0])), values[offending - 1]
+    # A rate or a count comes down to zero, where a price is suddenly there.
+    return bool(moves.any() and before[before > 0].min(initial=np.inf) > 10 * np.median(moves[moves > 0]))
 
 
 TRANSFORMS = {

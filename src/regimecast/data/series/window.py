@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from regimecast.data.series.auto_transform import looks_like_returns
-from regimecast.data.series.cadences import DAY, cadence
+from regimecast.data.series.cadences import DAY, SATURDAY, cadence, open_weekdays
 from regimecast.data.series.reading import Bound, Reading
 from regimecast.errors import InputError
 
@@ -46,7 +46,9 @@ def last_of_each(series: pd.Series, period: str) -> pd.Series:
         raise InputError("--every takes each period's last value, which is wrong for returns: give it prices")
     if (cadence(series.index).step_seconds or 0) > {"week": 9, "month": 35}[period] * DAY:
         raise InputError(f"the series has less than one value a {period}, so --every cannot thin it")
-    kept = series[~series.index.to_period(period[0].upper()).duplicated(keep="last")]
+    days = open_weekdays(series.index)
+    week = "W-SAT" if SATURDAY + 1 in days and SATURDAY not in days else "W"  # a week may start on Sunday
+    kept = series[~series.index.to_period(week if period == "week" else "M").duplicated(keep="last")]
     return kept.set_axis(pd.DatetimeIndex(kept.index).normalize())
 
 

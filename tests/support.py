@@ -119,3 +119,16 @@ def planted_joint(steps=2000, seed=0, nu=np.inf):
     return pd.DataFrame(
         {"stock": 100 * np.exp(totals[:, 0]), "yield": 10 + totals[:, 1]}, regimes.index
     ), regimes
+
+
+def check_gradient(fit):
+    """The compiled likelihood is NumPy's, and its gradient that of finite differences."""
+    from regimecast.inference.sampling.log_density import LogDensity
+    from regimecast.inference.starts import interior
+
+    hmm, density = fit.run.hmm, LogDensity(fit.run.hmm)
+    free = density.unconstrain(interior(hmm, fit.run.posterior.centre(hmm)))
+    params = {name: x[0] for name, x in density.constrain(free[None]).items()}
+    assert density.likelihood(free)[0] == pytest.approx(hmm.log_likelihood(params), rel=1e-10)
+    differences = [(density(free + s)[0] - density(free - s)[0]) / 2e-5 for s in 1e-5 * np.eye(len(free))]
+    np.testing.assert_allclose(density(free)[1], differences, rtol=1e-4, atol=1e-4)

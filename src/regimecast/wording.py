@@ -37,3 +37,9 @@ def slug(name: str) -> str:
 def some_of(names: Sequence[str], most: int = 4) -> str:
     shown = [*names[: most - 1], f"{len(names) - most + 1} more"] if len(names) > most else names
     return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else shown[0]
+
+
+def move(size: float, unit: str, error: float = 0.0) -> str:
+    """A figure of a risk table, with its unit and any error."""
+    form, suffix = {"%": (".2f", "%"), "bp": (".1f", " bp")}.get(unit, (".4g", ""))
+    return f"{size:{form}}{suffix}" + (f" ±{error:{form if suffix else '.1g'}}" if error else "")

@@ -8,6 +8,7 @@ from scipy.stats import chisquare, norm
 
 from regimecast import markov
 from regimecast.errors import InputError
+from regimecast.markov import batches
 from regimecast.markov.arithmetic import quick_exp
 
 KINDS = ["dense", "sparse", "outliers", "sparse outliers", "sticky outliers"]
@@ -141,3 +142,13 @@ def test_quick_exp_matches_the_c_library():
     points = -np.geomspace(1e-12, 699.9, 5000)
     assert_allclose([quick_exp(x) for x in points], np.exp(points), rtol=1e-13)
     assert (quick_exp(0.0), quick_exp(-np.inf)) == (1.0, 0.0)
+
+
+@pytest.mark.parametrize("kind", ["sparse", "sparse outliers", "varying sparse outliers"])
+def test_a_floor_under_forbidden_moves_changes_no_batch(kind):
+    for seed, steps in enumerate([3, 17, 64, 257] * 3):
+        problem, totals = random_problem(seed, steps, 3, kind), np.zeros((1, 2, 3, steps))
+        expected, stacked = log_space(*problem), [x[None] for x in problem]
+        batches.add_probabilities(totals, *stacked)
+        assert_allclose(totals[0].mT, expected[1:3], atol=1e-10)
+        assert_allclose(batches.filtered_each(*stacked)[0], expected[1], atol=1e-10)

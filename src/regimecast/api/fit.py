@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
@@ -13,7 +13,7 @@ import pandas as pd
 import xarray as xr
 
 from regimecast import fitting
-from regimecast.api.inputs import Place, gathered, pose_from, read_all
+from regimecast.api.inputs import Place, gathered, matching, pose_from
 from regimecast.api.rereading import next_readings, reread
 from regimecast.daily.updating import Changes, update
 from regimecast.data import ReadOptions
@@ -22,7 +22,7 @@ from regimecast.data.sources.events import as_events, read_events
 from regimecast.diagnostics.residuals import pseudo_residuals
 from regimecast.evaluation.backtest.joining import matched
 from regimecast.forecast.forecaster import fit_forecaster
-from regimecast.forecast.forecasts import Forecast, forecast
+from regimecast.forecast.forecasts import Forecast, forecast, levels_of
 from regimecast.forecast.surprises import surprises
 from regimecast.inference import Question, Run
 from regimecast.inference.starts import interior
@@ -96,22 +96,38 @@ class Fit(Results):
         """What to know of the newest data and the forecast before acting, as in `fit.warnings`."""
         return standing(self.summary).warnings
 
-    def forecast(self, horizon: int = 21, above: float | None = None) -> Forecast:
-        """Regimes and values up to `horizon` steps ahead, and the chance of a value over `above`.
+    def forecast(
+        self,
+        horizon: int | Sequence[int] = 21,
+        above: Any = None,
+        below: Any = None,
+        *,
+        confidence: Any = None,
+        paths: int | None = None,
+        seed: int | None = None,
+    ) -> Forecast:
+        """Regimes, values and risk up to `horizon` steps ahead, from that many `paths` and a `seed`.
 
-        For a series of levels, the first call fits a dynamic model.
-        >>> chance = fit.forecast(21, above=30).passing["by"]
+        `above` and `below` are levels, or moves such as "-5%", and `confidence` is for value at risk. Each
+        takes one or several, as does `horizon`. The first call may fit a dynamic model.
+        >>> chance = fit.forecast(21, above=[25, 30]).chances["above 30"]["by"]
         """
-        question = Question(horizon, above)
+        question = self._question(horizon, above, below, confidence, paths, seed)
         return forecast(self.lead.run, self._forecaster, question)
 
-    def with_forecast(self, horizon: int = 21, above: float | None = None) -> "Fit":
-        """The same fit, keeping the `forecast` for `horizon` and `above` in its run, and current in updates.
+    def with_forecast(
+        self, horizon: int | Sequence[int] = 21, above: Any = None, below: Any = None, **others: Any
+    ) -> "Fit":
+        """The same fit, keeping the `forecast` for `horizon`, `above`, `below` and the `others` current.
 
         >>> quantiles = fit.with_forecast(5).outlook.quantiles
         """
-        question = Question(horizon, above)
+        question = self._question(horizon, above, below, **others)
         return replace(self, run=replace(self.run, question=question, forecaster=self._forecaster))
+
+    def _question(self, *asked: Any, **others: Any) -> Question:
+        levels_of(question := Question.of(*asked, **others), self.lead.run.hmm.view().observations)
+        return question
 
     def without_forecast(self) -> "Fit":
         """The same fit, keeping no forecast, as in `fit.with_forecast(5).without_forecast()`."""
@@ -131,7 +147,8 @@ class Fit(Results):
         >>> evidence = fit.drift(1.5 * fit.series)
         """
         run = self.lead.run
-        hmm = run.problem.on(read_all(run.hmm.spec, data)).hmm
+        is_pool = self.sequences and isinstance(data, pd.DataFrame | Mapping)
+        hmm = run.problem.on(matching(run.problem, data[self.spec.series[0]] if is_pool else data)).hmm
         return surprises(
             hmm.observations, pseudo_residuals(hmm, run.posterior.draws), "the fitted model"
         ).drift

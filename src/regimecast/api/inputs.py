@@ -169,3 +169,12 @@ def first_date(readings: Readings, start: data.Bound) -> Any:
         return shared[len(shared) // 2] if len(shared) else indexes[0][-1]
     every = indexes[0].append(indexes[1:])
     return every[is_within(every, start, None)].min()
+
+
+def matching(problem: Problem, given: Any) -> list[data.Reading]:
+    """Other data for a fitted model: by name where the names are its own, and otherwise in order."""
+    readings, names = read_all(problem.spec, given), problem.spec.series
+    if len(readings) != len(problem.readings):
+        raise InputError(f"the model is of {len(problem.readings)} series, and {len(readings)} were given")
+    by_name = {str(each.series.name): each for each in readings}
+    return [by_name[name] for name in names] if by_name.keys() == set(names) else list(readings)

@@ -29,6 +29,7 @@ def next_readings(problem: Problem, given: Any, refit: bool, changes: data.ReadO
     elif problem.others and isinstance(given, np.ndarray):
         given = list(given.T)
     if isinstance(given, Mapping) and problem.others:
+        given = {str(name): source for name, source in given.items()}
         if unknown := given.keys() - set(names):
             raise InputError(f"the run has no series {min(unknown)!r}: its series are {', '.join(names)}")
         sources = list(map(given.get, names))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from regimecast.model import Spec
 
 model_option = partial(in_panel, "Model")
-_KEYS = ("regimes", "order_by", "noise", "covariance", "pooled")  # options named as in a spec
+_KEYS = ("regimes", "order_by", "noise", "variance", "covariance", "pooled")  # options named as in a spec
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,13 @@ class Overrides:
         str | None, model_option("--order-by", "NAME", "What ranks the regimes: mu, sigma, or a joint key.")
     ] = None
     noise: Annotated[
-        str | None, model_option("--noise", "NAME", "normal (default), student-t, skewed-t or categorical.")
+        str | None,
+        model_option(
+            "--noise", "NAME", "normal (default), student-t, skewed-t, poisson, gamma or categorical."
+        ),
+    ] = None
+    variance: Annotated[
+        str | None, model_option("--variance", "KIND", "constant (default), garch or gjr.")
     ] = None
     lags: Annotated[
         int | None, model_option("--lags", "N", "Regress the mean on this many earlier values.")

@@ -14,7 +14,12 @@ def print_answer(summary: dict[str, Any]) -> None:
     if summary["pooled"] and series:
         title = series[0]["name"]
     elif series:
-        value = some_of([f"{each['value']:.6g}" for each in series])
+        value = some_of(
+            [
+                f"{each['value']:.6g}" + f" (at {each['last_date']})" * (each["last_date"] != now["date"])
+                for each in series
+            ]
+        )
     say(
         f"{title} at {now['date']}: {value}, regime {now['regime']} "
         f"({chance(now['probabilities'][now['regime']])}), since {now['since']} ({now['lasted']})",
@@ -47,7 +52,7 @@ def print_summary(summary: dict[str, Any]) -> None:
     _print_regimes(summary)
     if summary["series"]:
         _print_series(summary)
-    for sentence in summary["contrasts"]:
+    for sentence in summary["contrasts"] + summary.get("effects", []):
         say(sentence)
     for boundary in summary["boundaries"]:
         say(f"{boundary['below']} gives way to {boundary['above']} near {boundary['mean']:.4g}.")

@@ -53,10 +53,10 @@ def common_cadence(readings: Sequence[Reading], indexes: Sequence[pd.Index]) -> 
 
 
 def _by_period(tables: list[pd.DataFrame], period: str) -> list[pd.DataFrame]:
-    """Vendors date a week or a month by different days. It gets the first series' date."""
+    """Vendors date a week or a month by different days. It gets the latest, by which all are known."""
     periods = [pd.DatetimeIndex(table.index).to_period(period) for table in tables]
     dates = pd.concat(pd.Series(table.index, own) for table, own in zip(tables, periods, strict=True))
-    dates = dates[~dates.index.duplicated()]
+    dates = dates.groupby(level=0).max()
     return [
         _only(table.set_axis(pd.Index(dates[own], name="date")), ~own.duplicated(keep="last"))
         for table, own in zip(tables, periods, strict=True)

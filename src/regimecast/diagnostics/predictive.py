@@ -28,7 +28,7 @@ def predictive_checks(hmm: Hmm, draws: Params, seed: int, progress: Progress) ->
     def replicate(n: int) -> dict[str, float]:
         return statistics(simulation.replicate(hmm, take(draws, n), np.random.default_rng([seed, n])))
 
-    if hmm.spec.regressions:
+    if hmm.spec.regressions or hmm.spec.variance != "constant":
         progress("Checking the model", 0, None)
         hmm, some, rng = hmm[-_LONGEST_DYNAMIC_REPLICATE:], take(draws, chosen), np.random.default_rng(seed)
         # A draw with an explosive root can overflow. Its replicate is then left out.

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from regimecast.diagnostics.residuals import needs_bagging
-from regimecast.forecast.forecaster import needs_forecaster
+from regimecast.forecast.forecaster import ignores_the_level
 from regimecast.inference import Optimum, Posterior
 from regimecast.inference.posterior import Effort, Tolerance, sample
 from regimecast.inference.reweighting import Step
@@ -62,7 +62,7 @@ class WalkForward:
         return int(np.random.default_rng([self.seed, date]).integers(2**62))
 
     def refit(self, step: int, resamples: int = _RESAMPLES) -> Refit:
-        seen = self.hmm[max(0, step + 1 - (self.window or step + 1)) : step + 1]
+        seen = self.hmm[max(0, step + 1 - (self.window or step + 1)) : step + 1].afresh()
         return Refit(
             step, *sample(lightened(seen), self.seed_at(step), Effort(resamples), needs_bagging, (), silent)
         )
@@ -87,6 +87,6 @@ class WalkForward:
             # Bagged draws are not reweighted, so only a refit teaches them anything.
             if gap >= max(_GROWTH * fitted.chains.steps, _SHORTEST_GAP):
                 return True
-            if needs_forecaster(self.hmm.spec):  # then nothing is taken from the weighted draws
+            if ignores_the_level(self.hmm.spec):  # then nothing is taken from the weighted draws
                 return gap >= self.longest_gap
         return gap >= self.longest_gap or bool(posterior.refit_reason(fitted, _TOLERANCE))

@@ -1,4 +1,4 @@
-"""The dynamic model that forecasts a level."""
+"""The dynamic model that forecasts for a fit whose regimes alone would do so badly."""
 
 from typing import Any
 
@@ -12,6 +12,15 @@ from regimecast.progress import Progress, renamed
 
 _HAR, _SCALE_HAR, _MOVES = (5, 10, 22, 66), (5, 22, 66), (5, 44, 250)
 _OBSERVATIONS_A_WINDOW = 4
+_CHANGES: dict[str, Any] = {
+    "regimes": 2,
+    "noise": "skewed-t",
+    "variance": "gjr",
+    "shared": ["mu", "nu", "skew", "garch"],
+    "priors": {"A": {"stay": 980, "switch": 20}},
+    "uncertainty": "posterior",
+    "sampler": {"starts": 4},
+}
 _JOINT: dict[str, Any] = {
     "regimes": 2,
     "noise": "student-t",
@@ -25,8 +34,24 @@ _JOINT: dict[str, Any] = {
 
 
 def needs_forecaster(spec: Spec) -> bool:
-    """A model of levels with no lags ignores where the level is, so it forecasts badly."""
-    return bool(spec.are_levels.any()) and not (spec.is_autoregressive or spec.symbols)
+    return spec.forecaster and (ignores_the_level(spec) or _ignores_recent_moves(spec))
+
+
+def ignores_the_level(spec: Spec) -> bool:
+    """A model of levels with no lags does, so it forecasts badly."""
+    is_static = not (spec.is_autoregressive or spec.emission.is_discrete or spec.emission.is_positive)
+    return bool(spec.forecaster and spec.are_levels.any() and is_static and spec.variance == "constant")
+
+
+def _ignores_recent_moves(spec: Spec) -> bool:
+    """A few fixed scales are too coarse for the risk of changes."""
+    return spec.has_fixed_distributions and not (spec.is_level or spec.is_joint or spec.regressions)
+
+
+def described(spec: Spec) -> str:
+    kind = "HAR mean, regressed scale, skewed t" if spec.is_level else "GJR-GARCH variances, skewed t"
+    kind = "each level on its own lag, Student-t" if spec.is_joint else kind
+    return f"the dynamic model (two regimes, {kind})"
 
 
 def forecaster_spec(problem: Problem) -> Spec:
@@ -34,6 +59,13 @@ def forecaster_spec(problem: Problem) -> Spec:
     if (spec := problem.spec).is_joint:
         same = {key: getattr(spec, key) for key in ("series", "transform", "transforms")}
         return Spec(**same, **_JOINT, time_of_day=spec.time_of_day or False)
+    if not spec.is_level:
+        return Spec(
+            **_CHANGES,
+            transform=spec.transform,
+            rounding=spec.rounding,
+            time_of_day=spec.time_of_day or False,
+        )
     data, steps, pattern = problem.transformed, problem.steps, None
     if data.cadence.is_intraday and problem.spec.time_of_day is not False:
         pattern = time_of_day.estimate(steps["modelled"].diff(), steps["previous"])

@@ -1,6 +1,7 @@
 """What comes next: regimes and values ahead, with parameter uncertainty."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -8,15 +9,18 @@ import pandas as pd
 from numpy import ndarray
 
 from regimecast.diagnostics.convergence import assess
+from regimecast.errors import InputError
+from regimecast.forecast import risk
+from regimecast.forecast.forecaster import described
+from regimecast.forecast.futures import Futures, simulate
 from regimecast.forecast.scenarios import Origin
 from regimecast.inference import Question, Run
-from regimecast.model import Hmm
+from regimecast.inference.question import Level
+from regimecast.model import Observations
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
-RISK_LEVELS = (0.95, 0.99)
-_BATCHES, _PATHS_A_BATCH, _LONG_RUN = 10, 1000, 500
-_DYNAMIC = "the dynamic model (two regimes, HAR mean, regressed scale, skewed t)"
-_JOINT = "the dynamic model (two regimes, each level on its own lag, Student-t)"
+_LONG_RUN, _LONG_PATHS = 500, 1000
+NOW = "now"  # in place of a starting regime
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,15 +30,20 @@ class Forecast:
     date: str  # of the latest observation
     regime: str  # the likeliest now
     probabilities: pd.DataFrame  # of each regime at that step
-    entering: pd.DataFrame  # the chance of being in each regime at least once by that step
+    entering: pd.DataFrame  # the chance of switching into each regime at least once by that step
     staying: pd.Series  # the chance of not having left `regime` by that step
     steps_left: dict[float, int | None]  # quantiles of the further steps in `regime`; None if over 500
     quantiles: pd.DataFrame  # of the value, in its own units. Where there are several, of the first series
     by_series: dict[str, pd.DataFrame]  # the same for each series of a joint model
     symbols: pd.DataFrame | None  # the chance of each, for a series of symbols
-    above: float | None
-    passing: pd.DataFrame | None  # the chance of a value over `above`: "at" that step, and "by" it
-    risk: pd.DataFrame | None  # of the total change up to that step: var_95, es_95, var_99, es_99, as losses
+    levels: dict[str, float]  # those asked about, under names such as "above 30" and "below -5%"
+    chances: dict[str, pd.DataFrame]  # of a value beyond each of them: "at" that step, and "by" it
+    above: float | None  # the first level to pass upwards
+    passing: pd.DataFrame | None  # and its `chances`
+    risk: pd.DataFrame | None  # of the total change up to that step: var_99, es_99, rise_var_99 and so on
+    risk_table: pd.DataFrame | None  # a row for each start, horizon, side and confidence, with its unit
+    shown: tuple[int, ...]  # the horizons of that table
+    paths: int
     value_model: str
     regime_model: str
     uncertainty: str  # "bagged" or "posterior": the draws of the fitted model
@@ -49,23 +58,14 @@ class Forecast:
 
 
 def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
-    hmm, horizon = run.hmm, question.horizon
-    rng = np.random.default_rng([run.seed, len(hmm)])
-    names, steps = list(hmm.spec.regime_names), max(horizon, _LONG_RUN)
-    dates, _, scales, _ = run.problem.ahead(horizon)
-    own, dynamic = _origin(run, steps), forecaster and _origin(forecaster, steps)
-
-    def batch(length: int) -> tuple[ndarray, ndarray]:
-        future = (dynamic or own).simulate(_PATHS_A_BATCH, length, rng)
-        return future.by_series, own.label(future, rng) if dynamic else future.regimes
-
-    modelled, labels = map(np.concatenate, zip(*(batch(horizon) for _ in range(_BATCHES)), strict=True))
-    every = modelled * scales
-    in_units = [_in_units(hmm.view(n), x) for n, x in enumerate(every.swapaxes(0, 1))]
-    modelled = every[:, 0]
-    current = int(run.posterior.probabilities(hmm).argmax())
-    stays = np.logical_and.accumulate(batch(steps)[1] == current, axis=1).sum(axis=1)
-    visits, values = [labels == k for k in range(len(names))], in_units[0]
+    hmm, names = run.hmm, list(run.hmm.spec.regime_names)
+    levels, dates = levels_of(question, hmm.view().observations), run.problem.ahead(question.horizon).dates
+    futures = simulate(run, forecaster, question.horizon, question.paths, question.seed)
+    current, values = int(run.posterior.probabilities(hmm).argmax()), futures.values[0]
+    lasting = simulate(run, forecaster, _LONG_RUN, _LONG_PATHS, question.seed).regimes
+    stays = np.logical_and.accumulate(lasting == current, axis=1).sum(axis=1)
+    visits = [futures.regimes == k for k in range(len(names))]
+    switches = futures.regimes != np.c_[futures.before, futures.regimes[:, :-1]]
 
     def table(columns: dict[Any, ndarray]) -> pd.DataFrame:
         return pd.DataFrame(columns, dates)
@@ -75,28 +75,41 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
             dict(zip(QUANTILES, np.quantile(paths, QUANTILES, axis=0, method="nearest"), strict=True))
         )
 
-    passing, symbols = None, None
+    symbols, by_step, risk_table = None, None, None
     if alphabet := hmm.spec.coords.get("symbol"):
-        symbols = table({symbol: (modelled == n).mean(axis=0) for n, symbol in enumerate(alphabet)})
-    if question.above is not None:
-        passing = table({"at": (values > question.above).mean(axis=0), "by": _ever(values > question.above)})
+        symbols = table(
+            {symbol: (futures.modelled[:, 0] == n).mean(axis=0) for n, symbol in enumerate(alphabet)}
+        )
+    if not hmm.observations.transform.is_level:
+        by_step, risk_table = _risk(futures, forecaster, question)
+    chances = {
+        name: table({"at": beyond.mean(axis=0), "by": _ever(beyond)})
+        for name, level in levels.items()
+        for beyond in [values > level if name.startswith("above") else values < level]
+    }
+    first = next(iter(levels)) if question.above else ""
     return Forecast(
         date=hmm.observations.date_of(-1),
         regime=names[current],
         probabilities=table({name: visit.mean(axis=0) for name, visit in zip(names, visits, strict=True)}),
-        entering=table(dict(zip(names, map(_ever, visits), strict=True))),
+        entering=table({name: _ever(visit & switches) for name, visit in zip(names, visits, strict=True)}),
         staying=table({"staying": 1 - _ever(~visits[current])})["staying"],
         steps_left={
             q: n if (n := int(np.quantile(stays, q))) < _LONG_RUN else None for q in (0.05, 0.5, 0.95)
         },
         quantiles=quantiles(values),
-        by_series=dict(zip(hmm.spec.series, map(quantiles, in_units), strict=False)),
+        by_series=dict(zip(hmm.spec.series, map(quantiles, futures.values), strict=False)),
         symbols=symbols,
-        above=question.above,
-        passing=passing,
-        risk=None if hmm.observations.transform.is_level else table(_risk(hmm, modelled)),
-        value_model=(_JOINT if hmm.spec.is_joint else _DYNAMIC) if dynamic else "the fitted model",
-        regime_model="the fitted model's filter, run along those paths" if dynamic else "the fitted model",
+        levels=levels,
+        chances=chances,
+        above=levels.get(first),
+        passing=chances.get(first),
+        risk=None if by_step is None else table(by_step),
+        risk_table=risk_table,
+        shown=question.shown,
+        paths=question.paths,
+        value_model=described(forecaster.hmm.spec) if forecaster else "the fitted model",
+        regime_model="the fitted model's filter, run along those paths" if forecaster else "the fitted model",
         uncertainty="bagged" if run.posterior.bagged else "posterior",
         failures=tuple(
             f"{'The dynamic' if each is forecaster else 'The fitted'} model: {failure}"
@@ -107,32 +120,67 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
     )
 
 
-def _origin(run: Run, steps: int) -> Origin:
-    ahead = run.problem.ahead(steps)
-    return Origin(run.hmm, run.posterior.reported, len(run.hmm) - 1, ahead.terms, ahead.starts)
-
-
 def _ever(happens: ndarray) -> ndarray:
     return np.logical_or.accumulate(happens, axis=1).mean(axis=0)
 
 
-def _in_units(hmm: Hmm, modelled: ndarray) -> ndarray:
-    transform, latest = hmm.observations.transform, hmm.observations.shown.dropna().iloc[-1]
-    if hmm.spec.symbols and not hmm.observations.words:
-        return np.array(hmm.spec.symbols)[modelled.astype(int)]
-    if transform.takes_difference:
-        total = modelled.cumsum(axis=1)
-        return latest * np.exp(total.clip(max=500)) if transform.takes_log else latest + total
-    return transform.to_units(modelled.clip(max=500) if transform.takes_log else modelled)
+def levels_of(question: Question, data: Observations) -> dict[str, float]:
+    asked = [("above", x) for x in question.above] + [("below", x) for x in question.below]
+    return {
+        f"{side} {x if isinstance(x, str) else format(x, '.10g')}": _level(side, x, data) for side, x in asked
+    }
 
 
-def _risk(hmm: Hmm, changes: ndarray) -> dict[str, ndarray]:
-    total = changes.cumsum(axis=1)
-    losses = np.sort(
-        -np.expm1(total.clip(max=500)) if hmm.observations.transform.takes_log else -total, axis=0
-    )
-    risk: dict[str, ndarray] = {}
-    for level in RISK_LEVELS:
-        worst = losses[round(level * len(losses)) :]
-        risk |= {f"var_{level * 100:.0f}": worst[0], f"es_{level * 100:.0f}": worst.mean(axis=0)}
-    return risk
+def _level(side: str, asked: Level, data: Observations) -> float:
+    transform, latest = data.transform, float(data.shown.dropna().iloc[-1])
+    if not isinstance(asked, str):
+        if transform.takes_log and asked <= latest / 1000 * transform.takes_difference:
+            example = f"{asked:+.0%}" if 0 < abs(asked) < 1 else "-5%"
+            raise InputError(
+                f"the series is at {latest:g}, and never near {asked:g}: write a move as {example}"
+            )
+        return asked
+    move = float(asked.removesuffix("%")) / 100
+    move *= -1 if side == "below" and asked[0] not in "+-" else 1
+    if transform.name == "already-returns":
+        return move
+    if not transform.takes_log or move <= -1:
+        raise InputError(f"a move of {asked} is for a price that stays positive: give the level as a number")
+    return latest * (1 + move)
+
+
+def _risk(
+    futures: Futures, forecaster: Run | None, question: Question
+) -> tuple[dict[str, ndarray], pd.DataFrame]:
+    run, confidence, rows = futures.run, question.confidence, []
+    transform, scale = run.hmm.observations.transform, run.problem.ahead(1).scales[0, 0]
+    unit, factor = risk.unit_of(run.problem.reading, transform)
+    starts = {NOW: (Origin.latest(forecaster or run, 1), futures)}
+    for k, name in enumerate(run.hmm.spec.regime_names if run.hmm.spec.regimes > 1 else ()):
+        own = simulate(run, None, question.horizon, question.paths, question.seed, k)
+        starts[name] = Origin.latest(run, 1).starting_in(k), own
+    by_step: dict[str, ndarray] = {}
+    for start, (origin, paths) in starts.items():
+        figures, errors = risk.simulated(paths.modelled[:, 0].cumsum(axis=1), confidence, transform.takes_log)
+        figures[0], errors[0] = risk.exact(origin, confidence, scale), 0
+        for (s, side), (c, level) in product(enumerate(risk.SIDES), enumerate(confidence)):
+            if start == NOW:
+                by_step |= {
+                    risk.column(name, level, side): figures[:, s, c, m]
+                    for m, name in enumerate(risk.MEASURES)
+                }
+            rows += [
+                (
+                    start,
+                    n,
+                    "cumulative" if n > 1 else "one step",
+                    side,
+                    level,
+                    *factor * figures[n - 1, s, c],
+                    unit,
+                    *factor * errors[n - 1, s, c],
+                )
+                for n in question.shown
+            ]
+    columns = ["start", "horizon", "kind", "side", "confidence", "var", "es", "unit", "var_error", "es_error"]
+    return by_step, pd.DataFrame(rows, columns=columns)

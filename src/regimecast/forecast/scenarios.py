@@ -1,15 +1,18 @@
 """Simulated futures from one moment, with parameter uncertainty: the stuff of forecasts and their scores."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy import ndarray
 
-from regimecast.inference import Particles
+from regimecast.inference import Particles, Run
 from regimecast.markov.batches import filtered_each
 from regimecast.model import Hmm, Params, take
 from regimecast.model.regressors import design_builder, running_totals
-from regimecast.model.simulation import Paths, continue_paths
+from regimecast.model.simulation import Paths, continue_paths, next_step
+
+_NEGLIGIBLE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +24,29 @@ class Origin:
     step: int
     exogenous: dict[str, ndarray]
     starts: ndarray | None = None  # which of them begin a sequence
+
+    @classmethod
+    def latest(cls, run: Run, steps: int) -> Self:
+        ahead = run.problem.ahead(steps)
+        return cls(run.hmm, run.posterior.reported, len(run.hmm) - 1, ahead.terms, ahead.starts)
+
+    def starting_in(self, regime: int) -> Self:
+        """As if that regime were known to hold now."""
+        chances = (self.particles.filtered + 1e-300) * (self.hmm.dynamics.regime_of_state == regime)
+        return replace(
+            self, particles=replace(self.particles, filtered=chances / chances.sum(axis=1, keepdims=True))
+        )
+
+    def thinned(self, size: int, rng: np.random.Generator) -> Self:
+        return replace(self, particles=Particles(*self._draw(size, rng), np.zeros(size)))
+
+    def mixture(self) -> tuple[ndarray, Params]:
+        """The first series' next value: weights, and the distribution of each part."""
+        particles = self.particles
+        A, parts = next_step(self.hmm, self.step + 1, particles.draws, self.exogenous, self.starts)
+        weights = np.einsum("d,di,dij->dj", particles.weights, particles.filtered, A)
+        kept = weights > _NEGLIGIBLE
+        return weights[kept], {name: x[kept] for name, x in self.hmm.emission.marginal(parts, 0).items()}
 
     def simulate(self, size: int, steps: int, rng: np.random.Generator) -> Paths:
         return continue_paths(

@@ -4,5 +4,6 @@ from regimecast.inference.chains import Chains
 from regimecast.inference.decoding import Band, Decoding
 from regimecast.inference.em import Optimum
 from regimecast.inference.posterior import Posterior
+from regimecast.inference.question import Question
 from regimecast.inference.reweighting import Particles
-from regimecast.inference.run import Question, Run
+from regimecast.inference.run import Run

@@ -1,34 +1,13 @@
 """The facts of a fit: all that is stored, and all that its results are derived from."""
 
-import math
 from dataclasses import dataclass
-from numbers import Real
 
-import numpy as np
 import pandas as pd
 
-from regimecast.errors import InputError
 from regimecast.inference.em import Optimum
 from regimecast.inference.posterior import Posterior
-from regimecast.limits import MAX_HORIZON
+from regimecast.inference.question import Question
 from regimecast.model import Hmm, Problem
-
-
-@dataclass(frozen=True)
-class Question:
-    horizon: int
-    above: float | None = None
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.horizon, int | np.integer) or not 1 <= self.horizon <= MAX_HORIZON:
-            raise InputError(
-                f"the horizon must be a whole number from 1 to {MAX_HORIZON:,}, not {self.horizon!r}"
-            )
-        if self.above is not None and not (isinstance(self.above, Real) and math.isfinite(self.above)):
-            raise InputError(f"the level to pass must be a number, not {self.above!r}")
-        # NumPy's numbers cannot be stored as JSON.
-        object.__setattr__(self, "horizon", int(self.horizon))
-        object.__setattr__(self, "above", None if self.above is None else float(self.above))
 
 
 @dataclass(frozen=True, eq=False)

@@ -51,7 +51,7 @@ def _add_filtered(
     totals: ndarray, initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes
 ) -> None:
     for n in range(len(initial)):
-        _add(totals[n], filter_pass(initial[n], transition[n], log_emission[n], regimes, YES)[1])
+        _add(totals[n], filter_pass(initial[n], transition[n], log_emission[n], regimes, YES, YES)[1])
 
 
 @kernel
@@ -59,7 +59,9 @@ def _add_probabilities(
     totals: ndarray, initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes
 ) -> None:
     for n in range(len(initial)):
-        _, _, _, smoothed, filtered = smooth_pass(initial[n], transition[n], log_emission[n], regimes, YES)
+        _, _, _, smoothed, filtered = smooth_pass(
+            initial[n], transition[n], log_emission[n], regimes, YES, YES
+        )
         _add(totals[n % len(totals), 0], filtered)
         _add(totals[n % len(totals), 1], smoothed)
 

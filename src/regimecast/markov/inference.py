@@ -38,7 +38,7 @@ def log_likelihood(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) ->
     >>> result = rc.markov.log_likelihood([0.5, 0.5], A, log_emission)
     """
     inputs = _prepare(initial, A, log_emission)
-    score, _ = filter_pass(*inputs, False)
+    score, _ = filter_pass(*inputs, False, False)
     if not math.isfinite(score):
         _require_numbers(inputs[2])
     return score
@@ -51,7 +51,7 @@ def filtered(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ndarr
     >>> result = rc.markov.filtered([0.5, 0.5], A, log_emission)
     """
     inputs = _prepare(initial, A, log_emission)
-    score, probabilities = filter_pass(*inputs, True)
+    score, probabilities = filter_pass(*inputs, True, False)
     _require_possible(score, inputs[2])
     return probabilities.T
 
@@ -72,7 +72,7 @@ def forward_backward(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) 
     >>> result = rc.markov.forward_backward([0.5, 0.5], A, log_emission)
     """
     inputs = _prepare(initial, A, log_emission)
-    score, _, _, smooth, filter_ = smooth_pass(*inputs, True)
+    score, _, _, smooth, filter_ = smooth_pass(*inputs, True, False)
     _require_possible(score, inputs[2])
     return ForwardBackward(score, filter_.T, smooth.T)
 
@@ -84,7 +84,7 @@ def expected_counts(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -
     >>> result = rc.markov.expected_counts([0.5, 0.5], A, log_emission)
     """
     inputs = _prepare(initial, A, log_emission)
-    score, _, by_transition, smooth, _ = smooth_pass(*inputs, False)
+    score, _, by_transition, smooth, _ = smooth_pass(*inputs, False, False)
     _require_possible(score, inputs[2])
     counts = inputs[1] * by_transition
     return ExpectedCounts(score, smooth.T, counts if counts.ndim == 2 else counts.sum(axis=-1))

@@ -2,14 +2,15 @@
 
 Arrays are laid out as in `recursions`. Data that no path explains give a log-likelihood of minus
 infinity, and meaningless probabilities. The rare passes in logarithms take their regime count at run
-time, so that they are compiled only once.
+time, so that they are compiled only once. With `may_floor`, a forbidden move gets a floor under it, which
+allows plain arithmetic, wherever that is found to change no probability by more than rounding.
 """
 
 import numpy as np
 from numpy import ndarray
 
 from regimecast.markov.arithmetic import SMALL, quick_exp
-from regimecast.markov.compiling import NO, Regimes, kernel, summing_kernel, workspace
+from regimecast.markov.compiling import NO, YES, Regimes, kernel, summing_kernel, workspace
 from regimecast.markov.paths import best_path, sample_backwards
 from regimecast.markov.recursions import combine, move, normalise, sweep
 
@@ -59,6 +60,44 @@ def _rows_are_tame(transition: ndarray) -> bool:
 
 
 @kernel
+def _floored(transition: ndarray, floor: float) -> tuple[ndarray, bool]:
+    """With that in place of each zero, and whether there was any."""
+    floored, has_zeros = np.empty(transition.shape), False
+    for index, probability in enumerate(transition.flat):
+        floored.flat[index], has_zeros = (
+            probability if probability != 0 else floor,
+            has_zeros or probability == 0,
+        )
+    return floored, has_zeros
+
+
+@kernel
+def _floor_spares_the_filter(
+    initial: ndarray, transition: ndarray, emission: ndarray, regimes: Regimes
+) -> bool:
+    """Whether no filtered probability owes anything to a forbidden move, even under a far higher floor."""
+    low, high = workspace(emission.shape), workspace(emission.shape)
+    gap = sweep(initial, _floored(transition, SMALL)[0], emission, low, None, regimes, None)
+    gap -= sweep(initial, _floored(transition, 1e6 * SMALL)[0], emission, high, None, regimes, None)
+    normalise(low, regimes, None)
+    normalise(high, regimes, None)
+    for k in range(len(regimes)):
+        for t in range(emission.shape[1]):
+            if not abs(low[k, t] - high[k, t]) < 1e-9:
+                return False
+    return abs(gap) < 1e-9
+
+
+@kernel
+def _forbidden_moves(transition: ndarray, by_transition: ndarray) -> float:
+    """How many are expected under the floor."""
+    total = 0.0
+    for index, probability in enumerate(transition.flat):
+        total += SMALL * by_transition.flat[index] if probability == 0 else 0.0
+    return total
+
+
+@kernel
 def _as_logs(probabilities: ndarray) -> ndarray:
     logs = np.empty(probabilities.shape)
     for index, probability in enumerate(probabilities.flat):
@@ -68,23 +107,35 @@ def _as_logs(probabilities: ndarray) -> ndarray:
 
 @kernel
 def _forward(
-    initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes
+    initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes, may_floor: bool
 ) -> tuple[float, ndarray, bool]:
     """The log-likelihood, the forward messages, and whether those are plain numbers."""
     work = workspace(log_emission.shape)
     log_scale = _scale_emissions(log_emission, work, regimes)
     if _plain_is_exact(initial, transition, work, log_scale):
         return log_scale + sweep(initial, transition, work, work, None, regimes, None), work, True
+    floored, has_zeros = _floored(transition, SMALL) if may_floor else (transition, False)
+    if (
+        has_zeros
+        and _plain_is_exact(initial, floored, work, log_scale)
+        and _floor_spares_the_filter(initial, transition, work, regimes)
+    ):
+        return log_scale + sweep(initial, floored, work, work, None, regimes, None), work, True
     log_initial, log_transition, counted = _as_logs(initial), _as_logs(transition), np.zeros(len(regimes))
     return sweep(log_initial, log_transition, log_emission, work, None, counted, True), work, False
 
 
 @kernel
 def filter_pass(
-    initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes, want_filtered: bool
+    initial: ndarray,
+    transition: ndarray,
+    log_emission: ndarray,
+    regimes: Regimes,
+    want_filtered: bool,
+    may_floor: bool,
 ) -> tuple[float, ndarray]:
     """The log-likelihood, and the filtered probabilities if they are wanted."""
-    log_likelihood, messages, is_plain = _forward(initial, transition, log_emission, regimes)
+    log_likelihood, messages, is_plain = _forward(initial, transition, log_emission, regimes, may_floor)
     if not is_plain:
         normalise(messages, np.zeros(len(regimes)), True)
     elif want_filtered:
@@ -94,7 +145,12 @@ def filter_pass(
 
 @kernel
 def smooth_pass(
-    initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes, want_filtered: bool
+    initial: ndarray,
+    transition: ndarray,
+    log_emission: ndarray,
+    regimes: Regimes,
+    want_filtered: bool,
+    may_floor: bool,
 ) -> tuple[float, ndarray, ndarray, ndarray, ndarray]:
     """The log-likelihood, its derivatives by the three inputs, and the filtered probabilities if wanted.
 
@@ -104,12 +160,19 @@ def smooth_pass(
     shape = log_emission.shape
     work, forward, backward = workspace(shape), workspace(shape), workspace(shape)
     log_scale = _scale_emissions(log_emission, work, regimes)
-    if _plain_is_exact(initial, transition, work, log_scale):
-        log_likelihood = log_scale + sweep(initial, transition, work, forward, backward, regimes, None)
-        by_initial, by_transition = combine(initial, transition, forward, backward, work, regimes, None)
+    moves, has_zeros = (
+        _floored(transition, SMALL) if may_floor and not _rows_are_tame(transition) else (transition, False)
+    )
+    is_plain = _plain_is_exact(initial, moves, work, log_scale)
+    if is_plain and has_zeros and want_filtered:
+        is_plain = _floor_spares_the_filter(initial, transition, work, regimes)
+    if is_plain:
+        log_likelihood = log_scale + sweep(initial, moves, work, forward, backward, regimes, None)
+        by_initial, by_transition = combine(initial, moves, forward, backward, work, regimes, None)
+        is_plain = not has_zeros or _forbidden_moves(transition, by_transition) < 1e-15
         if want_filtered:
             normalise(forward, regimes, None)
-    else:
+    if not is_plain:
         log_initial, log_transition, counted = _as_logs(initial), _as_logs(transition), np.zeros(len(regimes))
         log_likelihood = sweep(log_initial, log_transition, log_emission, forward, backward, counted, True)
         by_initial, by_transition = combine(
@@ -132,7 +195,7 @@ def sample_pass(
     initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes, uniforms: ndarray
 ) -> tuple[float, ndarray]:
     """The log-likelihood, and a path drawn from the posterior for each row of `uniforms`."""
-    log_likelihood, messages, is_plain = _forward(initial, transition, log_emission, regimes)
+    log_likelihood, messages, is_plain = _forward(initial, transition, log_emission, regimes, NO)
     if is_plain:
         return log_likelihood, sample_backwards(transition, messages, uniforms, regimes, None)
     counted = np.zeros(len(regimes))
@@ -155,5 +218,6 @@ def checked_gradient_pass(
         np.ascontiguousarray(log_emission),
         regimes,
         NO,
+        YES,
     )
     return np.array(log_likelihood), by_initial, by_transition, smoothed

@@ -22,7 +22,7 @@ def load_covariates(spec: Spec, given: Mapping[str, Any] | None = None) -> Covar
     """Each covariate from `given`, by its source as the spec writes it, or else from that source."""
     given = checked_sources(spec, given)
     return {
-        label: data.load(given.get(each.source, each.source), data.ReadOptions(each.column))
+        label: data.load(given.get(each.source, each.location), data.ReadOptions(each.column))
         for label, each in spec.covariates.items()
     }
 
@@ -50,7 +50,9 @@ def settle_covariates(spec: Spec, series: pd.Series, readings: Covariates) -> Sp
             data.choose_transform(reading)[0] if covariate.transform == "auto" else covariate.transform
         )
         delay = delay if covariate.delay_days is None else covariate.delay_days
-        return covariate.model_copy(update={"transform": transform, "delay_days": float(delay)})
+        return covariate.model_copy(
+            update={"transform": transform, "delay_days": float(delay), "folder": None}
+        )
 
     if len({c for terms in spec.regressions.values() for c in terms.covariates}) > len(spec.covariates):
         raise InputError("two covariates have the same name but differ in source or settings")

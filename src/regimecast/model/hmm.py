@@ -11,6 +11,7 @@ import numpy as np
 from numpy import ndarray
 
 from regimecast import markov
+from regimecast.model import constraints
 from regimecast.model.component import Arrays
 from regimecast.model.dynamics import Dynamics
 from regimecast.model.emissions import Emission
@@ -30,6 +31,8 @@ class Hmm:
     data: dict[str, ndarray]  # as the emission and the dynamics take it
     past: ndarray  # as `windows` gives it
     exogenous: dict[str, ndarray]  # weekday and covariate terms, by label
+    whole: dict[str, ndarray] | None = None  # of a later part: the data that it was cut from
+    offset: int = 0  # and where in them it starts
 
     @classmethod
     def of(cls, spec: Spec, observations: Observations, exogenous: Mapping[str, ndarray]) -> Self:
@@ -45,6 +48,13 @@ class Hmm:
         kept, known = observations[first:], {label: column[first:] for label, column in exogenous.items()}
         data |= {"is_start": kept.is_start.copy()} if kept.is_start[1:].any() else {}
         designs = design_builder(spec)(past[..., :-1], known)
+        if spec.mean.form == "mean":
+            lags = slice(first - spec.mean.lags, first)
+            before = (
+                past[..., :1].repeat(spec.mean.lags, axis=-1),
+                {label: x[lags] for label, x in exogenous.items()},
+            )
+            data |= spec.dynamics.prepare(designs, design_builder(spec)(*before))
         return cls(
             spec,
             kept,
@@ -115,7 +125,7 @@ class Hmm:
             if parameter.prior.support == "simplex" or parameter.zero_diagonal:  # one entry a row is not free
                 rest[0] -= 1
             total += rows * (math.comb(rest[0], 2) if parameter.is_correlation else math.prod(rest))
-        return total
+        return total - sum(map(constraints.count_pinned, self.spec.pins.items()))
 
     def __len__(self) -> int:
         return len(self.values)
@@ -128,7 +138,18 @@ class Hmm:
             data={name: np.ascontiguousarray(array[..., steps]) for name, array in self.data.items()},
             past=self.past[..., slice(first, stop + 1) if isinstance(steps, slice) else np.r_[steps, -1]],
             exogenous={label: column[steps] for label, column in self.exogenous.items()},
+            whole=(self.whole or self.data) if self.offset + first else None,
+            offset=self.offset + first,
         )
+
+    def afresh(self) -> Self:
+        """As a series in its own right, with nothing before it."""
+        return replace(self, whole=None, offset=0)
+
+    def emitting(self, params: Params, seen: int = 0) -> Params:
+        """`params`, and what the emission remembers after the first `seen` steps."""
+        earlier = {name: x[..., : self.offset + seen] for name, x in (self.whole or self.data).items()}
+        return params | self.emission.memory(params, earlier, self.data)
 
     def transition_into(self, params: Params, step: int) -> ndarray:
         data = {name: array[..., step : step + 1] for name, array in self.data.items()}
@@ -139,23 +160,26 @@ class Hmm:
 
     def with_initial(self, params: Params) -> Params:
         """Add the initial distribution that the spec implies, to one point or to many draws."""
-        A = self.transition_into({name: x for name, x in params.items() if name != "initial"}, 0)
-        uniform = np.full(A.shape[:-1], 1 / A.shape[-1])
-        return params | {"initial": markov.stationary(A) if self.spec.initial == "stationary" else uniform}
+        data = {name: array[..., :1] for name, array in self.data.items()}
+        return params | {"initial": self.dynamics.initial(np, params, data, markov.stationary)}
 
     def log_emission(self, xp: ModuleType, params: Arrays, data: Arrays) -> Any:
         """(state, time). A step with no observation is equally likely in every state."""
-        densities = self.dynamics.by_state(self.emission.log_density(xp, params, data))
+        dynamics = self.dynamics
+        densities = dynamics.by_state(self.emission.log_density(xp, dynamics.for_emission(xp, params), data))
         return xp.where(data["is_observed"], densities, 0.0) if "is_observed" in data else densities
 
     def inputs(self, params: Params) -> tuple[ndarray, ndarray, ndarray]:
         """`initial`, `A` and `log_emission`, as the functions of `markov` take them."""
         A = self.dynamics.transitions(np, params, self.data)
-        return params["initial"], A, self.log_emission(np, params, self.data).swapaxes(-1, -2)
+        return params["initial"], A, self.log_emission(np, self.emitting(params), self.data).mT
 
     def batches(self, draws: Params) -> Iterator[tuple[ndarray, ndarray, ndarray]]:
-        """The `inputs` of as many draws at a time as stay in the processor's cache."""
-        return map(self.inputs, split(draws, max(1, _BATCH_CELLS // self.cells)))
+        """Inputs that decode as `inputs` do, for as many draws at a time as stay in the processor's cache."""
+        for some in split(draws, max(1, _BATCH_CELLS // self.cells)):
+            log_emission = self.log_emission(np, self.emitting(some), self.data)
+            A, log_emission = self.dynamics.quickest(np, some, self.data, log_emission)
+            yield some["initial"], A, log_emission.mT
 
     def log_likelihood(self, params: Params) -> float:
         return markov.log_likelihood(*self.inputs(params))
@@ -166,7 +190,8 @@ class Hmm:
 
     def cdf(self, params: Params, series: int = 0) -> ndarray:
         """The chance of a value below each observation of one series, as (time, state)."""
-        view, own = self.view(series), self.emission.marginal(params, series)
+        view, own = self.view(series), self.emission.marginal(self.emitting(params), series)
+        own = self.dynamics.for_emission(np, own)
         return self.dynamics.by_state(view.emission.cdf(own, view.data)).swapaxes(-1, -2)
 
     def relabel(self, params: Params, order: ndarray) -> Params:
@@ -177,13 +202,20 @@ class Hmm:
             for axis in (n for n, dim in zip(axes, parameter.dims, strict=True) if dim.endswith("regime")):
                 positions = np.expand_dims(order, tuple(other for other in axes if other != axis))
                 relabelled[name] = np.take_along_axis(relabelled[name], positions, axis)
+        if self.spec.mean.form == "mean":
+            return self.with_initial(relabelled)
         states = np.argsort(np.argsort(order)[..., self.dynamics.regime_of_state], kind="stable")
         return relabelled | {"initial": np.take_along_axis(params["initial"], states, -1)}
 
     def in_order(self, params: Params) -> Params:
-        key = self.emission.ordering_key(params)
+        key = self.ordering_key(params)
         is_sorted = (key[..., 1:] >= key[..., :-1]).all()
         return dict(params) if is_sorted else self.relabel(params, np.argsort(key, kind="stable"))
+
+    def ordering_key(self, params: Params) -> ndarray:
+        if self.spec.left_to_right:
+            return np.arange(self.spec.regimes) + 0 * params["A"][..., 0]
+        return self.emission.ordering_key(params)
 
 
 def predicted(initial: ndarray, A: ndarray, filtered: ndarray) -> ndarray:

@@ -54,7 +54,8 @@ def joint_keys(spec: "Spec") -> dict[str, Key]:
         for n in every
         if n not in levels
     }
-    return keys | others | {"mu": level(0)}
+    keys |= others | {"mu": level(0)}
+    return {name: key for name, key in keys.items() if name.partition("[")[0] not in spec.shared} or keys
 
 
 def clearest_key(spec: "Spec", params: Params) -> str:

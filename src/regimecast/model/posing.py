@@ -13,12 +13,15 @@ from regimecast.errors import InputError
 from regimecast.limits import MAX_SYMBOLS
 from regimecast.model import time_of_day
 from regimecast.model.covariates import Covariates, load_covariates, settle_covariates
+from regimecast.model.emissions import variance
+from regimecast.model.emissions.location_scale import least_squares
 from regimecast.model.estimates import centre_and_spread
 from regimecast.model.hmm import Hmm
 from regimecast.model.ordering import joint_keys
 from regimecast.model.problem import Problem
 from regimecast.model.regressors import scaling_for, windows
 from regimecast.model.spec import Spec
+from regimecast.model.written_priors import completed, require_agreement
 
 _FEWEST_OBSERVATIONS, FEWEST_A_REGIME = 30, 10
 _COARSE = 0.12  # the share of changes that are zero
@@ -54,7 +57,12 @@ def pose(
         later = data.values[windows(spec, values, draft.exogenous)[0] :, 0]
         _require_variety(later[~np.isnan(later)], spec, f"{subject} and the lags of its terms, the series")
         spec = spec.replace(scaling=scaling_for(spec, values, draft.exogenous))
-    return replace(draft, spec=with_defaults(Hmm.of(spec, data, draft.exogenous).observed))
+    hmm = replace(draft, spec=spec).hmm.observed
+    spec = with_defaults(hmm)
+    if spec.variance != "constant" and not spec.backcast:
+        spec = spec.replace(backcast=variance.backcast(least_squares(hmm)[1]))
+    require_agreement(hmm, spec)
+    return replace(draft, spec=spec)
 
 
 def _with_transforms(spec: Spec, readings: Sequence[Reading]) -> tuple[Spec, str]:
@@ -63,6 +71,8 @@ def _with_transforms(spec: Spec, readings: Sequence[Reading]) -> tuple[Spec, str
     if len(names) == 1:
         if len(spec.transforms) > 1 or spec.order_by.startswith(("mu[", "sigma[", "corr")):
             raise InputError("the spec is for several series, and one was given")
+        if unknown := spec.transforms.keys() - {*names, *readings[0].labels}:
+            raise InputError(f"transforms names {min(unknown)!r}, but the series is {names[0]}")
         spec = spec.replace(
             series=(), transforms={}, transform=next(iter(spec.transforms.values()), spec.transform)
         )
@@ -74,6 +84,8 @@ def _with_transforms(spec: Spec, readings: Sequence[Reading]) -> tuple[Spec, str
         )
     if spec.emission.takes_symbols:
         return spec.replace(transform="level", symbols=_symbols(readings[0], spec)), "the values are symbols"
+    if spec.emission.is_positive:
+        return spec.replace(transform="level"), f"{spec.noise} noise models the values as they are"
     chosen = []
     for reading, asked in zip(readings, spec.transform_names, strict=True):
         try:
@@ -155,11 +167,18 @@ def with_defaults(hmm: Hmm) -> Spec:
     if spec.order_by == "auto" and spec.is_joint:
         spec = spec.replace(order_by=next(iter(joint_keys(spec))))
     if spec.order_by == "auto" and keys:
-        usual = keys if spec.is_level and not spec.is_autoregressive else keys[::-1]
+        usual = (
+            keys if (spec.is_level and not spec.is_autoregressive) or spec.mean.form == "mean" else keys[::-1]
+        )
         spec = spec.replace(order_by=min(usual, key=lambda name: name in spec.shared))
     hmm = replace(hmm, spec=spec)
-    priors = hmm.emission.default_priors(hmm) | hmm.dynamics.default_priors(hmm) | dict(spec.priors)
-    return spec.replace(priors={name: priors[name] for name in spec.parameters})
+    defaults, given = hmm.emission.default_priors(hmm) | hmm.dynamics.default_priors(hmm), dict(spec.priors)
+    return spec.replace(
+        priors={
+            name: completed(spec, name, defaults[name], given.get(name, defaults[name]))
+            for name in spec.parameters
+        }
+    )
 
 
 def _symbols(reading: Reading, spec: Spec) -> tuple[float, ...] | tuple[str, ...]:

@@ -17,11 +17,18 @@ class Prior(Section):
     def arguments(self, shape: tuple[int, ...]) -> dict[str, np.ndarray]:
         return {key: np.full(shape, value) for key, value in self}
 
+    def near(self, values: np.ndarray, spread: float, steps: int) -> dict[str, np.ndarray]:
+        """Arguments that hold a parameter about as near `values` as that many steps of data would."""
+        raise NotImplementedError
+
 
 class NormalPrior(Prior):
     distribution, support = "Normal", "real"
     mean: float | tuple[float, ...]
     sd: Positive | tuple[Positive, ...]
+
+    def near(self, values: np.ndarray, spread: float, steps: int) -> dict[str, np.ndarray]:
+        return {"mean": values, "sd": np.array(spread / steps**0.5)}
 
 
 class InverseGammaPrior(Prior):
@@ -29,16 +36,29 @@ class InverseGammaPrior(Prior):
     shape: Positive | tuple[Positive, ...]
     scale: Positive | tuple[Positive, ...]
 
+    def near(self, values: np.ndarray, spread: float, steps: int) -> dict[str, np.ndarray]:
+        return {"shape": np.array(steps), "scale": steps * values}
+
 
 class GammaPrior(Prior):
     distribution, support = "Gamma", "positive"
     shape: Positive | tuple[Positive, ...]
     rate: Positive | tuple[Positive, ...]
 
+    def near(self, values: np.ndarray, spread: float, steps: int) -> dict[str, np.ndarray]:
+        return {"shape": np.array(steps), "rate": steps / values}
+
 
 class DirichletPrior(Prior):
     distribution, support = "Dirichlet", "simplex"
-    concentration: Positive
+    concentration: Positive | tuple[Positive, ...]
+
+
+class MatrixPrior(Prior):
+    """Dirichlet concentrations for each entry of A."""
+
+    distribution, support = "Dirichlet", "simplex"
+    concentration: tuple[tuple[Positive, ...], ...]
 
 
 class StickyPrior(Prior):
@@ -60,6 +80,12 @@ class LkjPrior(Prior):
 
     def arguments(self, shape: tuple[int, ...]) -> dict[str, np.ndarray]:
         return {"eta": np.array(self.eta)}
+
+
+class Amendment(Section):
+    """What a user wrote of a prior, where that needs the default or the data to complete it."""
+
+    model_config = ConfigDict(extra="allow")
 
 
 class Priors(Section):

@@ -142,6 +142,7 @@ class Problem:
 
     @cached_property
     def hmm(self) -> Hmm:
+        _require_support(self.spec, self.transformed)
         return Hmm.of(self.spec, self.transformed, self.exogenous)
 
     @property
@@ -199,7 +200,12 @@ class Problem:
             for label, each in (self.covariates if covariates is None else covariates).items()
         }
         first, *others = (
-            screen(each, transform, known, spec.emission.takes_symbols)
+            screen(
+                each,
+                TRANSFORMS["log"] if spec.noise == "gamma" else transform,
+                known,
+                spec.emission.is_discrete,
+            )
             for each, transform in zip(readings, self.transforms, strict=True)
         )
         return replace(self, reading=first, others=tuple(others), covariates=screened)
@@ -213,3 +219,14 @@ class Problem:
     def require_covariates(self, first: int = 0) -> None:
         """For every observation from that step on."""
         require_unbroken(self.spec, self.covariates, pd.Index(self.steps.iloc[first:].dropna()["previous"]))
+
+
+def _require_support(spec: Spec, data: Observations) -> None:
+    if not spec.emission.is_positive:
+        return
+    values, are_counts = data.filled[:, 0], spec.emission.is_discrete
+    if (is_outside := (values < 0) | (values % 1 != 0) if are_counts else values <= 0).any():
+        first, kind = int(is_outside.argmax()), "counts" if are_counts else "positive values"
+        raise InputError(
+            f"{spec.noise} noise is for {kind}, but the series is {values[first]:g} at {data.date_of(first)}"
+        )

@@ -1,7 +1,7 @@
 """Regressors for the mean, the scale and the transitions. Each is known one step ahead."""
 
 from collections.abc import Callable, Mapping
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy import ndarray
 from numpy.lib.stride_tricks import sliding_window_view
 from pydantic import Field, model_validator
 
+from regimecast.data import SERVICES
 from regimecast.errors import InputError
 from regimecast.model.estimates import centre_and_spread
 from regimecast.model.section import Positive, Section
@@ -29,6 +30,7 @@ class Covariate(Section):
     """Another series. A bare string stands for its source."""
 
     source: str
+    folder: str | None = None  # that a relative path counts from
     column: str | None = None
     transform: TransformName = "auto"
     delay_days: float | None = Field(default=None, ge=0)  # from a value's date until it may be used
@@ -39,11 +41,19 @@ class Covariate(Section):
         return {"source": given} if isinstance(given, str) else given
 
     @property
+    def location(self) -> str:
+        is_file = self.source.partition(":")[0].lower() not in (*SERVICES, "sample", "http", "https")
+        return (
+            str(Path(self.folder, Path(self.source).expanduser())) if self.folder and is_file else self.source
+        )
+
+    @property
     def label(self) -> str:
         return PureWindowsPath(self.source).name + (f" {self.column}" if self.column else "")
 
 
 class Terms(Section):
+    form: Literal["intercept", "mean"] = "intercept"  # in Hamilton's, lags are departures from regimes' means
     lags: int = Field(default=0, ge=0, le=30)  # the series' own latest values
     har: tuple[Window, ...] = ()  # its means over these numbers of steps
     moves: tuple[Window, ...] = ()  # the log of its mean absolute move over these
@@ -55,7 +65,16 @@ class Terms(Section):
     def _refuse_repeats(self) -> Self:
         if len(set(self.labels)) < len(self.labels) or (self.lags and 1 in self.har):
             raise ValueError("a term is given twice (a mean over 1 step is the first lag)")
+        if self.form == "mean" and not 0 < self.lags == len(self.labels):
+            raise ValueError('form = "mean" takes lags, and no other term')
         return self
+
+    def within(self, folder: Path) -> Self:
+        """With the paths of its covariates counted from `folder`."""
+        covariates = tuple(
+            each.model_copy(update={"folder": str(folder.resolve())}) for each in self.covariates
+        )
+        return self.model_copy(update={"covariates": covariates})
 
     @property
     def exogenous_labels(self) -> list[str]:

@@ -1,6 +1,7 @@
 """The base of a spec's sections: frozen, and strict about keys."""
 
 import difflib
+import re
 from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -17,10 +18,14 @@ class Section(BaseModel):
         known, is_strict = list(cls.model_fields), cls.model_config["extra"] == "forbid"
         for key in given if is_strict and isinstance(given, dict) else ():
             if key not in known:
-                close = difflib.get_close_matches(key.lower(), known, n=1)
-                hint = f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(known)}"
-                raise ValueError(f"unknown key {key!r}: {hint}")
+                raise ValueError(unknown_key(key, known))
         return given
+
+
+def unknown_key(key: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(key.lower(), known, n=1)
+    hint = f"did you mean {close[0]!r}?" if close else f"the keys are {', '.join(known)}"
+    return f"unknown key {key!r}: {hint}"
 
 
 def one_line(error: ValidationError) -> str:
@@ -30,4 +35,6 @@ def one_line(error: ValidationError) -> str:
     message = first["msg"].removeprefix("Value error, ")
     if first["type"] not in {"value_error", "missing"}:
         message = f"{message.removeprefix('Input ')}, not {first['input']!r}"
+    if keys == ["priors"] and re.match(r"\w+[.:]", message):  # it names the rest of its own place
+        return f"priors.{message}"
     return f"{'.'.join(keys)}: {message}" if keys else message

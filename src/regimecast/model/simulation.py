@@ -20,6 +20,7 @@ class Paths:
     hmm: Hmm
     by_series: ndarray  # (path, series, step)
     regimes: ndarray  # (path, step)
+    before: ndarray  # each path's regime before its first step
     conditionals: list[Params]  # the distribution that each step was drawn from, by path
 
     @property
@@ -33,6 +34,61 @@ class Paths:
         params = {name: np.stack([each[name] for each in chosen], axis=1) for name in chosen[0]}
         own = self.hmm.emission.marginal(params, 0)
         return self.hmm.spec.margin.log_density(np, own, {"y": values[..., None]})[..., 0]
+
+
+class _Stepper:
+    """A model just after its first `seen` steps, with a path for each draw."""
+
+    def __init__(
+        self,
+        hmm: Hmm,
+        seen: int,
+        draws: Params,
+        exogenous: Mapping[str, ndarray],
+        starts: ndarray | None,
+        steps: int,
+    ) -> None:
+        self.hmm, self.draws, self.exogenous, self.starts = hmm, draws, exogenous, starts
+        self.paths, self.design, self.step = np.arange(len(draws["A"])), design_builder(hmm.spec), 0
+        self.history = np.empty((len(hmm.past) + steps, 3, len(self.paths)))
+        self.past = self.history[: len(hmm.past)]
+        self.past[:] = hmm.past[..., seen, None]
+        self.emitting, self.data = hmm.dynamics.for_emission(np, hmm.emitting(draws, seen)), self._terms()
+        known = hmm[:seen] if seen else hmm
+        recent = known.observations[: max(seen, 1)][-_RECENT:]
+        self.state = hmm.emission.carried_state(self.emitting, known.data, self.data, recent)
+        self.own = {name: self.emitting[name] for name in hmm.emission.parameters}
+        self.rows = hmm.dynamics.row_of_state
+
+    def _terms(self) -> Params:
+        terms = self.design(self.past, {label: x[self.step] for label, x in self.exogenous.items()})
+        return {target: matrix.T[:, :, None] for target, matrix in terms.items()}
+
+    def matrix(self) -> ndarray:
+        """(path, from, to), into the next step."""
+        A = self.hmm.dynamics.matrix(np, self.draws, self.data)
+        A = A.reshape(-1, *A.shape[-2:])
+        is_start = self.starts is not None and self.starts[self.step]
+        return np.broadcast_to(self.draws["initial"][:, None], A.shape) if is_start else A
+
+    def conditional(self, states: ndarray) -> Params:
+        """Each path's distribution at the next step, were it then in that state."""
+        chosen = self.paths * (self.rows.max() + 1) + self.rows[states]
+        rows = {
+            name: x.reshape(-1, *x.shape[2:]).take(chosen, 0) for name, x in (self.own | self.state).items()
+        }
+        return self.hmm.emission.conditional(rows, self.data)
+
+    def advance(self, values: ndarray) -> None:
+        self.state = self.hmm.emission.next_state(self.emitting, self.state, values, self.data)
+        self.step += 1
+        if self.hmm.spec.regressions:
+            first, width = values.reshape(1, len(values), -1)[..., 0], len(self.past)
+            self.history[self.step + width - 1] = running_totals(
+                self.past[-1], first, self.hmm.spec.is_level
+            )[0]
+            self.past = self.history[self.step : self.step + width]
+            self.data = self._terms()
 
 
 def continue_paths(
@@ -49,35 +105,31 @@ def continue_paths(
 
     `starts` marks the steps that begin a new sequence.
     """
-    past, by_series = hmm.past[..., seen], np.empty((len(chances), hmm.observations.values.shape[1], steps))
-    spec, emission, dynamics = hmm.spec, hmm.emission, hmm.dynamics
-    states, size, width, design = choose(chances, rng), len(chances), len(past), design_builder(spec)
-    history, regimes, conditionals = np.empty((width + steps, 3, size)), np.empty((size, steps), int), []
-    history[:width] = past[..., None]
-    paths, regime_of_state = np.arange(size), dynamics.regime_of_state
+    size, stepper = len(chances), _Stepper(hmm, seen, draws, exogenous, starts, steps)
+    by_series, states = (
+        np.empty((size, hmm.observations.values.shape[1], steps)),
+        np.empty((size, steps + 1), int),
+    )
+    states[:, 0], conditionals = choose(chances, rng), []
     for t in range(steps):
-        terms = design(history[t : t + width], {label: x[t] for label, x in exogenous.items()})
-        data = {target: matrix.T[:, :, None] for target, matrix in terms.items()}
-        if t == 0:
-            own = {name: draws[name] for name in emission.parameters}
-            known = hmm[:seen] if seen else hmm
-            state = emission.carried_state(
-                draws, known.data, data, known.observations[: max(seen, 1)][-_RECENT:]
-            )
-        A = dynamics.matrix(np, draws, data)
-        odds = A.reshape(-1, A.shape[-1]).take(paths * A.shape[-1] + states, axis=0)
-        states = choose(draws["initial"] if starts is not None and starts[t] else odds, rng)
-        regimes[:, t] = regime_of_state[states]
-        chosen = paths * spec.regimes + regimes[:, t]
-        rows = {name: x.reshape(-1, *x.shape[2:]).take(chosen, 0) for name, x in (own | state).items()}
-        conditional = emission.conditional(rows, data)
-        values = emission.draw(conditional, rng)
+        states[:, t + 1] = choose(stepper.matrix()[stepper.paths, states[:, t]], rng)
+        conditional = stepper.conditional(states[:, t + 1])
+        values = hmm.emission.draw(conditional, rng)
         conditionals.append({name: x for name, x in conditional.items() if name != "corr"})
-        by_series[..., t], state = values.reshape(size, -1), emission.next_state(draws, state, values)
-        history[width + t] = running_totals(history[width + t - 1], by_series[None, :, 0, t], spec.is_level)[
-            0
-        ]
-    return Paths(hmm, by_series, regimes, conditionals)
+        by_series[..., t] = values.reshape(size, -1)
+        if t + 1 < steps:
+            stepper.advance(values)
+    regimes = hmm.dynamics.regime_of_state[states]
+    return Paths(hmm, by_series, regimes[:, 1:], regimes[:, 0], conditionals)
+
+
+def next_step(
+    hmm: Hmm, seen: int, draws: Params, exogenous: Mapping[str, ndarray], starts: ndarray | None = None
+) -> tuple[ndarray, Params]:
+    """The matrices into the step after the first `seen`, and its distribution by (draw, state)."""
+    stepper = _Stepper(hmm, seen, draws, exogenous, starts, 1)
+    each = [stepper.conditional(np.full_like(stepper.paths, state)) for state in range(hmm.dynamics.states)]
+    return stepper.matrix(), {name: np.stack([x[name] for x in each], axis=1) for name in each[0]}
 
 
 def replicate(hmm: Hmm, params: Params, rng: np.random.Generator) -> ndarray:

@@ -8,19 +8,22 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, ValidationError, ValidationInfo, create_model, field_validator, model_validator
+from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
 from regimecast.errors import InputError
 from regimecast.limits import MAX_REGIMES
+from regimecast.model import constraints
+from regimecast.model.agreement import check_agreement
 from regimecast.model.component import Parameter
 from regimecast.model.dynamics import DYNAMICS, Dynamics
 from regimecast.model.emissions import EMISSIONS, JOINT_EMISSIONS, Emission
-from regimecast.model.ordering import joint_keys
+from regimecast.model.emissions.variance import SHARES
 from regimecast.model.params import Params
 from regimecast.model.priors import LkjPrior, Prior, Priors
 from regimecast.model.regressors import Covariate, Scaling, Terms, TransformName
-from regimecast.model.section import Positive, Section, one_line
+from regimecast.model.section import Positive, Section, one_line, unknown_key
 from regimecast.model.time_of_day import TimeOfDay
+from regimecast.model.written_priors import goes_by_row, typed
 
 _LEVEL_NAMES = {
     1: ("all",),
@@ -63,12 +66,18 @@ class Spec(Section):
     own_scale: bool = True  # each pooled series is put on a scale of its own
     standards: dict[str, tuple[float, Positive]] = Field(default_factory=dict)  # those: a centre and a spread
     noise: str = "normal"
+    variance: Literal["constant", "garch", "gjr"] = "constant"
+    backcast: Positive | None = None  # GARCH's variance before the first step
     mean: Terms = Terms()
     scale: Terms = Terms()
     transitions: Terms = Terms()
     shared: tuple[str, ...] = ()
     order_by: str = "auto"
-    initial: Literal["stationary", "uniform"] = "stationary"
+    initial: Literal["stationary", "uniform", "first"] = "stationary"
+    forbid: tuple[tuple[str, str], ...] = ()  # transitions, as from and to
+    left_to_right: bool = False  # each regime is visited once, in turn
+    fixed: dict[str, constraints.Fixed] = Field(default_factory=dict)
+    forecaster: bool = True  # a dynamic model forecasts, where this one would do so badly
     uncertainty: Literal["auto", "posterior", "bagged"] = "auto"
     rounding: bool | None = None  # allow for coarse ticks; by default, if many changes are zero
     time_of_day: TimeOfDay | Literal[False] | None = None  # by default, estimated for intraday bars
@@ -85,6 +94,8 @@ class Spec(Section):
             fields |= {"transform": "auto", "transforms": fields["transform"]}
         if fields.get("covariance") == "shared":
             fields |= {"shared": tuple(dict.fromkeys([*fields.get("shared", ()), "sigma", "corr"]))}
+        if fields.get("left_to_right"):
+            fields |= {"initial": "first"}
         try:
             super().__init__(**fields)
         except ValidationError as error:
@@ -94,7 +105,10 @@ class Spec(Section):
     def from_toml(cls, path: str | PathLike[str]) -> Self:
         """The spec in the TOML file at `path`, as in `Spec.from_toml("models/vix.toml")`."""
         try:
-            return cls(**tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+            spec = cls(**tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
+            return spec.replace(
+                **{key: terms.within(Path(path).parent) for key, terms in spec.regressions.items()}
+            )
         except OSError as error:
             raise InputError(f"cannot read the spec {path}: {error.strerror}") from None
         except (InputError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
@@ -102,17 +116,31 @@ class Spec(Section):
 
     def replace(self, **changes: Any) -> Self:
         """A checked copy with `changes` to some fields, as in `spec.replace(regimes=2)`."""
-        settled = {"counts": ()} if isinstance(changes.get("regimes"), int) else {}
+        settled: dict[str, Any] = {"counts": ()} if isinstance(changes.get("regimes"), int) else {}
+        if self.covariance == "shared" != changes.get("covariance", "shared"):
+            settled |= {"shared": tuple(name for name in self.shared if name not in ("sigma", "corr"))}
         return type(self)(**self.model_dump() | settled | changes)
 
     def with_regimes(self, count: int) -> Self:
         """The model with `count` regimes, as in `spec.with_regimes(2)`, less names and priors by regime."""
         if count == self.regimes and not self.counts:
             return self
-        by_term = [name for name, parameter in self.parameters.items() if len(parameter.dims) > 1]
-        kept = {name: prior for name, prior in self.priors if name in by_term or not _lists(prior)}
-        shared = self.shared if count > 1 else ()
-        return self.replace(regimes=count, names=None, priors=kept, shared=shared)
+        kept = {name: prior for name, prior in self.priors if name not in self._priors_by_regime}
+        fixed = {
+            name: value for name, value in self.fixed.items() if isinstance(value, float) and name != "A"
+        }
+        shared, forbid = self.shared if count > 1 else (), self.forbid if count > 2 else ()
+        return self.replace(regimes=count, names=None, priors=kept, shared=shared, fixed=fixed, forbid=forbid)
+
+    @property
+    def _priors_by_regime(self) -> list[str]:
+        one_each = [name for name, parameter in self.parameters.items() if len(parameter.dims) == 1]
+        return [name for name, prior in self.priors if name in (*one_each, "A") and goes_by_row(prior)]
+
+    @property
+    def pins(self) -> dict[str, np.ndarray]:
+        """For each parameter that is partly fixed or forbidden: its values, with NaN where it is free."""
+        return constraints.pins_of(self)
 
     @property
     def emission(self) -> Emission:
@@ -173,19 +201,32 @@ class Spec(Section):
     @property
     def has_fixed_distributions(self) -> bool:
         """Each regime has one distribution of numbers, the same on every step."""
-        return not (self.symbols or self.mean.labels or self.scale.labels)
+        return not (self.symbols or self.mean.labels or self.scale.labels) and self.variance == "constant"
+
+    @property
+    def has_curves(self) -> bool:
+        """Each regime has a density and a long-run share, so the two can be drawn."""
+        return self.has_fixed_distributions and not (self.emission.is_discrete or self.is_one_way)
+
+    @property
+    def is_one_way(self) -> bool:
+        """Some regime, once left, may never come again."""
+        return "A" in self.pins and not constraints.is_irreducible(self.pins["A"])
 
     @property
     def ordered_by(self) -> str | None:
         """The parameter that ascends from regime to regime, if one does."""
-        return self.order_by if self.order_by in self.emission.order_keys else None
+        return self.order_by if self.order_by in self.emission.order_keys and not self.left_to_right else None
 
     @property
     def is_exchangeable(self) -> bool:
         """The priors treat all regimes alike, and there are few enough to list every way of naming them."""
-        one_each = [name for name, parameter in self.parameters.items() if len(parameter.dims) == 1]
-        by_regime = (prior for name, prior in self.priors if name in one_each)
-        return self.regimes <= _MOST_EXCHANGEABLE and not any(map(_lists, by_regime))
+        is_uneven = (
+            self.forbid
+            or self.initial == "first"
+            or not all(isinstance(x, float) for x in self.fixed.values())
+        )
+        return self.regimes <= _MOST_EXCHANGEABLE and not (self._priors_by_regime or is_uneven)
 
     @property
     def has_volatility_regimes(self) -> bool:
@@ -205,15 +246,19 @@ class Spec(Section):
             "transform": ", ".join(self.transform_names),
             "noise": self.noise,
             "covariance": self.covariance,
+            "variance": self.variance,
+            "form": self.mean.form,
         }
         order = self.order_by if self.is_joint else str(self.ordered_by)
         return kind | {"order_by": order, "pooled": str(self.pooled)} | listed
 
     @property
     def regime_names(self) -> tuple[str, ...]:
-        usual = _LEVEL_NAMES if self.emission.order_keys or self.is_joint else {}
+        usual = _LEVEL_NAMES if (self.emission.order_keys or self.is_joint) and not self.left_to_right else {}
         if (
-            self.is_autoregressive and self.is_level and not self.is_joint
+            self.is_autoregressive
+            and self.is_level
+            and not (self.is_joint or self.mean.form == "mean" or self.left_to_right)
         ):  # kinds of move, not levels; an intercept is neither
             usual = _MOVE_NAMES if self.is_ordered_by_scale or self.order_by == "auto" else {}
         return self.names or usual.get(self.regimes, tuple(f"regime-{k + 1}" for k in range(self.regimes)))
@@ -224,6 +269,8 @@ class Spec(Section):
         coords = {"regime": self.regime_names, "next_regime": self.regime_names}
         if self.is_joint:
             coords |= {"series": self.series, "series_": self.series}
+        if self.variance != "constant":
+            coords["share"] = SHARES[self.variance]
         if self.symbols:
             coords["symbol"] = tuple(s if isinstance(s, str) else f"{s:.15g}" for s in self.symbols)
         return coords | {
@@ -238,10 +285,12 @@ class Spec(Section):
     def scalars(self, params: Params) -> Params:
         """Each number of one point, or of many draws, under a label such as "A[low, high]"."""
         labelled, coords = {}, self.coords
+        settled = {name: constraints.is_determined(name, pins) for name, pins in self.pins.items()}
         for name, parameter in self.parameters.items():
             for position in np.ndindex(self.shape_of(name)):
                 is_repeat = parameter.is_correlation and position[1] >= position[2]
-                if not (is_repeat or (parameter.zero_diagonal and position[0] == position[1])):
+                is_settled = name in settled and settled[name][position]
+                if not (is_repeat or is_settled or (parameter.zero_diagonal and position[0] == position[1])):
                     labels = [coords[dim][n] for dim, n in zip(parameter.dims, position, strict=True)]
                     labels[0] = "shared" if name in self.shared else labels[0]
                     labelled[f"{name}[{', '.join(labels)}]"] = params[name][..., *position]
@@ -257,74 +306,26 @@ class Spec(Section):
     @field_validator("priors", mode="before")
     @classmethod
     def _type_priors(cls, given: Any, info: ValidationInfo) -> Priors:
-        form = _priors_form(tuple(EMISSIONS.items()), info.data.get("noise", "normal"))
-        typed = form.model_validate(dict(given) if isinstance(given, Priors) else given)
-        return Priors(**{name: prior for name, prior in typed if prior})
-
-    def _check_several(self) -> None:
-        if len(self.series) > 1 and (
-            self.noise == "categorical" or (self.is_joint and self.noise not in JOINT_EMISSIONS)
-        ):
-            raise ValueError(f"several series cannot take {self.noise} noise")
-        if self.series and (unknown := self.transforms.keys() - set(self.series)):
-            raise ValueError(
-                f"transforms names {min(unknown)!r}, but the series are {', '.join(self.series)}"
-            )
-        if self.pooled and self.series and self.regressions:
-            raise ValueError("pooled series cannot take terms in the mean, the scale or the transitions")
-        if self.is_joint and (self.mean.labels not in ([], ["lag 1"]) or self.rounding):
-            raise ValueError("a joint model takes no rounding, and in its mean only lags = 1")
-        if self.is_joint and self.order_by not in ("auto", *(keys := joint_keys(self))):
-            raise ValueError(
-                f"order_by must be auto or a key such as {', '.join(list(keys)[:5])}, not {self.order_by!r}"
-            )
+        kinds = _prior_kinds(tuple(EMISSIONS.items()), info.data.get("noise", "normal"))
+        if not isinstance(given, Priors | Mapping):
+            raise ValueError("must be a table, with a key for each parameter")
+        if unknown := dict(given).keys() - kinds:
+            raise ValueError(unknown_key(min(unknown), list(kinds)))
+        return Priors(
+            **{name: typed(name, kinds[name], x) for name, x in dict(given).items() if x is not None}
+        )
 
     @model_validator(mode="after")
     def _check_agreement(self) -> Self:
-        self._check_several()
-        names, emission, keys = self.names, self.emission, self.emission.order_keys
-        if names is not None and not len(names) == len(set(filter(str.strip, names))) == self.regimes:
-            raise ValueError(f"names must be {self.regimes} different names, one for each regime")
-        if self.counts and (names or not self.is_exchangeable):
-            raise ValueError('regimes = "auto" cannot take names or priors that go regime by regime')
-        if lacking := self.regressions.keys() - {"transitions", *emission.regressions}:
-            raise ValueError(f"{self.noise} noise has no {min(lacking)} to regress")
-        if self.rounding and "scale" not in emission.regressions:
-            raise ValueError(f"{self.noise} noise cannot allow for rounding")
-        if emission.takes_symbols and self.transform not in ("auto", "level"):
-            raise ValueError(f"symbols cannot take the {self.transform} transform")
-        if self.symbols and (not emission.takes_symbols or len(set(self.symbols)) < len(self.symbols)):
-            raise ValueError('symbols must all differ, and need noise = "categorical"')
-        # Until its series are known, a spec may yet be joint.
-        if (
-            keys
-            and self.order_by not in ("auto", *keys)
-            and (self.series or not self.order_by.startswith(("mu[", "sigma[", "corr")))
-        ):
-            raise ValueError(f"order_by must be auto, {' or '.join(keys)}, not {self.order_by!r}")
-        shareable = [name for name, each in emission.parameters.items() if each.prior.support != "simplex"]
-        if unused := [name for name in self.shared if name not in (*shareable, "corr")]:
-            raise ValueError(f"shared names {unused[0]}, which this model does not have or cannot share")
-        if self.regimes > 1 and keys and (self.order_by in self.shared or set(keys) <= set(self.shared)):
-            advice = f"let {' or '.join(keys)} switch, and order by it"
-            raise ValueError(f"regimes cannot be ordered by a shared parameter: {advice}")
-        for name, prior in self.priors:
-            for key, values in _lists(prior).items() if name in self.parameters else ():
-                if len(values) != (size := self.shape_of(name)[-1]):
-                    raise ValueError(f"priors.{name}.{key} must be one number or {size}")
+        check_agreement(self)
         return self
 
 
-def _lists(prior: Prior) -> dict[str, tuple[float, ...]]:
-    return {key: value for key, value in prior if isinstance(value, tuple)}
-
-
 @cache
-def _priors_form(families: tuple[tuple[str, type[Emission]], ...], noise: str) -> type[Section]:
+def _prior_kinds(families: tuple[tuple[str, type[Emission]], ...], noise: str) -> dict[str, type[Prior]]:
     """A key for every family's parameters, so that one file serves several. On a clash, `noise`'s wins."""
-    lag, fields = Terms(lags=1), dict[str, Any]()
+    lag, kinds = Terms(lags=1), dict[str, type[Prior]]()
     for name in (*dict(families), noise):
-        fullest = Spec.model_construct(noise=name, mean=lag, scale=lag, transitions=lag)
-        fields |= {key: (parameter.prior | None, None) for key, parameter in fullest.parameters.items()}
-    fields.setdefault("corr", (LkjPrior | None, None))
-    return create_model("Priors", __base__=Section, **fields)
+        fullest = Spec.model_construct(noise=name, variance="gjr", mean=lag, scale=lag, transitions=lag)
+        kinds |= {key: parameter.prior for key, parameter in fullest.parameters.items()}
+    return {"corr": LkjPrior} | kinds

@@ -58,6 +58,7 @@ def _answer(results: Results) -> dict[str, Any]:
         "run": run,
         "left_out": problem.left_out,
         "contrasts": results.contrasts,
+        "effects": results.effects,
         "now": results.now,
         "regimes": results.regimes,
         "successors": displays.successors(run) if len(problem.spec.regime_names) > 1 else None,

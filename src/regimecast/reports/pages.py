@@ -19,7 +19,7 @@ from regimecast.reports import formats
 from regimecast.reports.charts import theme
 from regimecast.reports.charts.elements import Chart
 from regimecast.store.csv import to_csv
-from regimecast.wording import chance, counted, likeliest
+from regimecast.wording import chance, counted, likeliest, move
 
 _FOLDER = Path(__file__).with_name("templates")
 _MOST_CELLS = 300_000  # of a table to download
@@ -52,6 +52,7 @@ _templates.globals |= {
     "theme": theme,
     "counted": counted,
     "likeliest": likeliest,
+    "move": move,
     "interval": formats.percent(INTERVAL),
 }
 

@@ -37,9 +37,12 @@ def provenance(run: Run, has_events: bool = False) -> Provenance:
     command, question = origin.command, run.question
     if _needs_python(problem):
         command += f'.with_events("{EVENTS_FILE}")' * has_events
-        command += f".with_forecast({question.horizon}, above={question.above})" if question else ""
+        asked = (
+            ", ".join(f"{name}={value!r}" for name, value in question.keywords.items()) if question else ""
+        )
+        command += f".with_forecast({asked})" if asked else ""
     elif question:
-        command += f"\n{shlex.join(['regimecast', 'forecast', 'run', *_flags(asdict(question))])}"
+        command += f"\n{shlex.join(['regimecast', 'forecast', 'run', *_flags(question.keywords)])}"
     return replace(origin, command=command, needed=origin.needed + [EVENTS_FILE] * has_events)
 
 

@@ -32,7 +32,10 @@ def mixture(run: Run, smoothed: ndarray) -> Mixture:
     # One crash would squeeze all the rest into a few bins.
     ends = np.quantile(values, [_HIDDEN_TAIL, 1 - _HIDDEN_TAIL])
     counts, edges = np.histogram(values, _HISTOGRAM_BINS, (ends[0], ends[1]))
-    if not run.hmm.spec.has_fixed_distributions:
+    if hmm.emission.is_discrete:  # each bar holds the same number of whole numbers
+        width = np.ceil((np.ptp(ends) + 1) / _HISTOGRAM_BINS)
+        counts, edges = np.histogram(values, np.arange(np.floor(ends[0]) - 0.5, ends[1] + width + 1, width))
+    if not run.hmm.spec.has_curves:
         # No one curve describes such a regime, so it gets its share of each bar.
         smoothed = smoothed[run.hmm.observations.is_observed[:, 0]]
         shares = np.array([np.histogram(values, edges, weights=p)[0] for p in smoothed.T]) / len(values)
@@ -57,7 +60,7 @@ def successors(run: Run) -> pd.DataFrame:
     """P(the next different regime is the column's | the row's regime ends). Needs two regimes or more."""
     names = list(run.hmm.spec.regime_names)
     moves = run.posterior.reported_draws["A"] * (1 - np.eye(len(names)))
-    return pd.DataFrame((moves / moves.sum(axis=2, keepdims=True)).mean(axis=0), names, names)
+    return pd.DataFrame((moves / (moves.sum(axis=2, keepdims=True) + 1e-300)).mean(axis=0), names, names)
 
 
 def by_chain(run: Run) -> dict[str, ndarray]:

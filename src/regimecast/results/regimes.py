@@ -11,6 +11,7 @@ from regimecast import markov
 from regimecast.data import spans
 from regimecast.inference import Decoding
 from regimecast.model import TAILS, Hmm, Params, describe
+from regimecast.model.emissions.location_scale import least_squares
 
 _HALVINGS = 12
 
@@ -74,9 +75,17 @@ def profile(hmm: Hmm, draws: Params, smoothed: ndarray, series: int = 0) -> pd.D
     quantities = dict(zip(("typical", "usual_low", "usual_high"), _range(hmm, draws, smoothed), strict=True))
     if scale := hmm.emission.scale:
         quantities["volatility"] = draws[scale]
-    quantities["share"] = markov.stationary(draws["A"])
+    if hmm.spec.variance != "constant":  # sigma is only its floor
+        seen, moves = hmm.observations.is_observed[:, 0], least_squares(hmm.observed)[1]
+        squares = (moves - moves.mean()) ** 2 @ smoothed[seen] / (smoothed[seen].sum(axis=0) + 1e-300)
+        quantities["volatility"] = np.tile(np.sqrt(squares), (2, 1))
+    quantities["share"] = (
+        np.tile(smoothed.mean(axis=0), (2, 1)) if hmm.spec.is_one_way else markov.stationary(draws["A"])
+    )
     if hmm.spec.regimes > 1:
-        quantities["duration"] = markov.expected_durations(draws["A"])
+        durations = markov.expected_durations(draws["A"])
+        # A regime that is never left has lasted as long as the data show.
+        quantities["duration"] = np.where(np.isinf(durations), smoothed.sum(axis=0), durations)
     is_sd = hmm.emission.scale_is_sd and hmm.spec.has_fixed_distributions
     if is_sd and not hmm.spec.is_level and (steps_per_year := hmm.observations.cadence.steps_per_year):
         quantities["annual_volatility"] = quantities["volatility"] * np.sqrt(steps_per_year)
@@ -101,7 +110,12 @@ def _range(hmm: Hmm, draws: Params, smoothed: ndarray) -> ndarray:
 def boundaries(hmm: Hmm, draws: Params) -> pd.DataFrame:
     """For a level series, the value at which neighbouring regimes are equally likely, history aside."""
     rows, spec = [], hmm.spec
-    if spec.is_level and not (spec.is_ordered_by_scale or spec.is_joint) and spec.has_fixed_distributions:
+    if (
+        spec.is_level
+        and not (spec.is_ordered_by_scale or spec.is_joint)
+        and spec.has_curves
+        and spec.ordered_by
+    ):
         log_shares = np.log(markov.stationary(draws["A"]))
         for k, (below, above) in enumerate(pairwise(hmm.spec.regime_names)):
             crossings = _crossings(hmm, draws, log_shares, k)

@@ -18,7 +18,7 @@ from regimecast.inference.decoding import Band, Decoding, decode, end_to_end
 from regimecast.inference.sequences import run_of
 from regimecast.model import Observations, Spec
 from regimecast.progress import Progress, silent
-from regimecast.results import joint
+from regimecast.results import effects, joint
 from regimecast.results.modes import disagreements, mode_paths, mode_table
 from regimecast.results.regimes import Now, boundaries, episodes, now, profile
 
@@ -157,6 +157,16 @@ class Results:
         """Sentences on what names a joint model's regimes and tells them apart, as in `fit.contrasts`."""
         is_told = self.spec.is_joint and self.spec.regimes > 1
         return [joint.ordering(self.run), *joint.contrasts(self.run)] if is_told else []
+
+    @property
+    def odds_ratios(self) -> pd.DataFrame:
+        """What each term of the transitions does to the odds of each switch, as in `fit.odds_ratios`."""
+        return effects.odds_ratios(self.run)
+
+    @property
+    def effects(self) -> list[str]:
+        """The `odds_ratios` in sentences, as in `fit.effects`."""
+        return effects.in_words(self.odds_ratios)
 
     @property
     def boundaries(self) -> pd.DataFrame:

@@ -50,7 +50,7 @@ def _groups(run: Run) -> dict[str, xr.Dataset]:
     if run.problem.regime_counts:
         root["regime_counts"] = json.dumps(list(run.problem.regime_counts.items()))
     if run.question:
-        root["question"] = json.dumps({"horizon": run.question.horizon, "above": run.question.above})
+        root["question"] = json.dumps(run.question.keywords)  # under the public names of `forecast`'s
     stats = {name: (_BY_DRAW, values) for name, values in chains.stats.items()}
     carried = {
         "mode": ("chain", np.arange(chains.shape[0]) // CHAINS),
@@ -139,7 +139,7 @@ def from_tree(tree: Any) -> Run:
         versions=json.loads(root["versions"]),
         events=tree["events"]["label"].to_series() if "events" in tree.children else None,
         point_in_time=known and known["probability"].to_pandas().set_axis(spec.regime_names, axis="columns"),
-        question=question and Question(question["horizon"], question["above"]),
+        question=question and Question.of(**question),
         forecaster=from_tree(tree["forecaster"]) if "forecaster" in tree.children else None,
     )
 

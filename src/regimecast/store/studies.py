@@ -48,6 +48,7 @@ def summarise_backtest(backtest: Backtest) -> dict[str, Any]:
         },
         "event": backtest.event,
         "scores": scores and {name: records(getattr(scores, name), problem) for name in ("values", "brier")},
+        "breaches": None if not scores or scores.breaches is None else records(scores.breaches, problem),
         "seconds": backtest.seconds,
     }
     return plain(summary)

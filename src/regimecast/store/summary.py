@@ -49,6 +49,9 @@ def summarise(results: Results) -> dict[str, Any]:
         "left_out": problem.left_out,
         "series": _series(results),
         "contrasts": results.contrasts,
+        "odds_ratios": results.odds_ratios.to_dict("records"),
+        "effects": results.effects,
+        "variance": problem.spec.variance,
         "transform": problem.spec.transform,
         "rounding": bool(problem.spec.rounding),
         "time_of_day": bool(problem.spec.time_of_day),
@@ -148,7 +151,10 @@ def _forecast(forecast: Forecast, problem: Problem) -> dict[str, Any]:
         return value.tolist() if isinstance(value, pd.Series) else value
 
     dates = problem.observations.cadence.labels(forecast.quantiles.index)
-    return {"horizon": len(dates), "dates": dates} | {key: as_lists(x) for key, x in vars(forecast).items()}
+    fields = vars(forecast) | {
+        "risk_table": None if forecast.risk_table is None else records(forecast.risk_table, problem)
+    }
+    return {"horizon": len(dates), "dates": dates} | {key: as_lists(x) for key, x in fields.items()}
 
 
 def records(table: pd.DataFrame, problem: Problem) -> list[Any]:

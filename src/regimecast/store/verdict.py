@@ -34,6 +34,11 @@ def standing(summary: dict[str, Any], found_by_update: Sequence[str] = ()) -> St
         for flag in summary["screening"]
         if flag["reason"] in ("stray date", "possible split") and flag["dates"][-1] >= latest
     ]
+    remarks += [
+        f"The value of {each['name']} is that of {each['last_date']}."
+        for each in summary["series"]
+        if each["last_date"] != latest and not summary["pooled"]
+    ]
     return Standing(
         age_days=age,
         stale=age is not None and age > (summary["stale_after_days"] or age),

@@ -41,7 +41,7 @@ class Reader:
             if old := earlier.get(label):
                 reading = reread(self._covariate, old) if old.source else old
             else:
-                reading = self._covariate(covariate.source, ReadOptions(covariate.column))
+                reading = self._covariate(covariate.location, ReadOptions(covariate.column))
             if readings.setdefault(covariate.source, reading) is not reading:
                 raise InputError("a watchlist cannot take two covariates from one source")
         return readings

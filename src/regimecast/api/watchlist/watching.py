@@ -105,7 +105,7 @@ class _Round:
         try:
             action, problem = self._bring_up(source, folder), None
         except Exception as error:  # whatever is wrong with one series, the others go on
-            covariates = (covariate.source for covariate in self.spec.covariates.values())
+            covariates = (covariate.location for covariate in self.spec.covariates.values())
             paths = (
                 *(part.address for part in source.parts),
                 str(folder.path),

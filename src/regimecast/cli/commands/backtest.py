@@ -20,6 +20,14 @@ _FORMS = {
     "crps": ".4g",
     "coverage_90": ".1%",
 }
+_BREACH_FORMS = {
+    "model": "",
+    "side": "",
+    "breaches": "d",
+    "expected": ".1f",
+    "kupiec_p": ".3f",
+    "christoffersen_p": ".3f",
+}
 
 
 def backtest(
@@ -77,6 +85,13 @@ def _print(summary: dict[str, Any]) -> None:
         headings = ["Model", "Steps ahead", "Log score", "Our lead", "p", "CRPS", "90% covers"]
         print_table(headings, (cells(row, _FORMS) for row in summary["scores"]["values"]))
         say("A higher log score and a lower CRPS are better. A negative lead is a loss.")
+    if summary["breaches"]:
+        rows = (
+            row for row in summary["breaches"] if row["confidence"] == summary["breaches"][-1]["confidence"]
+        )
+        headings = ["Model", "99% VaR of a", "Breaches", "Expected", "Kupiec p", "Christoffersen p"]
+        print_table(headings, (cells(row, _BREACH_FORMS) for row in rows))
+        say("A small p says that breaches were too many, too few or, by Christoffersen's test, bunched.")
     print_screening(summary)
     print_sample_notice(summary)
 

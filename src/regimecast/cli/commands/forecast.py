@@ -7,28 +7,42 @@ import typer
 
 from regimecast.cli import options
 from regimecast.cli.output import FAILED_DIAGNOSTICS, print_json, print_table, progress_bars, say, tell
-from regimecast.cli.summary import print_answer, print_failure, print_sample_notice, value_form
-from regimecast.wording import chance, counted, likeliest
-
-_LANDMARKS = (1, 5, 10, 21, 63, 126, 252)
+from regimecast.cli.summary import print_answer, print_failure, print_sample_notice
+from regimecast.wording import chance, counted, likeliest, move
 
 
 def forecast(
     run: options.RunFolder,
-    horizon: Annotated[int, typer.Option(metavar="N", help="How many steps ahead.")] = 21,
-    above: Annotated[
-        float | None, typer.Option(metavar="LEVEL", help="Give the chance of passing this.")
+    horizon: Annotated[
+        list[int] | None, typer.Option(metavar="N", help="How many steps ahead. Default: 21. Repeatable.")
     ] = None,
+    above: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="LEVEL", help="Give the chance of passing this, or a move such as +5%. Repeatable."
+        ),
+    ] = None,
+    below: Annotated[list[str] | None, typer.Option(metavar="LEVEL", help="The same, downwards.")] = None,
+    confidence: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PERCENT", help="Of value at risk. Default: 95, 97.5 and 99. Repeatable."),
+    ] = None,
+    paths: Annotated[
+        int | None, typer.Option(metavar="N", help="How many to simulate. Default: 10,000.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Of the paths. Default: the run's.")] = None,
     drop: Annotated[bool, typer.Option("--drop", help="Stop keeping a forecast in the run.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Forecast regimes and values, and add the forecast to the run and its report."""
     from regimecast.api.runs import change_run
 
+    def change(fit: Any) -> Any:
+        others = {"confidence": confidence, "paths": paths, "seed": seed}
+        return fit.without_forecast() if drop else fit.with_forecast(horizon or 21, above, below, **others)
+
     with progress_bars() as progress:
-        summary, _ = change_run(
-            run, lambda fit: fit.without_forecast() if drop else fit.with_forecast(horizon, above), progress
-        )
+        summary, _ = change_run(run, change, progress)
     if drop:
         tell(f"{run} keeps no forecast.")
         return
@@ -55,13 +69,13 @@ def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
         for heading, quantile in (("5%", "0.05"), ("Median", "0.5"), ("95%", "0.95")):
             headings.append(heading)
             cells.append(map("{:.5g}".format, quantiles[quantile]))
-    if ahead["passing"]:
-        headings.append(f"Above {ahead['above']:g}")
-        cells.append(map(chance, ahead["passing"]["at"]))
+    for name, chances in ahead["chances"].items():
+        headings.append(name.capitalize())
+        cells.append(map(chance, chances["at"]))
     rows = enumerate(zip(*cells, strict=True), start=1)
     if summary["series"]:
         say(f"Values are of {summary['series'][0]['name']}.")
-    print_table(headings, (row for step, row in rows if step in _LANDMARKS or step == horizon))
+    print_table(headings, (row for step, row in rows if step in ahead["shown"]))
 
     for name, own in list(ahead["by_series"].items())[1:]:
         low, median, high = (own[quantile][-1] for quantile in ("0.05", "0.5", "0.95"))
@@ -72,15 +86,25 @@ def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
         say(f"{within}, the chance of entering: {', '.join(others)}.")
         low, median, high = ("over 500" if n is None else n for n in ahead["steps_left"].values())
         say(f"Time left in {ahead['regime']}, in {unit}s: median {median} (90%: {low} to {high}).")
-    if ahead["passing"]:
-        say(f"{within}, the chance of passing {ahead['above']:g}: {chance(ahead['passing']['by'][-1])}.")
-    form = value_form(summary)
-    for level in (95, 99) if ahead["risk"] else ():
-        at_risk, shortfall = (ahead["risk"][f"{kind}_{level}"][-1] for kind in ("var", "es"))
-        say(
-            f"Over {counted(horizon, unit)}, at {level}%: value at risk is a fall of {at_risk:{form}}, "
-            f"and expected shortfall one of {shortfall:{form}}."
-        )
+    for name, chances in ahead["chances"].items():
+        say(f"{within}, the chance of a value {name} at least once: {chance(chances['by'][-1])}.")
+    if ahead["risk_table"]:
+        _print_risk(ahead["risk_table"], unit, ahead["paths"])
     say(f"Values come from {ahead['value_model']}. Regime odds come from {ahead['regime_model']}.")
     print_failure(summary)
     print_sample_notice(summary)
+
+
+def _print_risk(table: list[dict[str, Any]], step: str, paths: int) -> None:
+    """From today in full, and from each regime at the highest confidence for the first and last horizon."""
+    ends, highest = (table[0]["horizon"], table[-1]["horizon"]), table[-1]["confidence"]
+    rows: dict[tuple[Any, ...], list[str]] = {}
+    for row in sorted(table, key=lambda row: (row["start"] != "now", row["horizon"], row["confidence"])):
+        if row["start"] == "now" or (row["horizon"] in ends and row["confidence"] == highest):
+            span = counted(row["horizon"], "step") + ", total" * (row["horizon"] > 1)
+            cells = rows.setdefault((row["start"], span, f"{100 * row['confidence']:g}%"), [])
+            cells += [move(row[name], row["unit"], row[f"{name}_error"]) for name in ("var", "es")]
+    headings = ["From", "Over", "Level", "Fall: VaR", "Fall: ES", "Rise: VaR", "Rise: ES"]
+    print_table(headings, ([*key, *cells] for key, cells in rows.items()))
+    units = "; figures are in the series' own units" * (table[0]["unit"] == "units")
+    say(f"A step is one {step}{units}. One step is exact, and ± is the standard error of {paths:,} paths.")

@@ -58,7 +58,7 @@ def choose_transform(reading: Reading) -> tuple[str, str]:
         return level, "its name is that of a volatility index"
     is_price = is_fund or any(NOT_A_YIELD.search(name) for name in names)
     # The name comes first, as a rate that jitters around a central bank's target seems to revert.
-    if not is_price and any(YIELD.search(name) for name in names):
+    if is_named_a_yield(reading):
         return "difference", "its name is that of a yield or rate"
     if _reversion(values) < DECISIVE_REVERSION:
         return level, "the series is decisively mean-reverting"
@@ -71,6 +71,11 @@ def choose_transform(reading: Reading) -> tuple[str, str]:
     if not is_price and _volatility_likeness(values[values > 0]) == 2:
         return "log", "the series moves like a volatility index"
     return "log-return", "the series wanders like a price"
+
+
+def is_named_a_yield(reading: Reading) -> bool:
+    names = [plain(label) for label in reading.labels]
+    return any(map(YIELD.search, names)) and not any(FUND.search(x) or NOT_A_YIELD.search(x) for x in names)
 
 
 def _near_zero(values: np.ndarray) -> float:

@@ -20,6 +20,10 @@ def matched(table: pd.DataFrame, spec: Spec, fitted: Problem) -> pd.DataFrame:
     is_same = np.isclose(common["value"], values.loc[common.index], rtol=0.1, equal_nan=True)
     if common.empty or not is_same.mean() > 0.9:
         raise InputError("the backtest is of another series, or of other dates, than the fit")
+    if len(spec.series) != len(fitted.spec.series) or spec.series[1:] != fitted.spec.series[1:]:
+        raise InputError(
+            f"the backtest is of other series than the fit: {', '.join(spec.series) or 'one alone'}"
+        )
     ours, theirs = fitted.spec.meaning, spec.meaning
     if key := next((key for key in ours if ours[key] != theirs[key]), None):
         raise InputError(

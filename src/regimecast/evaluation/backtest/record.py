@@ -17,8 +17,10 @@ from scipy.special import logsumexp
 from regimecast import markov
 from regimecast.evaluation.backtest.scores import HORIZONS, MEASURES, PATHS, Targets, known_ahead
 from regimecast.evaluation.walk_forward import Day, Refit, WalkForward
-from regimecast.forecast.forecaster import needs_forecaster
+from regimecast.forecast import risk
+from regimecast.forecast.forecaster import ignores_the_level
 from regimecast.forecast.scenarios import Origin
+from regimecast.inference.question import CONFIDENCES
 from regimecast.progress import Progress
 from regimecast.runtime.files import write_file
 
@@ -26,7 +28,7 @@ type Record = dict[str, ndarray]  # by step of the regime model
 
 REGIMES, FORECASTER, ONE_REGIME = "regimes", "regimecast", "one regime"
 LABEL_RULES = ("regimecast", "powers of A", "long-run shares")
-_SECONDS_BETWEEN_CHECKPOINTS = 5
+_SECONDS_BETWEEN_CHECKPOINTS, _RISK_DRAWS, _RISK_POINTS = 5, 100, 201
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +81,7 @@ class Recorder:
         if self.targets:
             shapes |= {f"{name} scores": (horizons, len(MEASURES)) for name in self._scored}
             shapes |= {"labels": (len(LABEL_RULES), horizons, count), "powers of A event": (horizons,)}
+            shapes |= {} if self.targets.is_level else {"risk": (len(risk.SIDES), len(CONFIDENCES), 2)}
         record = {name: np.full((size, *shape), np.nan) for name, shape in shapes.items()}
         record |= {f"{name} refits": np.zeros(size, np.int8) for name in self.walks}
         return record | {"done": np.array(self.first)}
@@ -120,7 +123,7 @@ class Recorder:
     def _write(self, record: Record, step: int, days: dict[str, Day]) -> None:
         record["probabilities"][step] = days[REGIMES].posterior.probabilities(self.walks[REGIMES].hmm)
         forecaster = self._scored[FORECASTER]
-        if not needs_forecaster(self.walks[forecaster].hmm.spec):
+        if not ignores_the_level(self.walks[forecaster].hmm.spec):
             record["one step"][step] = self._one_step(forecaster, days[forecaster])
         if self.targets is None:
             return
@@ -134,6 +137,13 @@ class Recorder:
             scores[0, [MEASURES.index("log_score"), MEASURES.index("pit")]] = exact
             record[f"{name} scores"][step] = scores
 
+        if "risk" in record:
+            eve, scale = (
+                self._origin(forecaster, days[forecaster]),
+                self.walks[REGIMES].hmm.observations.scales[step, 0],
+            )
+            thinned = eve.thinned(_RISK_DRAWS, np.random.default_rng(seed))
+            record["risk"][step] = risk.exact(thinned, CONFIDENCES, scale, _RISK_POINTS)
         origin = self._origin(REGIMES, days[REGIMES])
         labels = future.regimes if forecaster == REGIMES else origin.label(future, rng)
         self._write_odds(record, step, origin, labels[:, HORIZONS - 1])
@@ -143,7 +153,8 @@ class Recorder:
         mean = {name: np.tensordot(weights, draws, 1) for name, draws in origin.particles.draws.items()}
         now = hmm.dynamics.by_regime(weights @ origin.particles.filtered)
         powers = np.array([now @ markov.n_step(mean["A"], n) for n in HORIZONS])
-        odds = np.eye(spec.regimes)[labels].mean(axis=0), powers, markov.stationary(mean["A"]) + 0 * powers
+        long_run = now @ markov.n_step(mean["A"], 2**20) if spec.is_one_way else markov.stationary(mean["A"])
+        odds = np.eye(spec.regimes)[labels].mean(axis=0), powers, long_run + 0 * powers
         record["labels"][step] = odds
         if self.targets and self.targets.is_level and spec.has_fixed_distributions:
             below = spec.margin.cdf(hmm.emission.marginal(mean, 0), {"y": self.targets.thresholds}).T

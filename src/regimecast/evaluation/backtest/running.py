@@ -12,6 +12,7 @@ import pandas as pd
 
 from regimecast.errors import InputError
 from regimecast.evaluation.backtest import baselines
+from regimecast.evaluation.backtest.breaches import risk_columns
 from regimecast.evaluation.backtest.hindsight import Hindsight, look_back
 from regimecast.evaluation.backtest.record import FORECASTER, ONE_REGIME, REGIMES, Recorder
 from regimecast.evaluation.backtest.scores import HORIZONS, Targets, targets
@@ -106,6 +107,8 @@ def _run(
     index = problem.observations.index
     first = int(index.searchsorted(start))
     _check(plan, problem)
+    if first == len(index):
+        raise InputError(f"{problem.title} ends before the backtest starts: put a series that goes on first")
     if not problem.observations.is_observed[first:].any():
         raise InputError("every value from the backtest's first date on was set aside")
     before = problem.before(start)
@@ -135,7 +138,7 @@ def _run(
             terms = problems.get(FORECASTER, problem).exogenous
             theirs, fits = _baselines(problem, terms, goals, first, year, plan, progress)
             refits += [(baselines.GARCH, date, converged, False) for date, converged in fits]
-            scores = tabulate(record, theirs, goals, first, index)
+            scores = tabulate(record, theirs, goals, first, problem.observations)
         progress("Looking back with all the data", 0, None)
         final = walks[REGIMES].final(RESAMPLES)
         smoothed = mean_probabilities(problem.hmm, final.posterior.reported_draws)[1]
@@ -147,6 +150,8 @@ def _run(
     table = known.add_prefix("p_").assign(regime=known.idxmax(axis="columns"))
     table.insert(0, "value", problem.observations.as_read)
     table[["log_score", "pit"]] = record["one step"][first:]
+    if "risk" in record:
+        table = table.assign(**risk_columns(record["risk"][first:], problem.observations[first:]))
     return Backtest(
         problem=problem,
         plan=plan,

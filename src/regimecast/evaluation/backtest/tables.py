@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 from numpy import ndarray
 
+from regimecast.evaluation.backtest.breaches import breach_table, risk_columns
 from regimecast.evaluation.backtest.record import FORECASTER, LABEL_RULES, Record
 from regimecast.evaluation.backtest.scores import HORIZONS, MEASURES, Targets
 from regimecast.evaluation.significance import difference
-from regimecast.model import TAILS
+from regimecast.model import TAILS, Observations
 
 _BINS = 10
 
@@ -25,13 +26,17 @@ class Scores:
     brier: pd.DataFrame  # question ("event" or "label"), horizon, model, days, brier, brier_lead, brier_p
     reliability: pd.DataFrame  # question, horizon, model, forecast, observed, count
     daily: pd.DataFrame  # each model's one-step log score, by date
+    breaches: pd.DataFrame | None  # of one-step value at risk, for changes
 
 
 def tabulate(
-    record: Record, baselines: Mapping[str, ndarray], targets: Targets, first: int, index: pd.Index
+    record: Record, baselines: Mapping[str, ndarray], targets: Targets, first: int, data: Observations
 ) -> Scores:
     scores = {name.removesuffix(" scores"): x for name, x in record.items() if name.endswith(" scores")}
-    scores |= baselines
+    scores, index, breaches = scores | dict(baselines), data.index, None
+    if "risk" in record:
+        pits = {name: each[:, 0, MEASURES.index("pit")] for name, each in scores.items()}
+        breaches = breach_table(risk_columns(record["risk"], data), pits)
     values, pit, brier, reliability = [], [], [], []
     is_scored = ~np.isnan(scores[FORECASTER][:, 0, MEASURES.index("pit")])
     for n, horizon in enumerate(HORIZONS.tolist()):
@@ -63,7 +68,7 @@ def tabulate(
                 reliability += [key | row for row in _reliability(forecasts[name].ravel(), happened.ravel())]
     daily = pd.DataFrame({name: each[first:, 0, 0] for name, each in scores.items()}, index[first:])
     daily = daily[(is_scored & ~np.isnan(targets.outcomes[:, 0]))[first:]]
-    return Scores(*map(pd.DataFrame, (values, pit, brier, reliability)), daily)  # type: ignore[call-arg]
+    return Scores(*map(pd.DataFrame, (values, pit, brier, reliability)), daily, breaches)  # type: ignore[call-arg]
 
 
 def _versus(measure: str, own: ndarray, leads: ndarray, horizon: int) -> dict[str, float]:

@@ -16,7 +16,7 @@ from pytensor.graph import graph_replace, vectorize_graph
 
 from regimecast.inference.sampling.linking import link
 from regimecast.inference.sampling.native import Native
-from regimecast.model import Hmm, Params, Spec
+from regimecast.model import Hmm, Params, Spec, constraints
 from regimecast.model.graph import pymc_model
 from regimecast.runtime import parallel
 
@@ -106,8 +106,11 @@ class LogDensity:
     def constrain(self, points: ndarray) -> Params:
         """Parameters for each row of `points`, with shared ones repeated for every regime."""
         count, draws = self.hmm.spec.regimes, {"A": np.ones((len(points), 1, 1))}
+        pins = self.hmm.spec.pins
         for name, values in zip(self._compiled.names, self._convert(points)[1:], strict=True):
             draws[name] = values.repeat(count // values.shape[1], axis=1)
+            if name in pins:
+                draws[name] = constraints.pinned(np, name, draws[name], *constraints.as_data(pins[name]))
             if self.hmm.spec.parameters[name].zero_diagonal:
                 draws[name][:, range(count), range(count)] = 0
         return self.hmm.with_initial(

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from numpy import ndarray
 
+from regimecast.errors import InputError
 from regimecast.inference import em
 from regimecast.inference.em import Optimum
 from regimecast.inference.sampling.log_density import LogDensity
@@ -88,13 +89,15 @@ def _optimise(density: LogDensity, starts: Sequence[Params], progress: Progress)
     def as_mode(maximum: Maximum) -> Mode:
         hmm, point, scales = density.hmm, maximum.point, maximum.scales
         params = take(density.constrain(point[None]), 0)
-        if not density.ordered_by:
-            moved = density.relabelling(np.argsort(hmm.emission.ordering_key(params), kind="stable"))
+        if not density.ordered_by and not hmm.spec.left_to_right:
+            moved = density.relabelling(np.argsort(hmm.ordering_key(params), kind="stable"))
             params, point, scales = hmm.in_order(params), point[moved], scales[moved]
         return Mode(params, point, inverse_hessian_root(density, point, scales), maximum.value)
 
     points = [density.unconstrain(interior(density.hmm, start)) for start in starts]
     maxima = list(parallel.each(partial(maximise, density), points, progress, "Searching for optima"))
+    if not any(maximum.value > -1e99 for maximum in maxima) and maxima:
+        raise InputError("this model gives the data no chance at any of its starting points")
     # A search that stalled, as one pressed against the ordering does, has not found an optimum.
     maxima = [maximum for maximum in maxima if maximum.converged] or maxima
     return [as_mode(maxima[n]) for n in _distinct([maximum.value for maximum in maxima])]
@@ -107,6 +110,7 @@ def _near_swaps(density: LogDensity, best: Mode) -> list[Params]:
         order = np.arange(spec.regimes)
         order[[k, k + 1]] = k + 1, k
         swapped = density.hmm.relabel(best.params, order) | {spec.order_by: best.params[spec.order_by]}
+        swapped = interior(density.hmm, swapped) if spec.pins else swapped
         if density(density.unconstrain(swapped))[0] > best.logp - _WORTH_OPTIMISING:
             swaps.append(swapped)
     return swaps
@@ -117,7 +121,8 @@ def _maximum_likelihood(density: LogDensity, modes: Sequence[Mode]) -> Optimum:
     floor, optima = SCALE_FLOOR * centre_and_spread(density.hmm.view().observed.values)[1], []
     for mode in modes[:_MOST_REFINED]:
         maximum = maximise(density.likelihood, mode.point, mode.scales)
-        params = density.hmm.in_order(take(density.constrain(maximum.point[None]), 0))
+        params = take(density.constrain(maximum.point[None]), 0)
+        params = params if density.ordered_by else density.hmm.in_order(params)
         collapsed = float(np.sum(params.get(density.hmm.emission.scale or "", np.inf) < floor))
         optima.append(Optimum(params, maximum.value, maximum.converged, maximum.iterations, collapsed))
     return min(optima, key=lambda optimum: (optimum.collapsed_on > 0, -optimum.log_likelihood))

@@ -57,7 +57,7 @@ def sample(
 
     def in_order(points: ndarray) -> Params:
         draws = density.constrain(points.reshape(-1, points.shape[-1]))
-        return hmm.in_order(draws) if spec.ordered_by else draws
+        return hmm.in_order(draws) if spec.ordered_by and not spec.pins else draws
 
     points = np.array([part.points for part in parts])
     draws, stats = (

@@ -2,5 +2,6 @@
 
 from regimecast.model.dynamics.constant import Dynamics
 from regimecast.model.dynamics.driven import DrivenDynamics
+from regimecast.model.dynamics.lagged import DrivenLaggedDynamics, LaggedDynamics
 
-DYNAMICS: list[type[Dynamics]] = [DrivenDynamics, Dynamics]
+DYNAMICS: list[type[Dynamics]] = [DrivenLaggedDynamics, LaggedDynamics, DrivenDynamics, Dynamics]

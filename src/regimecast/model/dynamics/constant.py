@@ -1,5 +1,6 @@
 """A chain with one transition matrix, which the other kinds of dynamics extend."""
 
+from collections.abc import Callable
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,10 @@ if TYPE_CHECKING:
 class Dynamics(Component):
     """The recursions run over states. Users see regimes, each of which is one state or several."""
 
-    has_em_step = True  # expected transition counts give the M-step
+    @property
+    def has_em_step(self) -> bool:
+        """Expected transition counts give the M-step."""
+        return "A" not in self.spec.pins
 
     @classmethod
     def suits(cls, spec: "Spec") -> bool:
@@ -32,8 +36,20 @@ class Dynamics(Component):
     def states(self) -> int:
         return len(self.regime_of_state)
 
+    @property
+    def row_of_state(self) -> ndarray:
+        """Which row of the parameters, as `for_emission` gives them, each state emits by."""
+        return self.regime_of_state
+
+    def for_emission(self, xp: ModuleType, params: Arrays) -> Arrays:
+        return params
+
+    def prepare(self, designs: Arrays, presample: Arrays) -> Arrays:
+        """Any data of its own, from the design matrices and those of the steps that serve only as lags."""
+        return {}
+
     def by_state(self, values: Any) -> Any:
-        """From (..., regime, time) to (..., state, time)."""
+        """From (..., row, time) to (..., state, time)."""
         return values if self.states == self.spec.regimes else values[..., self.regime_of_state, :]
 
     def by_regime(self, probabilities: ndarray) -> ndarray:
@@ -64,6 +80,21 @@ class Dynamics(Component):
     def matrix(self, xp: ModuleType, params: Arrays, data: Arrays) -> Any:
         """Over states: (from, to), or (time, from, to) where it varies."""
         return params["A"]
+
+    def initial(self, xp: ModuleType, params: Arrays, data: Arrays, stationary: Callable[[Any], Any]) -> Any:
+        A = self.matrix(xp, params, data)
+        return self.start(xp, A[..., 0, :, :] if A.ndim > params["A"].ndim else A, self.states, stationary)
+
+    def start(self, xp: ModuleType, A: Any, size: int, stationary: Callable[[Any], Any]) -> Any:
+        """The distribution that the spec implies for a chain with this matrix."""
+        if self.spec.initial == "stationary":
+            return stationary(A)
+        chances = np.full(size, 1 / size) if self.spec.initial == "uniform" else np.eye(size)[0]
+        return np.broadcast_to(chances, A.shape[:-1]).copy() if xp is np else xp.as_tensor(chances)
+
+    def quickest(self, xp: ModuleType, params: Arrays, data: Arrays, log_emission: Any) -> tuple[Any, Any]:
+        """Transitions and (state, time) log-emissions that weigh every path as the model's own do."""
+        return self.transitions(xp, params, data), log_emission
 
     def transitions(self, xp: ModuleType, params: Arrays, data: Arrays) -> Any:
         """`matrix`, except that a step which starts a sequence forgets the one before."""

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 
 class DrivenDynamics(Dynamics):
-    has_em_step = False
+    @property
+    def has_em_step(self) -> bool:
+        return False
 
     @classmethod
     def suits(cls, spec: "Spec") -> bool:

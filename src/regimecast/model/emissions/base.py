@@ -29,6 +29,8 @@ class Emission(Component):
     scale_is_sd: ClassVar[bool] = False
     regressions: ClassVar[tuple[str, ...]] = ()  # those of "mean" and "scale" that may have terms
     takes_symbols: ClassVar[bool] = False  # `y` holds positions in the spec's symbols
+    is_discrete: ClassVar[bool] = False
+    is_positive: ClassVar[bool] = False  # it models values as they are, and none below zero
     is_cheap: ClassVar[bool] = False  # a gradient recomputes the density quicker than it could store it
     # If the M-step has a closed form: a class built on an `Hmm`, and called on `Params` for an `EmIteration`.
     em_step: ClassVar[type | None] = None
@@ -64,7 +66,9 @@ class Emission(Component):
         return {"y": values}
 
     def suits_em(self, data: Arrays) -> bool:
-        return bool(self.em_step and data.keys() <= self.em_data and not self.spec.shared)
+        return bool(
+            self.em_step and data.keys() <= self.em_data and not (self.spec.shared or self.spec.fixed)
+        )
 
     def marginal(self, params: Params, series: int) -> Params:
         """The parameters of one series alone."""
@@ -74,11 +78,15 @@ class Emission(Component):
         """For each row of `params`, its distribution at one step, with that step's regressors folded in."""
         return params
 
+    def memory(self, params: Params, earlier: Arrays, data: Arrays) -> Params:
+        """What a density that remembers takes on from the `earlier` data, to go with `params` on `data`."""
+        return {}
+
     def carried_state(self, draws: Params, seen: Arrays, data: Arrays, origin: Observations) -> Params:
         """What a simulated path takes on from the data `seen`, as (draw, regime). `conditional` gets it."""
         return {}
 
-    def next_state(self, draws: Params, state: Params, values: ndarray) -> Params:
+    def next_state(self, draws: Params, state: Params, values: ndarray, data: Arrays) -> Params:
         """The carried `state` once each path has taken a step to its `values`."""
         return state
 

@@ -30,7 +30,7 @@ class _EmStep:
 
 
 class Categorical(Emission):
-    order_keys, takes_symbols, em_step = (), True, _EmStep
+    order_keys, takes_symbols, is_discrete, em_step = (), True, True, _EmStep
 
     @property
     def parameters(self) -> dict[str, Parameter]:

@@ -6,7 +6,7 @@ regressed on its own last value, which is in `previous`.
 
 import math
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, ClassVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy import ndarray
@@ -146,10 +146,14 @@ class JointNormal(Emission):
             found = mahalanobis.distances(next(flat), data["seen"], next(flat))
             squares, log_determinants = (x.reshape(*residuals.shape[:-2], -1) for x in found)
         else:
-            from regimecast.model.graph.distances import Distances
+            from regimecast.model.graph.kernels import distances
 
-            covariances *= np.ones((self.spec.regimes, 1, 1))  # a shared one has a single row
-            squares, log_determinants = cast(Any, Distances()(residuals, data["seen"], covariances))
+            rows = np.ones((self.spec.regimes, 1, 1))  # what is shared has a single one
+            residuals, covariances = (
+                residuals * rows if "mu" in self.spec.shared else residuals,
+                covariances * rows,
+            )
+            squares, log_determinants = distances(residuals, data["seen"], covariances)
         return self._of_squares(xp, params, squares, data["seen"].sum(axis=0)) - 0.5 * log_determinants
 
     def _of_squares(self, xp: ModuleType, params: Arrays, squares: Any, counts: Any) -> Any:
@@ -164,9 +168,9 @@ class JointNormal(Emission):
         return params["mu"] + params["sigma"] * noise
 
     def carried_state(self, draws: Params, seen: Arrays, data: Arrays, origin: Observations) -> Params:
-        return self.next_state(draws, {}, origin.filled[[-1]])
+        return self.next_state(draws, {}, origin.filled[[-1]], data)
 
-    def next_state(self, draws: Params, state: Params, values: ndarray) -> Params:
+    def next_state(self, draws: Params, state: Params, values: ndarray, data: Arrays) -> Params:
         if "beta" not in draws:
             return state
         return {"pull": draws["beta"] * (values * self.spec.are_levels)[:, None]}

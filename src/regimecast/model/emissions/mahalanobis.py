@@ -176,7 +176,7 @@ def e_step(
     for k in range(count):
         for t in range(steps):
             log_emission[k, t] = -0.5 * (log_emission[k, t] + log_determinants[k, t])
-    log_likelihood, _, moves, smoothed, _ = smooth_pass(initial, A, log_emission, regimes, NO)
+    log_likelihood, _, moves, smoothed, _ = smooth_pass(initial, A, log_emission, regimes, NO, NO)
     sizes, sums, products = np.empty(count), np.empty((count, size)), np.empty(covariances.shape)
     for k in range(count):
         weighted, own, _ = moments(residuals[k], seen, covariances[k], smoothed[k], smoothed[k])

@@ -94,7 +94,7 @@ def _e_step(
             constant, linear, square = parabolas[k, 0], parabolas[k, 1], parabolas[k, 2]
             for t in range(len(own)):
                 log_emission[k, t] = counted[t] * (constant + own[t] * (linear + own[t] * square))
-        score, _, by_transition, smoothed, _ = smooth_pass(initial, A, log_emission, regimes, NO)
+        score, _, by_transition, smoothed, _ = smooth_pass(initial, A, log_emission, regimes, NO, NO)
         log_likelihood += score
         for k in range(count):
             size, total, squares = LEAST_COUNT, 0.0, 0.0

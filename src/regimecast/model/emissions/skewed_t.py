@@ -18,6 +18,12 @@ class SkewedT(StudentT):
         varying, constant = super().noise_log_density(xp, z * xp.cosh(skew) - abs(z) * xp.sinh(skew), nu)
         return varying, constant - xp.log(xp.cosh(skew))
 
+    def noise_moments(self, xp: ModuleType, *shapes: Any) -> tuple[Any, Any]:
+        nu, skew = shapes
+        mean_size = 2 * nu / (nu - 1) * xp.exp(super().noise_log_density(xp, 0.0, nu)[1])
+        mean = 2 * mean_size * xp.sinh(skew)
+        return mean, nu / (nu - 2) * (2 * xp.cosh(2 * skew) - 1) - mean**2
+
     def noise_cdf(self, z: Any, *shapes: Any) -> np.ndarray:
         nu, skew = shapes
         left, tail = expit(-2 * skew), super().noise_cdf(-np.abs(z * np.exp(-skew * np.sign(z))), nu)

@@ -19,6 +19,9 @@ class StudentT(LocationScale):
         constant = gammaln((nu + 1) / 2) - gammaln(nu / 2) - 0.5 * xp.log(math.pi * nu)
         return -0.5 * (nu + 1) * xp.log1p(z**2 * (1 / nu)), constant
 
+    def noise_moments(self, xp: ModuleType, *shapes: Any) -> tuple[Any, Any]:
+        return 0.0, shapes[0] / (shapes[0] - 2)
+
     def noise_cdf(self, z: Any, *shapes: Any) -> np.ndarray:
         return special.stdtr(shapes[0], z)
 

@@ -9,7 +9,7 @@ from numpy import ndarray
 from pytensor.compile.builders import OpFromGraph
 from pytensor.gradient import disconnected_grad
 
-from regimecast.model import Hmm, Params
+from regimecast.model import Hmm, Params, constraints
 from regimecast.model.graph import bijectors
 from regimecast.model.graph.likelihood import marginal_logp
 from regimecast.model.graph.stationary import stationary
@@ -22,6 +22,13 @@ def model_data(hmm: Hmm) -> dict[str, ndarray]:
     spec, data = hmm.spec, dict(hmm.data)
     for name, prior in spec.priors:
         data |= {f"{name}_{key}": values for key, values in prior.arguments(spec.shape_of(name)).items()}
+    for name, pins in spec.pins.items():
+        data[f"{name}_is_free"], data[f"{name}_pins"] = constraints.as_data(pins)
+        if name == spec.ordered_by:  # the ordering sees the coordinate, so that must stay by the pinned value
+            near = getattr(spec.priors, name).near(pins, np.std(hmm.values), len(hmm))
+            data |= {
+                f"{name}_{key}": np.where(np.isnan(pins), data[f"{name}_{key}"], x) for key, x in near.items()
+            }
     return data
 
 
@@ -35,15 +42,13 @@ def build(hmm: Hmm, start: Params | None = None, ordered_by: str | None = None) 
             for name, x in model_data(hmm).items()
         }
         params = {name: _variable(hmm, name, data, start, name == ordered_by) for name in spec.parameters}
-        A, uniform = (
-            dynamics.matrix(pt, params, data),
-            pt.as_tensor(np.full(dynamics.states, 1 / dynamics.states)),
-        )
-        params["initial"] = (
-            stationary(A if A.ndim == 2 else A[0]) if spec.initial == "stationary" else uniform
-        )
-        chain = params["initial"], dynamics.transitions(pt, params, data)
-        pm.Potential("likelihood", marginal_logp(*chain, _log_emission(hmm, params, data).T))
+        for name in spec.pins:
+            params[name] = constraints.pinned(
+                pt, name, params[name], data[f"{name}_is_free"], data[f"{name}_pins"]
+            )
+        params["initial"] = dynamics.initial(pt, params, data, stationary)
+        A, log_emission = dynamics.quickest(pt, params, data, _log_emission(hmm, params, data))
+        pm.Potential("likelihood", marginal_logp(params["initial"], A, log_emission.T))
     return model
 
 
@@ -51,7 +56,7 @@ def structure(hmm: Hmm) -> tuple[Any, ...]:
     """Models that agree in this have the same graph."""
     spec, components = hmm.spec, (type(hmm.emission), type(hmm.dynamics), *_reference_entries(hmm).values())
     shapes = ((name, spec.shape_of(name)) for name in spec.parameters)
-    return spec.initial, *components, *hmm.data, *shapes
+    return spec.initial, spec.shared, tuple(spec.pins), *components, *hmm.data, *shapes
 
 
 def _reference_entries(hmm: Hmm) -> dict[str, tuple[int, ...]]:

@@ -32,8 +32,7 @@ def fan(hmm: Hmm, outlook: Forecast) -> Chart:
         traces += [floor, ceiling | {"hoverinfo": "all", "hovertemplate": hover, "customdata": curves[lower]}]
     traces.append(line(ahead, curves[0.5], RIVAL, 2, hover="median: <b>%{y:,.4~r}</b>"))
     shapes = [rule("x", past[-1].item(), FAINT)]
-    if outlook.above is not None:
-        shapes.append(rule("y", outlook.above, INK, "dash"))
+    shapes += [rule("y", level, INK, "dash") for level in outlook.levels.values()]
     return chart(
         traces, 320, hovermode="x unified", xaxis=timeline.axis | {"fixedrange": True}, shapes=shapes
     )

@@ -35,6 +35,7 @@ SAYS = {
     "analysis/vix_with_stocks.py": ["the level of VIX goes from", "volatility a year"],
     "analysis/stocks_with_bonds.py": ["diagnostics passed", "Their correlation"],
     "analysis/drift_detection.py 3": ["median delay"],
+    "analysis/garch_contest.py": ["S&P 500: lead", "the 1% tail is breached"],
     "models/custom_model.py": ["spread[1]", "r_hat"],
 }
 
@@ -58,7 +59,7 @@ def test_every_script_is_run():
 @pytest.mark.parametrize("path", sorted(ROOT.glob("models/*.toml")), ids=lambda path: path.stem)
 def test_a_shipped_spec_says_when_to_use_it_and_gives_a_likelihood(path):
     assert path.read_text().startswith("# ")
-    series = rc.read().round() if path.stem == "symbols" else rc.read()
+    series = rc.read().round() if path.stem in ("symbols", "counts") else rc.read()
     series = (
         {"VIX": series, "other": series[::-1].set_axis(series.index)} if "_with_" in path.stem else series
     )

@@ -4,14 +4,33 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import optimize, stats
-from support import command, planted_returns
+from support import command, planted_prices, planted_returns
 
 import regimecast as rc
 from regimecast import data, markov
+from regimecast.evaluation.backtest.breaches import coverage
+from regimecast.forecast import risk
 from regimecast.forecast.surprises import DRIFT_THRESHOLD, drift_evidence
 
 
-def test_a_series_of_changes_forecasts_by_the_powers_of_A(returns_fit):
+@pytest.fixture(scope="module")
+def alone(returns_fit):
+    problem = returns_fit.run.problem
+    return rc.Fit(
+        replace(returns_fit.run, problem=replace(problem, spec=problem.spec.replace(forecaster=False)))
+    )
+
+
+@pytest.fixture(scope="module")
+def priced(alone):
+    problem = alone.run.problem.on([data.load(100 * np.exp(planted_returns()["value"].cumsum()))])
+    return rc.Fit(
+        replace(alone.run, problem=replace(problem, spec=problem.spec.replace(transform="log-return")))
+    )
+
+
+def test_a_model_alone_forecasts_by_the_powers_of_A(alone):
+    returns_fit = alone
     forecast, draws, now = (
         returns_fit.forecast(10),
         returns_fit.run.posterior.draws,
@@ -24,7 +43,8 @@ def test_a_series_of_changes_forecasts_by_the_powers_of_A(returns_fit):
     k = returns_fit.spec.regime_names.index(forecast.regime)
     staying = [np.mean(ahead[0][:, k] * draws["A"][:, k, k] ** n) for n in range(10)]
     assert_allclose(forecast.staying, staying, atol=0.015)
-    assert (forecast.entering >= forecast.probabilities).all(axis=None)
+    switches = np.einsum("di,dij->j", now, draws["A"] * (1 - np.eye(3))) / len(now)
+    assert_allclose(forecast.entering.iloc[0], switches, atol=0.005)
 
     def below(x):
         return (ahead[0] * stats.norm.cdf(x, draws["mu"], draws["sigma"])).sum(axis=1).mean()
@@ -32,18 +52,72 @@ def test_a_series_of_changes_forecasts_by_the_powers_of_A(returns_fit):
     fifth = optimize.brentq(lambda x: below(x) - 0.05, -1, 1)
     z = (fifth - draws["mu"]) / draws["sigma"]
     tail = (ahead[0] * (draws["mu"] * stats.norm.cdf(z) - draws["sigma"] * stats.norm.pdf(z))).sum(axis=1)
-    assert forecast.risk["var_95"].iloc[0] == pytest.approx(-fifth, rel=0.06)
-    assert forecast.risk["es_95"].iloc[0] == pytest.approx(-tail.mean() / 0.05, rel=0.06)
+    assert forecast.risk["var_95"].iloc[0] == pytest.approx(-fifth, rel=1e-5)
+    assert forecast.risk["es_95"].iloc[0] == pytest.approx(-tail.mean() / 0.05, rel=1e-5)
 
 
-def test_prices_are_forecast_as_prices(returns_fit):
-    prices = 100 * np.exp(planted_returns()["value"].cumsum())
-    problem = returns_fit.run.problem.on([data.load(prices)])
-    run = replace(
-        returns_fit.run, problem=replace(problem, spec=problem.spec.replace(transform="log-return"))
+def test_prices_are_forecast_as_prices(priced):
+    forecast, latest = priced.forecast(5, "+2%", ["-5%", "3%"]), priced.series.iloc[-1]
+    assert_allclose(forecast.quantiles[0.05], latest * (1 - forecast.risk["var_95"]), rtol=1e-3)
+    assert_allclose(forecast.quantiles[0.95], latest * (1 + forecast.risk["rise_var_95"]), rtol=1e-3)
+    assert forecast.levels == pytest.approx(
+        {"above +2%": 1.02 * latest, "below -5%": 0.95 * latest, "below 3%": 0.97 * latest}
     )
-    forecast = rc.Fit(run).forecast(5)
-    assert_allclose(forecast.quantiles[0.05], prices.iloc[-1] * (1 - forecast.risk["var_95"]), rtol=1e-3)
+    beyond = priced.forecast(5, below=forecast.quantiles[0.25].iloc[-1]).chances.popitem()[1]
+    assert beyond["at"].iloc[-1] == pytest.approx(0.25, abs=0.001)
+    with pytest.raises(rc.InputError, match="write a move as -5%"):
+        priced.forecast(5, above=-0.05)
+
+
+def test_no_figure_depends_on_the_horizon_and_errors_are_honest(priced):
+    short, long = priced.forecast(5), priced.forecast([1, 5, 30], confidence=[95, 97.5, 0.99])
+    assert long.risk.iloc[:5].equals(short.risk) and long.quantiles.iloc[:5].equals(short.quantiles)
+    tables = [priced.forecast(5, paths=2000, seed=seed).risk_table for seed in range(12)]
+    values, is_exact = np.array([table["var"] for table in tables]), tables[0]["kind"] == "one step"
+    assert np.ptp(values[:, is_exact], axis=0).max() == tables[0]["var_error"][is_exact].max() == 0
+    errors = np.mean([table["var_error"][~is_exact] for table in tables], axis=0)
+    assert 0.7 < np.mean(values[:, ~is_exact].std(axis=0) / errors) < 1.4
+    by_start = tables[0].query("horizon == 1 and side == 'fall' and confidence == 0.99").set_index("start")
+    assert by_start["var"][["low", "medium", "high"]].is_monotonic_increasing and set(by_start["unit"]) == {
+        "%"
+    }
+
+
+@pytest.mark.parametrize(("factor", "basis_points"), [(1, 100), (0.01, 10_000), (100, 1)])
+def test_a_yields_risk_is_in_basis_points(factor, basis_points):
+    yields = data.load((factor * (4 + planted_returns()["value"].cumsum())).rename("DGS10"))
+    assert risk.unit_of(yields, data.TRANSFORMS["difference"]) == ("bp", basis_points)
+
+
+def test_the_coverage_tests_against_worked_values():
+    # Kupiec's 1995 table accepts up to 6 breaches in 255 days at 1%, and rejects 7.
+    six, seven = (coverage(np.arange(255) % gap == 20, 0.01) for gap in (40, 35))
+    assert (six["breaches"], seven["breaches"]) == (6, 7) and seven["kupiec_p"] < 0.05 < six["kupiec_p"]
+    bunched = coverage(np.isin(np.arange(500), range(100, 105)), 0.01)
+    expected = stats.chi2_contingency([[493, 1], [1, 4]], correction=False, lambda_="log-likelihood")
+    assert (bunched["kupiec_p"], bunched["independence_p"]) == pytest.approx((1, expected.pvalue))
+
+
+@pytest.mark.slow
+def test_garch_forecasts_for_prices_in_a_run_and_a_backtest(tmp_path, capsys):
+    prices = planted_prices()
+    run = rc.fit(prices).save(tmp_path / "run", report=False)
+    status, printed, _ = command(
+        capsys, "forecast", run, "--below", "-5%", "--below", "-10%", "--confidence", 99
+    )
+    assert status == 0 and all(
+        text in printed for text in ("GJR-GARCH", "below -5%", "below -10%", "Rise: ES")
+    )
+    assert rc.load(run).run.question.below == ("-5%", "-10%")
+    known = rc.backtest(prices, prices.index[-150])
+    table, breaches = (
+        known.table,
+        known.scores.breaches.set_index(["side", "confidence", "model"])["breaches"],
+    )
+    assert ((-table["change"] > table["var_95"]) != (table["pit"] < 0.05)).sum() <= 1
+    assert breaches["rise", 0.95, "regimecast"] == (table["change"] > table["rise_var_95"]).sum()
+    assert (table["es_97.5"] > table["var_97.5"]).all()
+    assert "Kupiec" in (known.save(tmp_path / "backtest") / "report.html").read_text()
 
 
 def test_a_level_is_forecast_from_where_it_stands(sample_forecast):
@@ -70,7 +144,7 @@ def test_the_forecaster_is_saved_and_updates_advance_it(capsys, sample_forecast,
 
     loaded.update(longer).save(tmp_path, report=False)
     printed = command(capsys, "forecast", tmp_path, "--horizon", 5, "--above", 45)[1]
-    assert "the chance of passing 45" in printed
+    assert "the chance of a value above 45" in printed
     assert rc.load(tmp_path).outlook.quantiles[0.5].iloc[0] > 40
     assert "was a surprise" in command(capsys, "now", tmp_path)[1]
 
@@ -81,7 +155,7 @@ def test_a_bad_horizon_is_refused_before_any_fit(sample_fit, horizon):
         sample_fit.forecast(horizon)
 
 
-@pytest.mark.parametrize("above", ["100", [100, 120], float("nan")])
+@pytest.mark.parametrize("above", ["high", [100, None], float("nan")])
 def test_a_level_that_is_no_number_is_refused(sample_fit, above):
     with pytest.raises(rc.InputError, match="must be a number"):
         sample_fit.forecast(5, above)

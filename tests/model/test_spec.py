@@ -12,7 +12,10 @@ import regimecast as rc
         ("regimes = 2.5", "regimes: should be a valid integer"),
         ('transform = "logs"', "transform: should be 'auto', 'log'"),
         ('names = ["a", "a", "b"]', "3 different names"),
-        ("priors.mu = { mean = [1, 2], sd = 1 }", "priors.mu.mean must be one number or 3"),
+        (
+            'transform = "log"\npriors.mu = { mean = [1, 2], sd = 1 }',
+            "priors.mu.mean must be one number or 3",
+        ),
         ("priors.mu = { mean = 1, sd = -1 }", "priors.mu.sd: should be greater than 0"),
         ("regimes 3", "line 1"),
     ],

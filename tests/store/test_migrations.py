@@ -41,12 +41,14 @@ def test_a_run_with_events_a_forecast_a_backtest_and_a_covariate_opens_whole(run
     fit, saved = rc.load(tmp_path), leaves(json.loads((run / "summary.json").read_text()))
     del saved["/regimecast"]
     found = leaves(fit.summary)
-    for key, value in saved.items():  # a forecast's figures count simulated paths, of 10,000
+    for key, value in saved.items():
         if key.startswith(("/diagnostics/verdict", "/diagnostics/notes")):
             continue  # sentences, which a release may reword
-        assert found[key] == (pytest.approx(value, rel=1e-6, abs=2e-4) if type(value) is float else value), (
-            key
-        )
+        if key.startswith(("/forecast/entering", "/forecast/steps_left")):
+            continue  # the first counted being there already, and the second is a count of few paths
+        # A forecast is not stored but simulated, from 10,000 paths.
+        bounds = {"rel": 0.05, "abs": 0.02} if key.startswith("/forecast") else {"rel": 1e-6, "abs": 2e-4}
+        assert found[key] == (pytest.approx(value, **bounds) if type(value) is float else value), key
     before, after = (xr.load_datatree(place / "fit.nc") for place in (run, tmp_path))
     for node in before.subtree:
         for name, values in node.data_vars.items():

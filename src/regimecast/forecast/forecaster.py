@@ -11,12 +11,12 @@ from regimecast.model import Problem, Spec, pose, time_of_day
 from regimecast.progress import Progress, renamed
 
 _HAR, _SCALE_HAR, _MOVES = (5, 10, 22, 66), (5, 22, 66), (5, 44, 250)
+_TRENDS, _SLOW_MOVES = (10, 66), (66, 250)  # in the scale of changes
 _OBSERVATIONS_A_WINDOW = 4
 _CHANGES: dict[str, Any] = {
     "regimes": 2,
     "noise": "skewed-t",
     "variance": "gjr",
-    "shared": ["mu", "nu", "skew", "garch"],
     "priors": {"A": {"stay": 980, "switch": 20}},
     "uncertainty": "posterior",
     "sampler": {"starts": 4},
@@ -49,7 +49,7 @@ def _ignores_recent_moves(spec: Spec) -> bool:
 
 
 def described(spec: Spec) -> str:
-    kind = "HAR mean, regressed scale, skewed t" if spec.is_level else "GJR-GARCH variances, skewed t"
+    kind = "HAR mean, regressed scale, skewed t" if spec.is_level else "GJR-GARCH, regressed scale, skewed t"
     kind = "each level on its own lag, Student-t" if spec.is_joint else kind
     return f"the dynamic model (two regimes, {kind})"
 
@@ -59,20 +59,22 @@ def forecaster_spec(problem: Problem) -> Spec:
     if (spec := problem.spec).is_joint:
         same = {key: getattr(spec, key) for key in ("series", "transform", "transforms")}
         return Spec(**same, **_JOINT, time_of_day=spec.time_of_day or False)
-    if not spec.is_level:
-        return Spec(
-            **_CHANGES,
-            transform=spec.transform,
-            rounding=spec.rounding,
-            time_of_day=spec.time_of_day or False,
-        )
     data, steps, pattern = problem.transformed, problem.steps, None
-    if data.cadence.is_intraday and problem.spec.time_of_day is not False:
-        pattern = time_of_day.estimate(steps["modelled"].diff(), steps["previous"])
 
     def affordable(windows: tuple[int, ...]) -> list[int]:
         return [n for n in windows if n * _OBSERVATIONS_A_WINDOW <= len(data)]
 
+    if not spec.is_level:
+        scale = {"har": affordable(_TRENDS), "moves": affordable(_SLOW_MOVES)}
+        shared = ["mu", "garch", "nu", "skew", *["gamma"] * any(scale.values())]
+        same = {
+            "transform": spec.transform,
+            "rounding": spec.rounding,
+            "time_of_day": spec.time_of_day or False,
+        }
+        return Spec(**_CHANGES, **same, scale=scale, shared=shared)
+    if data.cadence.is_intraday and problem.spec.time_of_day is not False:
+        pattern = time_of_day.estimate(steps["modelled"].diff(), steps["previous"])
     weekdays = []
     if data.cadence.unit in ("day", "trading day"):
         seen = np.bincount(data.index.day_of_week, minlength=7)  # type: ignore[attr-defined]

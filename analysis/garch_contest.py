@@ -61,10 +61,7 @@ if __name__ == "__main__":
         own = ours(prices, start)
         leads.append((own["score"] - theirs(prices, start)).mean())
         pits.append(own["pit"])
-        print(
-            f"{name}: lead {leads[-1]:+.4f} over {len(own):,} days, {(own['pit'] < 0.01).mean():.2%} in the 1% tail",
-            flush=True,
-        )
-    print(
-        f"Mean lead {np.mean(leads):+.4f}. Pooled, the 1% tail is breached on {(pd.concat(pits) < 0.01).mean():.2%} of days."
-    )
+        tail = (own["pit"] < 0.01).mean()
+        print(f"{name}: lead {leads[-1]:+.4f} over {len(own):,} days, {tail:.2%} in the 1% tail", flush=True)
+    tail = (pd.concat(pits) < 0.01).mean()
+    print(f"Median lead {np.median(leads):+.4f}. Pooled, the 1% tail is breached on {tail:.2%} of days.")

@@ -29,7 +29,7 @@ PUBLISHED = {
 
 def filardo():
     dated = FILARDO.set_axis(pd.date_range("1948-01-01", periods=len(FILARDO), freq="MS"))
-    return dated["dlip"][2:], {"leading": dated["dmdlleading"]}
+    return dated["dlip"][1:], {"leading": dated["dmdlleading"]}
 
 
 def test_the_likelihood_and_smoothing_at_hamiltons_estimates():

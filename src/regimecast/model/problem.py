@@ -130,7 +130,13 @@ class Problem:
     @cached_property
     def exogenous(self) -> dict[str, np.ndarray]:
         previous = pd.Index(self.steps["previous"])
-        return exogenous_terms(self.spec, self.covariates, self.steps.index, previous, previous)
+        known_at = previous
+        if (
+            self.spec.mean.form == "mean"
+        ):  # its chain starts at the first row, from what was known just before
+            instant = pd.Timedelta(seconds=1) if isinstance(previous, pd.DatetimeIndex) else 1
+            known_at = previous.fillna(self.steps.index[0] - instant)
+        return exogenous_terms(self.spec, self.covariates, self.steps.index, previous, known_at)
 
     def ahead(self, count: int) -> Ahead:
         index = self.steps.index

@@ -17,6 +17,8 @@ SUITES = (
     "sampling",
     "em",
     "joint",
+    "families",
+    "using",
     "reading",
     "process",
     "scaling",

@@ -48,6 +48,9 @@ class Posed:
         _, log_jacobian = density.log_prior(free[None])
         return density(free)[0] - log_jacobian.item()
 
+    def maximum_likelihood(self) -> float:
+        return search(self._hmm, seed=1)[1].log_likelihood
+
     def em_start(self, number: int) -> Params:
         start = guess(self._hmm, number, seed=1)
         return {name: np.array(values) for name, values in start.items()}

@@ -10,7 +10,9 @@ from support import ROOT
 
 def test_every_imported_library_is_declared():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    lines = project["dependencies"] + project["optional-dependencies"]["cluster"]
+    lines = project["dependencies"] + [
+        line for extra in project["optional-dependencies"].values() for line in extra
+    ]
     declared, owners = {canonicalize_name(Requirement(line).name) for line in lines}, packages_distributions()
     nodes = [node for path in ROOT.glob("src/**/*.py") for node in ast.walk(ast.parse(path.read_text()))]
     modules = [node.module for node in nodes if isinstance(node, ast.ImportFrom)]

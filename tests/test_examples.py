@@ -36,6 +36,7 @@ SAYS = {
     "analysis/stocks_with_bonds.py": ["diagnostics passed", "Their correlation"],
     "analysis/drift_detection.py 3": ["median delay"],
     "analysis/garch_contest.py": ["S&P 500: lead", "the 1% tail is breached"],
+    "analysis/leave_in_bad_regimes.py": ["Delay 10", "buy and hold: its Sharpe ratio"],
     "models/custom_model.py": ["spread[1]", "r_hat"],
 }
 

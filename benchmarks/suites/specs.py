@@ -23,11 +23,20 @@ def rows(bench: Bench) -> Iterator[Row]:
     meant_for = {
         "calm_and_turbulent": ("S&P 500", prices),
         "student_t": ("S&P 500", prices),
+        "switching_garch": ("S&P 500", prices),
+        "hamilton": (
+            "quarterly growth",
+            100 * np.log(macrodata.load_pandas().data["realgdp"]).diff().dropna(),
+        ),
+        "counts": ("large moves a month", (prices.pct_change().abs() > 0.01).resample("MS").sum()),
+        "realised_variance": ("monthly variance", prices.pct_change().pow(2).resample("MS").sum()),
         "switching_rate": ("the quarterly Treasury bill rate", macrodata.load_pandas().data["tbilrate"]),
         "symbols": ("S&P 500 moves in three sizes", np.digitize(prices.pct_change().dropna(), [-0.01, 0.01])),
     }
     with tempfile.TemporaryDirectory() as folder:
         for spec in sorted(_MODELS.glob("*.toml")):
+            if "_with_" in spec.stem:  # of several series, which the suite `joint` times
+                continue
             name, values = meant_for.get(spec.stem, ("VIX", vix))
             source = Path(folder, "series.csv")
             if isinstance(values, np.ndarray) or values.index.name is None:

@@ -9,13 +9,16 @@ if TYPE_CHECKING:
     from regimecast import markov
     from regimecast.api.backtest import backtest
     from regimecast.api.comparison import compare
+    from regimecast.api.estimator import RegimeModel as RegimeModel
     from regimecast.api.fit import Fit, build_model, fit, load
+    from regimecast.api.study import study
     from regimecast.api.watchlist.watching import watch
     from regimecast.data import read
     from regimecast.model.graph.likelihood import marginal_logp
     from regimecast.model.planting import simulate
     from regimecast.model.spec import Spec
 
+# RegimeModel needs scikit-learn, so `import *` leaves it out.
 __all__ = [
     "Fit",
     "InputError",
@@ -29,12 +32,15 @@ __all__ = [
     "markov",
     "read",
     "simulate",
+    "study",
     "watch",
 ]
 
 # Imported on first use: the numerical stack takes seconds to load, and most commands need only part of it.
 _HOMES = {
     "Fit": "api.fit",
+    "RegimeModel": "api.estimator",
+    "study": "api.study",
     "Spec": "model.spec",
     "build_model": "api.fit",
     "fit": "api.fit",

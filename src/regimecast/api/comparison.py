@@ -13,7 +13,7 @@ from regimecast.fitting import require_seed
 from regimecast.model import Spec
 from regimecast.progress import Progress, silent
 from regimecast.store.csv import to_csv
-from regimecast.store.folder import COMPARISON, Folder, to_json
+from regimecast.store.folder import CHOSEN_SPEC, COMPARISON, Folder, to_json
 from regimecast.store.replacing import replace_study
 from regimecast.store.studies import summarise_comparison
 from regimecast.wording import counted
@@ -32,8 +32,10 @@ class Comparison(comparison.Comparison):
     def save(self, out: Place, report: bool = True) -> Path:
         """Write the folder `out`, with or without its `report`, as in `comparison.save("runs/models")`."""
         from regimecast.reports import comparison_page
+        from regimecast.reports.spec_files import as_toml
 
         files = {COMPARISON.summary: to_json(self.summary), COMPARISON.store: to_csv(self.scores)}
+        files[CHOSEN_SPEC] = as_toml(self.spec, is_public=False).encode()
         return replace_study(Folder(Path(out), COMPARISON), files, comparison_page(self) if report else None)
 
     def __repr__(self) -> str:

@@ -15,20 +15,26 @@ import xarray as xr
 from regimecast import fitting
 from regimecast.api.inputs import Place, gathered, matching, pose_from
 from regimecast.api.rereading import next_readings, reread
+from regimecast.api.scenarios import Scenarios
 from regimecast.daily.updating import Changes, update
 from regimecast.data import ReadOptions
 from regimecast.data import load as load_series
 from regimecast.data.sources.events import as_events, read_events
 from regimecast.diagnostics.residuals import pseudo_residuals
+from regimecast.errors import InputError
 from regimecast.evaluation.backtest.joining import matched
 from regimecast.forecast.forecaster import fit_forecaster
 from regimecast.forecast.forecasts import Forecast, forecast, levels_of
+from regimecast.forecast.futures import simulate
 from regimecast.forecast.surprises import surprises
 from regimecast.inference import Question, Run
+from regimecast.inference.question import whole
 from regimecast.inference.starts import interior
+from regimecast.limits import MAX_HORIZON, MAX_PATH_STEPS
 from regimecast.model import Spec
 from regimecast.model.covariates import checked_sources
 from regimecast.progress import Progress, silent
+from regimecast.results.applied import Applied, apply
 from regimecast.results.results import Results
 from regimecast.runtime.files import write_file
 from regimecast.runtime.parallel import PYTENSOR_LOCK, single_threaded_blas
@@ -140,6 +146,41 @@ class Fit(Results):
     @cached_property
     def _forecaster(self) -> Run | None:
         return fit_forecaster(self.lead.run, self.progress)
+
+    def scenarios(
+        self, horizon: int = 21, paths: int = 1000, start: str | None = None, seed: int | None = None
+    ) -> Scenarios:
+        """That many `paths` of `horizon` steps, from today or from the regime `start`, drawn with `seed`.
+
+        >>> values = fit.scenarios(21, paths=1000, start="high", seed=1).values
+        """
+        names, run = self.spec.regime_names, self.lead.run
+        steps = whole(horizon, "the horizon", 1, MAX_HORIZON)
+        count = whole(paths, "paths", 1, MAX_PATH_STEPS // (steps * len(run.problem.readings)))
+        if start not in (None, *names):
+            raise InputError(
+                f"there is no regime {start!r} to start from: the regimes are {', '.join(names)}"
+            )
+        fitting.require_seed(seed or 0)
+        if start is None:
+            return Scenarios(simulate(run, self._forecaster, steps, count, seed))
+        return Scenarios(simulate(run, None, steps, count, seed, names.index(start)))
+
+    def apply(self, data: Any, covariates: Mapping[str, Any] | None = None, **options: Any) -> Applied:
+        """The model, frozen, on other `data` and `covariates`, which are read with `options` as in `read`.
+
+        >>> probabilities = fit.apply(fit.series["2018":]).filtered
+        """
+        run, given = self.lead.run, checked_sources(self.spec, covariates)
+        is_pool = self.sequences and isinstance(data, pd.DataFrame | Mapping) and self.spec.series[0] in data
+        readings = matching(run.problem, data[self.spec.series[0]] if is_pool else data, **options)
+        terms = {
+            label: load_series(given[each.source], ReadOptions(each.column))
+            if each.source in given
+            else run.problem.covariates[label]
+            for label, each in run.hmm.spec.covariates.items()
+        }
+        return apply(run, readings, terms)
 
     def drift(self, data: Any) -> pd.Series:
         """The drift alarm's evidence on each step of `data`, with the parameters held as they are.

@@ -171,9 +171,12 @@ def first_date(readings: Readings, start: data.Bound) -> Any:
     return every[is_within(every, start, None)].min()
 
 
-def matching(problem: Problem, given: Any) -> list[data.Reading]:
+def matching(problem: Problem, given: Any, **options: Any) -> list[data.Reading]:
     """Other data for a fitted model: by name where the names are its own, and otherwise in order."""
-    readings, names = read_all(problem.spec, given), problem.spec.series
+    names, options = problem.spec.series, {"every": problem.reading.options.every} | options
+    if names and isinstance(given, pd.DataFrame) and set(names) <= set(given):
+        given = {name: given[name] for name in names}
+    readings = read_all(problem.spec, given, **options)
     if len(readings) != len(problem.readings):
         raise InputError(f"the model is of {len(problem.readings)} series, and {len(readings)} were given")
     by_name = {str(each.series.name): each for each in readings}

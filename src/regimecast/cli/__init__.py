@@ -6,12 +6,15 @@ from typing import Annotated
 import typer
 
 import regimecast
+from regimecast.cli.commands.apply import apply, scenarios
 from regimecast.cli.commands.backtest import backtest
 from regimecast.cli.commands.compare import compare
 from regimecast.cli.commands.data import data
 from regimecast.cli.commands.fit import fit, report
 from regimecast.cli.commands.forecast import forecast
-from regimecast.cli.commands.update import now, update
+from regimecast.cli.commands.now import now
+from regimecast.cli.commands.study import study
+from regimecast.cli.commands.update import update
 from regimecast.cli.commands.watch import watch
 from regimecast.cli.groups import with_groups
 from regimecast.cli.output import BAD_INPUT
@@ -25,7 +28,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (fit, data, now, update, forecast, backtest, compare, report, watch):
+for command in (fit, data, now, update, forecast, scenarios, apply, backtest, study, compare, report, watch):
     app.command()(with_groups(command))
 
 

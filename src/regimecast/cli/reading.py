@@ -76,6 +76,15 @@ class WhatToRead(HowToRead):
     start: Annotated[str | None, _option("--start", "DATE", "Leave out data before this date.")] = None
     end: Annotated[str | None, _option("--end", "DATE", "Leave out data after this date.")] = None
 
+    @property
+    def flags(self) -> list[str]:
+        """As they would be typed again."""
+        words = []
+        for name, given in vars(self).items():
+            for value in given if isinstance(given, list) else [given] * bool(given):
+                words += [f"--{name.replace('_', '-')}", *[value] * isinstance(value, str)]
+        return words
+
     def read(self, sources: list[str] | None, spec: "Spec") -> "tuple[Reading, ...]":
         from regimecast.api.inputs import read_all
 

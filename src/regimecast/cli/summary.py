@@ -20,11 +20,15 @@ def print_answer(summary: dict[str, Any]) -> None:
                 for each in series
             ]
         )
+    differs = now.get("filtered_since", now["since"]) != now["since"]
+    hindsight = f" with hindsight; by the filter since {now['filtered_since']}" if differs else ""
     say(
         f"{title} at {now['date']}: {value}, regime {now['regime']} "
-        f"({chance(now['probabilities'][now['regime']])}), since {now['since']} ({now['lasted']})",
+        f"({chance(now['probabilities'][now['regime']])}), since {now['since']} ({now['lasted']}{hindsight})",
         "bold",
     )
+    if now.get("decoded", now["regime"]) != now["regime"]:
+        say(f"The likeliest whole path ends in {now['decoded']}, so the call is close.", "yellow")
     for each in series[1:] if summary["pooled"] else ():
         own, regime = each["now"], each["now"]["regime"]
         sure = chance(own["probabilities"][regime])

@@ -13,6 +13,7 @@ from regimecast.errors import InputError
 from regimecast.evaluation.pooled_walk import sequence_walks
 from regimecast.evaluation.significance import difference
 from regimecast.evaluation.walk_forward import Refit, WalkForward
+from regimecast.limits import MAX_REGIMES
 from regimecast.model import Problem, Spec
 from regimecast.progress import Progress, renamed, silent
 
@@ -37,6 +38,7 @@ class Comparison:
     notes: tuple[str, ...]
     problems: dict[str, Problem]
     seed: int
+    spec: Spec  # the choice, to be settled afresh on the data that it is fitted to
 
 
 def compare(
@@ -49,7 +51,8 @@ def compare(
     """`pose` settles a spec on the data before `first`, the first date to be scored."""
     if len({spec.emission.takes_symbols for spec in specs.values()}) > 1:
         raise InputError("chances of symbols and densities of values cannot be compared")
-    problems = {name: pose(spec) for name, spec in _with_baseline(specs).items()}
+    specs = _with_baseline(specs)
+    problems = {name: pose(spec) for name, spec in specs.items()}
     trials = {name: _try(name, problem, first, seed, progress) for name, problem in problems.items()}
     table, _ = _rank(trials)
     best = trials[table.index[0]]
@@ -66,11 +69,25 @@ def compare(
             )
         )
         trials[YARDSTICK] = _try(YARDSTICK, yardstick, first, seed, progress)
-    close = table[table["gap"] >= -table["standard_error"].fillna(0)]
+    usable = [name for name in table.index if table.loc[name, "unconverged_fits"] < table.loc[name, "fits"]]
+    if not usable:
+        raise InputError(
+            "no fit of any model converged, so none can be chosen: try fewer regimes or more data"
+        )
+    close = _rank({name: trials[name] for name in usable})[0]
+    close = close[close["gap"] >= -close["standard_error"].fillna(0)]
     choice = str(close["parameters"].idxmin())
     table, scores = _rank(trials, against=table.index[0])
     problems = {name: trial.problem for name, trial in trials.items()}
-    return Comparison(table, scores, choice, tuple(_notes(table, problems)), problems, seed)
+    settled = problems[choice].spec
+    spec = (
+        specs[choice]
+        .with_regimes(settled.regimes)
+        .replace(transform=settled.transform, transforms=settled.transforms)
+    )
+    return Comparison(
+        table, scores, choice, (*_notes(table, problems), *_advice(table, choice)), problems, seed, spec
+    )
 
 
 def _with_baseline(specs: Mapping[str, Spec]) -> dict[str, Spec]:
@@ -141,6 +158,20 @@ def _rank(trials: Mapping[str, Trial], against: str | None = None) -> tuple[pd.D
         rows[name] |= trial.facts
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
     return table.sort_values("score", ascending=False, kind="stable"), scores
+
+
+def _advice(table: pd.DataFrame, choice: str) -> list[str]:
+    candidates, count, notes = table.drop(YARDSTICK, errors="ignore"), int(table["regimes"][choice]), []
+    if YARDSTICK in table.index and table["score"][YARDSTICK] > table["score"][choice]:
+        notes.append("The choice loses to the yardstick. For forecasts, compare again with a lag: --lags 1.")
+    if 1 < count == candidates["regimes"].max() < MAX_REGIMES:
+        notes.append(
+            f"The choice is the largest count tried, so more may do better: "
+            f"try --regimes {count}-{min(count + 2, MAX_REGIMES)}."
+        )
+    if failed := candidates.index[candidates["unconverged_fits"] == candidates["fits"]].tolist():
+        notes.append(f"No fit of {', '.join(failed)} converged, so it could not be chosen.")
+    return notes
 
 
 def _notes(table: pd.DataFrame, problems: Mapping[str, Problem]) -> list[str]:

@@ -13,7 +13,7 @@ from regimecast.errors import InputError
 from regimecast.forecast import risk
 from regimecast.forecast.forecaster import described
 from regimecast.forecast.futures import Futures, simulate
-from regimecast.forecast.scenarios import Origin
+from regimecast.forecast.origin import Origin
 from regimecast.inference import Question, Run
 from regimecast.inference.question import Level
 from regimecast.model import Observations

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy import ndarray
 
-from regimecast.forecast.scenarios import Origin
+from regimecast.forecast.origin import Origin
 from regimecast.inference import Run
 from regimecast.model import Hmm
 

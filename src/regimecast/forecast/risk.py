@@ -12,7 +12,7 @@ from numpy import ndarray
 
 from regimecast.data import Reading, Transform
 from regimecast.data.series.auto_transform import is_named_a_yield
-from regimecast.forecast.scenarios import Origin
+from regimecast.forecast.origin import Origin
 
 SIDES, MEASURES = ("fall", "rise"), ("var", "es")
 _GROUPS, _PARTS_AT_ONCE = 10, 100

@@ -129,7 +129,10 @@ def next_step(
     """The matrices into the step after the first `seen`, and its distribution by (draw, state)."""
     stepper = _Stepper(hmm, seen, draws, exogenous, starts, 1)
     each = [stepper.conditional(np.full_like(stepper.paths, state)) for state in range(hmm.dynamics.states)]
-    return stepper.matrix(), {name: np.stack([x[name] for x in each], axis=1) for name in each[0]}
+    parts = {name: np.stack([x[name] for x in each], axis=1) for name in each[0]}
+    if "rounding" in hmm.data:
+        parts["sigma"] = np.sqrt(parts["sigma"] ** 2 + hmm.data["rounding"][seen - 1])
+    return stepper.matrix(), parts
 
 
 def replicate(hmm: Hmm, params: Params, rng: np.random.Generator) -> ndarray:

@@ -4,8 +4,10 @@ from regimecast.evaluation.comparison import YARDSTICK, Comparison
 from regimecast.reports import pages
 from regimecast.reports.charts import scores as score_charts
 from regimecast.reports.charts.timeline import Timeline
-from regimecast.reports.provenance import comparison_provenance
+from regimecast.reports.provenance import comparison_provenance, fit_of_choice
+from regimecast.reports.spec_files import as_toml
 from regimecast.results import displays
+from regimecast.store.folder import CHOSEN_SPEC
 
 
 def comparison_page(comparison: Comparison) -> str:
@@ -19,7 +21,9 @@ def comparison_page(comparison: Comparison) -> str:
     return pages.page(
         "comparison/page.html",
         charts,
-        pages.csv_download("scores.csv", scores) | origin.specs,
+        pages.csv_download("scores.csv", scores) | origin.specs | {CHOSEN_SPEC: as_toml(comparison.spec)},
+        chosen_spec=CHOSEN_SPEC,
+        next_command=fit_of_choice(comparison, CHOSEN_SPEC),
         comparison=comparison,
         choice=choice,
         candidates=table.drop(YARDSTICK, errors="ignore"),

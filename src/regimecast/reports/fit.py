@@ -59,6 +59,7 @@ def _answer(results: Results) -> dict[str, Any]:
         "left_out": problem.left_out,
         "contrasts": results.contrasts,
         "effects": results.effects,
+        "tipping": results.tipping,
         "now": results.now,
         "regimes": results.regimes,
         "successors": displays.successors(run) if len(problem.spec.regime_names) > 1 else None,

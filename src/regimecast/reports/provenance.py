@@ -71,6 +71,15 @@ def comparison_provenance(comparison: Comparison) -> Provenance:
     return _describe("compare", problem, specs, {"from": start} | model | {"seed": comparison.seed}, call)
 
 
+def fit_of_choice(comparison: Comparison, file: str) -> str:
+    """The command or call that fits the chosen spec, once that is saved as `file`."""
+    problem = comparison.problems[comparison.choice]
+    if _needs_python(problem):
+        return f"regimecast.fit(series, {json.dumps(file)})"
+    options = asdict(problem.reading.options) | {"end": None, "spec": file}
+    return shlex.join(["regimecast", "fit", public_name(problem.reading.source or ""), *_flags(options)])
+
+
 def _describe(
     verb: str,
     problem: Problem,

@@ -2,14 +2,30 @@
 
 import json
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from regimecast.data import public_name
 from regimecast.model import Spec
 
 
-def as_toml(spec: Spec) -> str:
-    return "\n".join(_assignments(spec.model_dump(exclude_none=True, exclude_defaults=True))) + "\n"
+def as_toml(spec: Spec, is_public: bool = True) -> str:
+    """A public one names its covariates' files without their folders."""
+    fields = spec.model_dump(exclude_none=True, exclude_defaults=True)
+    for target in ("mean", "scale", "transitions"):
+        for each, dumped in zip(
+            getattr(spec, target).covariates, fields.get(target, {}).get("covariates", ()), strict=True
+        ):
+            place = Path(each.location)
+            dumped["source"] = (
+                public_name(each.source)
+                if is_public
+                else str(place.resolve())
+                if place.is_file()
+                else each.source
+            )
+            dumped.pop("folder", None)
+    return "\n".join(_assignments(fields)) + "\n"
 
 
 def _assignments(fields: dict[str, Any], prefix: str = "") -> Iterator[str]:
@@ -23,7 +39,6 @@ def _assignments(fields: dict[str, Any], prefix: str = "") -> Iterator[str]:
 
 def _toml(value: Any) -> str:
     if isinstance(value, dict):  # a covariate
-        value = value | {"source": public_name(value["source"])}
         return "{ " + ", ".join(_assignments(value)) + " }"
     return (
         f"[{', '.join(map(_toml, value))}]"

@@ -25,9 +25,13 @@ class Now:
     regime: str
     probabilities: dict[str, float]
     band: tuple[float, float]  # the credible band of this regime's probability
-    since: str
+    since: str  # by the decoded path, so with hindsight
     steps: int  # observations from `since` to `date`, both included
     switched: bool  # it began on this step, or the step before had another likeliest regime at the time
+    filtered_since: str  # from when it has been the likeliest by the data up to each step
+    decoded: str  # the regime in which the Viterbi path ends, which may be another
+    previous_value: float
+    previous_probabilities: dict[str, float]  # filtered, at the step before
 
 
 def now(hmm: Hmm, decoding: Decoding) -> Now:
@@ -46,6 +50,34 @@ def now(hmm: Hmm, decoding: Decoding) -> Now:
         since=data.date_of(first),
         steps=len(path) - first,
         switched=bool(first == len(path) - 1 or decoding.filtered[-2].argmax() != regime),
+        filtered_since=data.date_of(int(spans(decoding.filtered.argmax(axis=1))[0][-1])),
+        decoded=names[decoding.viterbi[-1]],
+        previous_value=float(data.shown.dropna().iloc[-2]),
+        previous_probabilities=dict(zip(names, decoding.filtered[-2].tolist(), strict=True)),
+    )
+
+
+def after(present: Now, date: str, value: float, by_draw: ndarray) -> Now:
+    """One step on, given each draw's probabilities then. The earlier path is left as it was."""
+    names, chances = list(present.probabilities), by_draw.mean(axis=0)
+    regime = names[chances.argmax()]
+    stays, (lower, upper) = (
+        regime == present.regime,
+        np.quantile(by_draw[:, chances.argmax()], TAILS).tolist(),
+    )
+    return Now(
+        date=date,
+        value=value,
+        regime=regime,
+        probabilities=dict(zip(names, chances.tolist(), strict=True)),
+        band=(lower, upper),
+        since=present.since if stays else date,
+        steps=present.steps * stays + 1,
+        switched=not stays,
+        filtered_since=present.filtered_since if stays else date,
+        decoded=regime,
+        previous_value=present.value,
+        previous_probabilities=present.probabilities,
     )
 
 

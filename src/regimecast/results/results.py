@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
@@ -11,8 +12,10 @@ from regimecast.data.screening.screen import reasons_of
 from regimecast.diagnostics.em_comparison import EmComparison, compare
 from regimecast.diagnostics.residuals import pseudo_residuals
 from regimecast.diagnostics.verdict import Diagnostics, diagnose
+from regimecast.errors import InputError
 from regimecast.forecast.forecasts import Forecast, forecast
 from regimecast.forecast.surprises import Surprises, surprises
+from regimecast.forecast.what_if import NextValue
 from regimecast.inference import Run
 from regimecast.inference.decoding import Band, Decoding, decode, end_to_end
 from regimecast.inference.sequences import run_of
@@ -20,7 +23,7 @@ from regimecast.model import Observations, Spec
 from regimecast.progress import Progress, silent
 from regimecast.results import effects, joint
 from regimecast.results.modes import disagreements, mode_paths, mode_table
-from regimecast.results.regimes import Now, boundaries, episodes, now, profile
+from regimecast.results.regimes import Now, after, boundaries, episodes, now, profile
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -125,6 +128,35 @@ class Results:
     def now(self) -> Now:
         """The latest observation's regime, as in `fit.now.probabilities["high"]`."""
         return now(self.lead.run.hmm, self.lead.decoding)
+
+    @cached_property
+    def _next(self) -> NextValue:
+        return NextValue(self.lead.run)
+
+    def what_if(self, value: float | str) -> Now:
+        """What `now` would be after that next `value` of the first series, as in `fit.what_if(25.0)`."""
+        words = self.observations.words
+        if not (value in words if words else isinstance(value, Real)):
+            raise InputError(
+                f"the next value must be {'one of the symbols' if words else 'a number'}, not {value!r}"
+            )
+        number = float(words.index(str(value)) if words else value)
+        return after(self.now, self._next.date, number, self._next.by_draw(number))
+
+    @property
+    def tipping_points(self) -> pd.DataFrame:
+        """The next values past which the likeliest regime would change, as in `fit.tipping_points`."""
+        return self._next.tipping_points.copy()
+
+    @property
+    def tipping(self) -> str | None:
+        """The `tipping_points` in words, as in `fit.tipping`."""
+        return self._next.in_words(self.now.regime)
+
+    @property
+    def response(self) -> pd.DataFrame | None:
+        """Each regime's probability by next value, unless those are symbols, as in `fit.response`."""
+        return None if self.spec.symbols else self._next.curve
 
     @property
     def episodes(self) -> pd.DataFrame:

@@ -36,7 +36,9 @@ class Layout:
 
 RUN = Layout("run", "summary.json", "fit.nc", ("regimes.csv", REPORT))
 BACKTEST = Layout("backtest", "backtest.json", "backtest.csv", (REPORT,))
-COMPARISON = Layout("comparison", "comparison.json", "scores.csv", (REPORT,))
+CHOSEN_SPEC = "chosen.toml"
+COMPARISON = Layout("comparison", "comparison.json", "scores.csv", (REPORT, CHOSEN_SPEC))
+STUDY = Layout("study", "study.json", "returns.csv", (REPORT,))
 WATCHLIST = Layout("watchlist", "watch.json", "watch.csv", (REPORT,))
 
 
@@ -100,7 +102,7 @@ class Folder:
             raise InputError(f"cannot write to {self.path}: {nearest} is a file")
         if not is_writable(nearest):
             raise InputError(f"cannot write to {self.path}: permission denied")
-        for other in (RUN, BACKTEST, COMPARISON, WATCHLIST):
+        for other in (RUN, BACKTEST, COMPARISON, STUDY, WATCHLIST):
             if other != self.layout and Folder(self.path, other).summary():
                 raise InputError(
                     f"{self.path} holds a {other.noun}, whose report would be lost: choose another folder"

@@ -71,6 +71,9 @@ def summarise(results: Results) -> dict[str, Any]:
             "surprise_chance": surprises.latest_chance,
             "drift_alarm": surprises.drift_alarm,
         },
+        "tipping_points": results.tipping_points.to_dict("records"),
+        "tipping": results.tipping,
+        "response": None if results.response is None else _response(results.response),
         "forecast": results.outlook and _forecast(results.outlook, problem),
         "surprises": {
             "model": surprises.model,
@@ -115,6 +118,12 @@ def summarise(results: Results) -> dict[str, Any]:
         "seconds": {"sampling": run.posterior.chains.seconds, "total": run.seconds},
     }
     return plain(summary)
+
+
+def _response(curve: pd.DataFrame) -> dict[str, Any]:
+    """For `now --if` to interpolate. A row is one line of text, which keeps the file short."""
+    rows = np.c_[curve.index, np.log(curve.to_numpy() + 1e-12)]
+    return {"rows": [f"{value:.10g} " + " ".join(map("{:.4f}".format, logs)) for value, *logs in rows]}
 
 
 def _profile(table: pd.DataFrame) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from typing import Any
 from regimecast.wording import age_in_days, counted
 
 _SECTIONS = ("now", "diagnostics", "sample")
-_NEEDED = {"title", "last_date", "stale_after_days", "left_out", "screening", "series"}
+_NEEDED = {"tipping", "response", "title", "last_date", "stale_after_days", "left_out", "screening", "series"}
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """`regimecast compare`."""
 
 import re
+import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +10,7 @@ import typer
 from regimecast.cli import options
 from regimecast.cli.destination import Destination
 from regimecast.cli.model import Overrides, model_option
-from regimecast.cli.output import cells, print_table, progress_bars, say
+from regimecast.cli.output import cells, print_table, progress_bars, say, tell
 from regimecast.cli.reading import WhatToRead
 from regimecast.cli.summary import print_sample_notice, print_screening
 from regimecast.errors import InputError
@@ -44,7 +45,7 @@ def compare(
 ) -> None:
     """Rank models by how well they forecast data that they have not seen."""
     from regimecast.api import comparison as api
-    from regimecast.store.folder import COMPARISON
+    from regimecast.store.folder import CHOSEN_SPEC, COMPARISON
 
     counts = _counts(regimes) if regimes else None if files else api.USUAL_COUNTS
     specs = {name: overrides.applied_to(spec) for name, spec in api.by_name(files).items()}
@@ -54,6 +55,8 @@ def compare(
         result = api.compare(readings, specs, counts, first, seed, progress=progress)
         result.save(folder, report=not destination.no_report)
     destination.announce(folder, result.summary, _print)
+    words = ["regimecast", "fit", *(sources or ()), *what.flags, "--spec", str(folder / CHOSEN_SPEC)]
+    (tell if destination.as_json else say)(f"To fit the choice: {shlex.join(words)}")
 
 
 def _counts(text: str) -> list[int]:

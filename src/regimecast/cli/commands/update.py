@@ -1,4 +1,4 @@
-"""`regimecast update` and `regimecast now`: the daily commands."""
+"""`regimecast update`."""
 
 from dataclasses import asdict
 from typing import Annotated, Any
@@ -8,10 +8,11 @@ import typer
 from regimecast.cli import options
 from regimecast.cli.output import exit_by_standing, print_json, print_table, progress_bars, say, tell
 from regimecast.cli.reading import HowToRead
-from regimecast.cli.summary import print_answer, print_failure, print_sample_notice, print_verdict
+from regimecast.cli.standing import marks, warn
+from regimecast.cli.summary import print_answer, print_failure, print_verdict
 from regimecast.store.folder import Folder
-from regimecast.store.verdict import Standing, forecast_failure, is_complete, standing
-from regimecast.wording import chance, counted
+from regimecast.store.verdict import standing
+from regimecast.wording import counted
 
 _MOST_MOVES = 8
 
@@ -47,7 +48,7 @@ def update(
         summary, changes = update_run(run, sources, how.options, refit, paths, progress)
     found = standing(summary, Folder(run).troubles(summary["last_date"]))
     if as_json:
-        print_json(summary | {"update": changes and asdict(changes)} | _marks(found))
+        print_json(summary | {"update": changes and asdict(changes)} | marks(found))
         for note in changes.notes if changes else ():
             tell(note)
     elif changes is None:
@@ -58,7 +59,7 @@ def update(
         print_failure(summary)
     else:
         _print_changes(summary, asdict(changes))
-    _warn(found, summary)
+    warn(found, summary)
     exit_by_standing(found)
 
 
@@ -78,48 +79,3 @@ def _print_changes(summary: dict[str, Any], changes: dict[str, Any]) -> None:
         )
         print_table(["Largest moves", "Before", "After", "In posterior sds"], rows)
     print_verdict(summary)
-
-
-def now(run: options.RunFolder, as_json: options.Json = False) -> None:
-    """Show a run's latest regime, its probabilities, and how old the data are."""
-    folder = Folder(run)
-    folder.require_store()
-    summary = folder.summary() or {}
-    if not is_complete(summary):
-        from regimecast.api.runs import repaired_summary
-
-        summary = repaired_summary(folder)
-    found = standing(summary, folder.troubles(summary["last_date"]))
-    if as_json:
-        about = {"name": summary["name"], "age_days": found.age_days, "sample": summary["sample"]}
-        about |= (
-            {"sequences": {each["name"]: each["now"] for each in summary["series"]}}
-            if summary["pooled"] and summary["series"]
-            else {}
-        )
-        print_json(
-            summary["now"]
-            | {"switched": summary["now"]["switched"] and not found.troubles}
-            | about
-            | _marks(found)
-        )
-    else:
-        print_answer(summary)
-        chances = (f"{name} {chance(p)}" for name, p in summary["now"]["probabilities"].items())
-        say(f"Filtered probabilities: {', '.join(chances)}.")
-        if found.age_days is not None:
-            say(f"The data are {counted(found.age_days, 'day')} old{', which is stale' * found.stale}.")
-        print_failure(summary)
-        print_sample_notice(summary)
-    _warn(found, summary)
-    exit_by_standing(found)
-
-
-def _marks(found: Standing) -> dict[str, Any]:
-    return {"ok": found.ok, "stale": found.stale, "warnings": found.warnings}
-
-
-def _warn(found: Standing, summary: dict[str, Any]) -> None:
-    for warning in found.warnings:
-        if warning != forecast_failure(summary):  # which stands with the verdict
-            tell(f"warning: {warning}")

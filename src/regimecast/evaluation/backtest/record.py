@@ -19,7 +19,7 @@ from regimecast.evaluation.backtest.scores import HORIZONS, MEASURES, PATHS, Tar
 from regimecast.evaluation.walk_forward import Day, Refit, WalkForward
 from regimecast.forecast import risk
 from regimecast.forecast.forecaster import ignores_the_level
-from regimecast.forecast.scenarios import Origin
+from regimecast.forecast.origin import Origin
 from regimecast.inference.question import CONFIDENCES
 from regimecast.progress import Progress
 from regimecast.runtime.files import write_file

@@ -1,0 +1,97 @@
+"""`regimecast apply` and `regimecast scenarios`: a saved model put to work."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from regimecast.cli import options
+from regimecast.cli.output import FAILED_DIAGNOSTICS, progress_bars, tell
+from regimecast.cli.reading import WhatToRead
+from regimecast.errors import InputError
+from regimecast.wording import chance
+
+if TYPE_CHECKING:
+    from regimecast.api.fit import Fit
+
+Out = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="The file to write. Default: CSV on standard output.")
+]
+
+
+def apply(
+    run: options.RunFolder,
+    sources: Annotated[
+        list[str], typer.Argument(metavar="SOURCE...", help="One for each of the run's series.")
+    ],
+    out: Out = None,
+    *,
+    what: WhatToRead,
+) -> None:
+    """Run a saved model, frozen, on other data, and give its probabilities and log scores by date."""
+    from regimecast.api.fit import load
+    from regimecast.runtime.files import write_file
+    from regimecast.store.csv import to_csv
+
+    _require_ours(out, b"date,value,filtered_")
+    fit = load(run)
+    every = what.every or fit.run.problem.reading.options.every
+    applied = fit.apply(replace(what, every=every).read(sources, fit.lead.spec))
+    write_file(out, to_csv(applied.table)) if out else sys.stdout.write(to_csv(applied.table).decode())
+    for flag in applied.problem.flags:
+        tell(f"Note: {flag.detail}")
+    latest, data = applied.filtered.iloc[-1], applied.problem.observations
+    tell(
+        f"At {data.date_of(-1)}: {latest.idxmax()} ({chance(latest.max())}). "
+        f"Mean log score: {applied.log_score.mean():.3f}."
+    )
+    _finish(fit, out)
+
+
+def scenarios(
+    run: options.RunFolder,
+    horizon: Annotated[int, typer.Option(metavar="N", help="How many steps ahead.")] = 21,
+    paths: Annotated[int, typer.Option(metavar="N", help="How many paths.")] = 1000,
+    start: Annotated[
+        str | None, typer.Option(metavar="REGIME", help="Default: as things stand today.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Of the paths. Default: the run's.")] = None,
+    out: Out = None,
+) -> None:
+    """Simulate paths of values and regimes, as CSV or Parquet."""
+    from regimecast.api.fit import load
+    from regimecast.api.scenarios import require_format
+    from regimecast.store.csv import safe_csv
+
+    if out:
+        require_format(out)
+    _require_ours(out, b"path,step,date,regime")
+    with progress_bars() as progress:
+        result = (fit := load(run, progress)).scenarios(horizon, paths, start, seed)
+    result.save(out) if out else sys.stdout.write(safe_csv(result.table, index=False).decode())
+    _finish(fit, out)
+
+
+def _require_ours(out: Path | None, header: bytes) -> None:
+    """Only an earlier output of the same command is replaced."""
+    if out and out.is_file() and out.stat().st_size:
+        with out.open("rb") as file:
+            start = file.read(len(header))
+        if start.startswith(b"PAR1"):
+            from pyarrow.parquet import read_schema
+
+            start = ",".join(read_schema(out).names).encode()
+        if not start.startswith(header):
+            raise InputError(f"{out} holds something else, which would be lost: choose another file")
+
+
+def _finish(fit: "Fit", out: Path | None) -> None:
+    from regimecast.diagnostics.convergence import has_failed
+
+    if out:
+        tell(f"Wrote {out}")
+    if has_failed(fit.run):
+        tell("The fit failed its diagnostics. Do not rely on this.")
+        raise typer.Exit(FAILED_DIAGNOSTICS)

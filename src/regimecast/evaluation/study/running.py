@@ -1,0 +1,161 @@
+"""A whole study: assets by regime, and a rule against its yardsticks."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regimecast.data import TRANSFORMS, Reading, cadence, screen
+from regimecast.data.screening.account import flags
+from regimecast.data.screening.screen import rows_of
+from regimecast.data.series.auto_transform import is_named_a_yield, looks_like_returns
+from regimecast.errors import InputError
+from regimecast.evaluation.study import trading
+from regimecast.evaluation.study.by_regime import by_regime
+from regimecast.evaluation.study.timing import known_before
+from regimecast.evaluation.study.trading import HINDSIGHT, RULE
+from regimecast.inference.question import whole
+from regimecast.model import INTERVAL
+
+NAMES = {
+    RULE: "the rule",
+    trading.HELD: "buy and hold",
+    "constant": "a constant weight",
+    "volatility_target": "volatility targeting",
+    HINDSIGHT: "the rule with hindsight (impossible)",
+}
+_STEPS_A_YEAR_IF_UNKNOWN, _FEWEST_STEPS, _LONGEST_DELAY = 252, 2, 250
+
+
+@dataclass(frozen=True)
+class Signal:
+    title: str
+    regimes: tuple[str, ...]
+    known: pd.Series  # the point-in-time regime, by date
+    smoothed: pd.Series | None
+    sample: str | None  # the notice, if it is of the sample
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Study:
+    signal: Signal
+    weights: pd.DataFrame  # by regime and asset
+    delay: int
+    cost_bp: float
+    seed: int
+    by_regime: pd.DataFrame  # by asset and regime
+    correlations: pd.DataFrame
+    returns: pd.DataFrame  # simple, after costs, by date and strategy
+    acted_on: pd.Series  # the regime behind each date's position
+    performance: pd.DataFrame
+    notes: tuple[str, ...]
+
+    @property
+    def verdicts(self) -> list[str]:
+        """The rule against each yardstick, by the Sharpe ratio."""
+        found = []
+        for name, row in self.performance.drop([RULE, HINDSIGHT], errors="ignore").iterrows():
+            lead, lower, upper = row[["sharpe_lead", "sharpe_lead_lower", "sharpe_lead_upper"]]
+            verb = "beat" if lower > 0 else "lost to" if upper < 0 else "cannot be told from"
+            found.append(
+                f"The rule {verb} {NAMES[str(name)]}: "
+                f"its Sharpe ratio is {abs(lead):.2f} {'higher' if lead > 0 else 'lower'} "
+                f"({INTERVAL:.0%}: {lower:+.2f} to {upper:+.2f}), "
+                f"and its return {abs(100 * row['return_lead']):.1f} "
+                f"points a year {'higher' if row['return_lead'] > 0 else 'lower'}."
+            )
+        return found
+
+
+def run(
+    signal: Signal,
+    assets: Sequence[Reading],
+    weights: Mapping[str, Any] | None,
+    delay: int,
+    cost_bp: float,
+    seed: int,
+) -> Study:
+    delay, names = whole(delay, "the delay", 0, _LONGEST_DELAY), [str(each.series.name) for each in assets]
+    if not (isinstance(cost_bp, Real) and 0 <= cost_bp < 10_000):
+        raise InputError(f"the cost must be in basis points, zero or more, not {cost_bp!r}")
+    rule = _rule(weights, signal.regimes, names)
+    cleaned = dict(zip(names, map(_wealth, assets), strict=True))
+    wealth = {name: each for name, (each, _) in cleaned.items()}
+    years = {name: cadence(x.index).steps_per_year or _STEPS_A_YEAR_IF_UNKNOWN for name, x in wealth.items()}
+    known = {name: known_before(signal.known, x.index, delay).dropna() for name, x in wealth.items()}
+    own = {name: x.pct_change()[known[name].index] for name, x in wealth.items()}
+
+    closes = wealth[names[0]].index
+    held = [name for name in names if name == names[0] or rule[name].any()]
+    prices = pd.DataFrame(
+        {
+            name: wealth[name].reindex(closes, method="ffill").where(closes <= wealth[name].index[-1])
+            for name in held
+        }
+    )
+    history = prices.pct_change().dropna()
+    acted_on = known[names[0]].reindex(history.index).dropna().rename("regime")
+    if short := [name for name in names if len(known[name]) < _FEWEST_STEPS] or held[1:] * (
+        len(acted_on) < _FEWEST_STEPS
+    ):
+        raise InputError(f"{short[0]} and the backtest have too few dates in common")
+
+    def positions_by(regimes: pd.Series) -> pd.DataFrame:
+        return rule.loc[regimes[acted_on.index].to_numpy(), held].set_axis(acted_on.index)
+
+    positions = {RULE: positions_by(acted_on)}
+    positions |= trading.yardsticks(positions[RULE], history, delay)
+    if signal.smoothed is not None:
+        positions[HINDSIGHT] = positions_by(known_before(signal.smoothed, closes, delay))
+    results = {
+        name: trading.traded(x, history.loc[acted_on.index], cost_bp / 1e4) for name, x in positions.items()
+    }
+    returns, labels = (pd.concat(x, axis="columns", sort=True) for x in (own, known))
+    return Study(
+        signal,
+        rule[held],
+        delay,
+        float(cost_bp),
+        seed,
+        *by_regime(returns, labels, signal.regimes, years, seed),
+        pd.DataFrame({name: each["return"] for name, each in results.items()}).rename_axis("date"),
+        acted_on,
+        trading.performance(results, years[names[0]], seed),
+        tuple(f"{name}: {note}" for name, (_, notes) in cleaned.items() for note in notes),
+    )
+
+
+def _rule(weights: Mapping[str, Any] | None, regimes: Sequence[str], assets: Sequence[str]) -> pd.DataFrame:
+    """A bare number is the first asset's weight. By default that is held in every regime but the last."""
+    given = {name: float(name != regimes[-1]) for name in regimes} if weights is None else weights
+    if not isinstance(given, Mapping) or given.keys() != set(regimes):
+        raise InputError(f"give a weight for each regime, and for no other: {', '.join(regimes)}")
+    rows: list[Any] = [
+        given[name] if isinstance(given[name], Mapping) else {assets[0]: given[name]} for name in regimes
+    ]
+    for asset, weight in (item for row in rows for item in row.items()):
+        if asset not in assets:
+            raise InputError(f"a weight names {asset!r}, but the assets are {', '.join(assets)}")
+        if not (isinstance(weight, Real) and abs(float(weight)) <= 10):
+            raise InputError(
+                f"a weight is a share of the capital from -10 to 10, such as 0.6, not {weight!r}"
+            )
+    return pd.DataFrame(rows, list(regimes), list(assets), float).fillna(0)
+
+
+def _wealth(asset: Reading) -> tuple[pd.Series, list[str]]:
+    """What one unit in it grew to at each close, and what was set aside. A split earns nothing."""
+    name, values = asset.series.name, asset.series
+    if looks_like_returns(values.to_numpy()):
+        if values.min() <= -1 or values.abs().median() > 0.15:
+            raise InputError(f"{name} seems to hold returns in percent: give prices, or returns as fractions")
+        return (1 + values).cumprod(), ["Its values were taken as simple returns."]
+    screened = screen(asset, TRANSFORMS["log-return"])
+    rows = rows_of(screened).dropna(subset="trusted")
+    if is_named_a_yield(asset) or (rows["trusted"] <= 0).any():
+        raise InputError(f"{name} is not a price, so it has no returns: for bonds, give a fund or an index")
+    logs = np.log(rows["trusted"]).diff().mask(rows["breaks"]).fillna(0)
+    return np.exp(logs.cumsum()), [flag.detail for flag in flags(screened)]

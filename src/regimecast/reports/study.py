@@ -1,0 +1,59 @@
+"""The report of a study."""
+
+from importlib.metadata import version
+
+import numpy as np
+
+from regimecast.data import cadence
+from regimecast.evaluation.study.by_regime import TAIL
+from regimecast.evaluation.study.running import NAMES, Study
+from regimecast.reports import pages
+from regimecast.reports.charts.elements import Chart, chart, line, literal
+from regimecast.reports.charts.theme import CHAIN_COLOURS, INK, MUTED, regime_colours, tint
+from regimecast.reports.charts.timeline import BACKDROP, Timeline
+
+_COLOURS = dict(zip(NAMES, (*CHAIN_COLOURS, MUTED), strict=True))
+
+
+def study_page(study: Study) -> str:
+    wealth, steps = (1 + study.returns).cumprod().clip(lower=1e-9), cadence(study.returns.index)
+    timeline = Timeline.keeping_peaks(wealth.index, steps, [wealth["rule"].to_numpy()])
+    return pages.page(
+        "study/page.html",
+        {"wealth": _wealth(study, timeline, wealth.to_numpy())},
+        pages.csv_download("returns.csv", study.returns.join(study.acted_on)),
+        study=study,
+        names=NAMES,
+        tail=TAIL,
+        final=wealth.iloc[-1],
+        timeline=timeline,
+        cadence=steps,
+        colours=regime_colours(study.signal.regimes),
+        sample_notice=study.signal.sample,
+        version=version("regimecast"),
+    )
+
+
+def _wealth(study: Study, timeline: Timeline, wealth: np.ndarray) -> Chart:
+    regimes = study.signal.regimes
+    traces = timeline.shading(study.acted_on.map(regimes.index).to_numpy(int), regime_colours(regimes))
+    traces = [each | {"opacity": 0.55} for each in traces]
+    for key, values in zip(study.returns, wealth.T, strict=True):
+        name, width = NAMES[str(key)], 2 if key == "rule" else 1.2
+        curve = line(
+            timeline.x,
+            timeline.y(values),
+            _COLOURS[str(key)],
+            width,
+            name=name,
+            hover=f"{literal(name, 40)}: <b>%{{y:.3~f}}</b>",
+        )
+        curve["name"], curve["line"]["dash"] = literal(name, 40), "dot" if key == "hindsight" else "solid"
+        traces.append(curve)
+    plot = {"overlaying": BACKDROP, "tickmode": "auto", "automargin": False, "gridcolor": tint(INK, 0.07)}
+    layout = {
+        "xaxis": timeline.axis | {"anchor": BACKDROP},
+        BACKDROP.replace("y", "yaxis"): {"range": [0, 1], "visible": False},
+        "yaxis": plot | {"type": "log", "minorloglabels": "complete"},
+    }
+    return timeline.chart(chart(traces, 420, **layout))

@@ -1,0 +1,156 @@
+"""A trained model, frozen, on other data."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regimecast.data import Reading, cadence
+from regimecast.errors import InputError
+from regimecast.inference import Run
+from regimecast.inference.decoding import mean_probabilities
+from regimecast.markov import filtered
+from regimecast.model import Hmm, Params, Problem, predicted, spaced, take
+from regimecast.model.covariates import Covariates
+from regimecast.runtime import parallel
+from regimecast.runtime.allocator import reusing_memory
+
+_SCORED_DRAWS, _FEWEST_TO_JUDGE = 200, 10
+_TIMES_THE_MOVES, _TIMES_THE_LEVEL, _SDS_FROM_THE_LEVEL = 12, 4, 6
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Applied:
+    """Tables are by date. Only `filtered` and `log_score` use no later row."""
+
+    run: Run
+    problem: Problem
+
+    @cached_property
+    def _draws(self) -> Params:
+        return self.problem.hmm.with_initial(self.run.posterior.reported_draws)
+
+    @cached_property
+    def _probabilities(self) -> tuple[np.ndarray, np.ndarray]:
+        with reusing_memory(self.problem.hmm.cells):
+            return mean_probabilities(self.problem.hmm, self._draws)
+
+    @property
+    def filtered(self) -> pd.DataFrame:
+        return self._by_regime(self._probabilities[0])
+
+    @property
+    def smoothed(self) -> pd.DataFrame:
+        return self._by_regime(self._probabilities[1])
+
+    @property
+    def viterbi(self) -> pd.Series:
+        hmm = self.problem.hmm
+        path = hmm.viterbi(hmm.with_initial(self.run.posterior.centre(self.run.hmm)))
+        return pd.Series(np.array(hmm.spec.regime_names)[path], hmm.observations.index, name="viterbi")
+
+    @cached_property
+    def log_score(self) -> pd.Series:
+        """Of each step's forecast from the one before, on the transformed scale."""
+        hmm = self.problem.hmm
+
+        def log_densities(n: int) -> np.ndarray:
+            initial, A, log_emission = hmm.inputs(take(self._draws, n))
+            priors, peaks = (
+                predicted(initial, A, filtered(initial, A, log_emission)),
+                log_emission.T.max(axis=0),
+            )
+            return peaks + np.log(np.einsum("tk,kt->t", priors, np.exp(log_emission.T - peaks)) + 1e-300)
+
+        chosen, total = spaced(self._draws, _SCORED_DRAWS).tolist(), np.full(len(hmm), -np.inf)
+        for each in parallel.each(log_densities, chosen):
+            total = np.logaddexp(total, each)
+        scores = pd.Series(total - np.log(len(chosen)), hmm.observations.index, name="log_score")
+        return scores.where(hmm.observations.is_observed.any(axis=1))
+
+    @property
+    def table(self) -> pd.DataFrame:
+        probabilities = self.filtered.add_prefix("filtered_"), self.smoothed.add_prefix("smoothed_")
+        parts: list[Any] = [
+            self.problem.observations.as_read.rename("value"),
+            *probabilities,
+            self.viterbi,
+            self.log_score,
+        ]
+        return pd.concat(parts, axis="columns", sort=False).rename_axis("date")
+
+    def _by_regime(self, probabilities: np.ndarray) -> pd.DataFrame:
+        return pd.DataFrame(
+            probabilities, self.problem.observations.index, list(self.problem.spec.regime_names), copy=True
+        )
+
+    def __repr__(self) -> str:
+        return f"<A frozen model on {len(self.problem.hmm):,} steps of {self.problem.title}>"
+
+
+def apply(run: Run, readings: list[Reading], covariates: Covariates) -> Applied:
+    trained, spec = run.problem, run.problem.spec
+    for ours, theirs in zip(trained.readings, readings, strict=True):
+        _require_same_cadence(ours.series.index, theirs.series.index)
+    if trained.reading.options.keep_all:
+        readings = [replace(each, options=replace(each.options, keep_all=True)) for each in readings]
+    if min(len(each.series) for each in readings) < 1 + (~spec.are_levels).any():
+        raise InputError("a model of changes needs at least two values")
+    problem = trained.on(readings, covariates, min(map(_same_until, trained.readings, readings)))
+    if not len(problem.hmm):
+        raise InputError(f"the data are too short: the model's terms use up all {len(problem.steps)} steps")
+    problem.require_covariates()
+    for n in range(len(readings) * (not spec.symbols)):
+        _require_same_scale(run.hmm.view(n), problem.hmm.view(n))
+    return Applied(run, problem)
+
+
+def _same_until(ours: Reading, theirs: Reading) -> Any:
+    """Rows that the fit has seen are screened as it screened them, and others by their past alone."""
+    index = theirs.series.index
+    if ours.series.index.name != index.name:
+        return index[0]
+    is_same = ours.series.reindex(index).to_numpy() == theirs.series.to_numpy()
+    return index[max(int(np.r_[is_same, False].argmin()) - 1, 0)]
+
+
+def _require_same_cadence(ours: pd.Index, theirs: pd.Index) -> None:
+    trained, new = cadence(ours), cadence(theirs)
+    if (
+        trained.step_seconds
+        and new.step_seconds
+        and len(theirs) > 3
+        and not 0.6 < new.step_seconds / trained.step_seconds < 1.6
+    ):
+        raise InputError(
+            f"the model has a step each {trained.unit}, but these data have a value each {new.unit}"
+        )
+
+
+def _require_same_scale(trained: Hmm, new: Hmm) -> None:
+    data = trained.observations
+    ours, theirs = (x.observations.modelled.dropna() for x in (trained, new))
+    if data.transform.is_level:
+        limit = (
+            max(np.log(_TIMES_THE_LEVEL), 3 * ours.std())
+            if data.transform.takes_log
+            else _SDS_FROM_THE_LEVEL * ours.std()
+        )
+        what, usual = "level", data.transform.to_units([ours.median(), theirs.median()])
+        is_other = abs(theirs.median() - ours.median()) > limit
+        is_other |= (
+            not data.transform.takes_log
+            and len(theirs) >= _FEWEST_TO_JUDGE
+            and 0 < theirs.std() < ours.std() / 80
+        )
+    else:
+        what, usual = "move", np.array([ours.abs().mean(), theirs.abs().mean()])
+        is_other = len(theirs) >= _FEWEST_TO_JUDGE and usual.max() > _TIMES_THE_MOVES * usual.min()
+    if is_other:
+        raise InputError(
+            f"these data are on another scale: their usual {what} is {usual[1]:.3g}, "
+            f"and the model's {usual[0]:.3g}. "
+            "Convert them to its units, or fit them afresh"
+        )

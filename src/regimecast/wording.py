@@ -43,3 +43,10 @@ def move(size: float, unit: str, error: float = 0.0) -> str:
     """A figure of a risk table, with its unit and any error."""
     form, suffix = {"%": (".2f", "%"), "bp": (".1f", " bp")}.get(unit, (".4g", ""))
     return f"{size:{form}}{suffix}" + (f" ±{error:{form if suffix else '.1g'}}" if error else "")
+
+
+def in_brief(details: list[str], most: int = 12) -> list[str]:
+    """The latest of screening's findings, and a count of the rest."""
+    more = len(details) - most
+    rest = [f"Screening has {counted(more, 'earlier finding')}, listed in the JSON and the report."]
+    return rest * (more > 0) + details[-most:]

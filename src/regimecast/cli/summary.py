@@ -4,7 +4,7 @@ from typing import Any
 
 from regimecast.cli.output import print_table, say
 from regimecast.store.verdict import forecast_failure
-from regimecast.wording import chance, likeliest, some_of
+from regimecast.wording import chance, in_brief, likeliest, some_of
 
 
 def print_answer(summary: dict[str, Any]) -> None:
@@ -89,8 +89,6 @@ def print_failure(summary: dict[str, Any]) -> None:
 
 
 def print_screening(summary: dict[str, Any]) -> None:
-    from regimecast.data.screening.account import in_brief
-
     for detail in in_brief([flag["detail"] for flag in summary["screening"]]):
         say(f"Note: {detail}", "yellow")
 

@@ -8,10 +8,10 @@ import pandas as pd
 
 from regimecast import markov
 from regimecast.data import spans
-from regimecast.data.screening.account import in_brief
 from regimecast.diagnostics.residuals import ResidualChecks
 from regimecast.inference import Run
 from regimecast.model import Observations
+from regimecast.wording import in_brief
 
 _SENSITIVE = 0.05  # ArviZ's threshold for power-scaling
 _SHORTEST_REGIME, _FEWEST_MEMBERS, _STALE_RUN, _OUTLIER_SDS = 5, 5, 10, 7

@@ -69,12 +69,10 @@ def now(
 def _print_note(summary: dict[str, Any]) -> None:
     now, ahead = summary["now"], summary["forecast"]
     if not now["symbol"]:
-        regime, before = now["regime"], now["previous_probabilities"]
-        say(
-            f"Since the {summary['step']} before: the value moved by "
-            f"{now['value'] - now['previous_value']:+.4g}, and "
-            f"{regime} from {chance(before[regime])} to {chance(now['probabilities'][regime])}."
-        )
+        regime, moved = now["regime"], now["value"] - now["previous_value"]
+        was, latest = (chance(now[key][regime]) for key in ("previous_probabilities", "probabilities"))
+        odds = f"stayed at {was}" if was == latest else f"went from {was} to {latest}"
+        say(f"Since the {summary['step']} before, the value moved by {moved:+.4g}, and {regime} {odds}.")
     if summary["tipping"]:
         say(summary["tipping"])
     if ahead:

@@ -11,7 +11,6 @@ from regimecast.data.series.reading import Reading
 from regimecast.data.series.spans import spans
 from regimecast.wording import counted
 
-_MOST_NAMED = 12
 _SENTENCES = {
     NO_STEP: "Set aside: {rows} {when} for times when the market was shut, filled with the value before.",
     NO_VALUE: "No value for {steps} {when}. The regimes move on unseen, and no change is taken across it.",
@@ -76,10 +75,3 @@ def newest_set_aside(reading: Reading) -> list[str]:
         return []
     detail = [each.detail for each in flags(reading) if each.reason == reason][-1]
     return [f"The newest value is left out of the answer. {detail}"]
-
-
-def in_brief(details: list[str]) -> list[str]:
-    """The latest of them, and a count of the rest."""
-    more = len(details) - _MOST_NAMED
-    rest = [f"Screening has {counted(more, 'earlier finding')}, listed in the JSON and the report."]
-    return rest * (more > 0) + details[-_MOST_NAMED:]

@@ -11,7 +11,7 @@ def sample_fit():
 
 @pytest.fixture(scope="session")
 def returns_fit():
-    return rc.fit(planted_returns()["value"])
+    return rc.fit(planted_returns()["value"], forecaster=False)
 
 
 @pytest.fixture(scope="session")

@@ -228,10 +228,11 @@ def test_a_failed_forecaster_warns_is_tried_again_and_can_be_dropped(sample_fore
 
 
 def test_a_monthly_run_takes_a_rolling_export():
-    old = data.load(VIX[:"2020-06-15"], data.ReadOptions(every="month"))
-    new = reread(data.load, old, VIX["2020-06-08":"2020-07-02"])
+    vix = rc.read()
+    old = data.load(vix[:"2018-06-15"], data.ReadOptions(every="month"))
+    new = reread(data.load, old, vix["2018-06-08":"2018-07-02"])
     joined = splice(old, new, data.TRANSFORMS["log"]).reading.series
-    assert joined.equals(data.load(VIX[:"2020-07-02"], data.ReadOptions(every="month")).series)
+    assert joined.equals(data.load(vix[:"2018-07-02"], data.ReadOptions(every="month")).series)
 
 
 def test_a_weekly_run_refuses_daily_rows_that_come_singly():

@@ -210,6 +210,6 @@ def test_equal_forecasts_are_seldom_found_to_differ(days, horizon):
 
 def test_one_regime_is_not_set_against_itself():
     returns = planted_returns(400)["value"]
-    backtest = rc.backtest(returns, returns.index[370], rc.Spec(regimes=1))
+    backtest = rc.backtest(returns, returns.index[370], rc.Spec(regimes=1, forecaster=False))
     assert list(backtest.scores.daily) == ["regimecast", "random walk", "HAR", "HAR with GJR-GARCH"]
     assert "without switching" not in backtest_page(backtest)

@@ -102,3 +102,28 @@ def test_the_command_gives_what_the_call_does(sample_backtest, tmp_path, capsys)
     assert status == 0 and expected.verdicts[0] in printed and "(impossible)" in printed
     assert_allclose(pd.read_csv(out / "returns.csv")[list(expected.returns)], expected.returns, atol=1e-9)
     assert "<b>spx" not in (out / "report.html").read_text()
+
+
+def test_a_second_asset_is_not_bought_at_a_stale_price():
+    first, second = planted_prices(6000), planted_prices(6000, seed=1).rename("other")
+    known = pd.Series(np.where(second.diff() > 0, "low", "high"), first.index)
+    weights = {"low": {"other": 1}, "high": 0}
+    study = studied(known, [first, second.drop(second.index[3::4])], 0, weights=weights)
+    assert abs(study.performance.loc["constant", "sharpe_lead"]) < 0.5
+    with pytest.raises(rc.InputError, match="other has other dates"):
+        studied(known, [first, second[::5]], weights=weights)
+
+
+def test_intraday_bars_on_different_clocks_are_refused():
+    prices = planted_prices(500).set_axis(pd.date_range("2020-01-06", periods=500, freq="h", tz="UTC"))
+    signal = Signal(
+        "signal",
+        ("low", "high"),
+        pd.Series("low", prices.index.tz_localize(None)),
+        None,
+        None,
+        data.load(prices).zone,
+    )
+    assert len(run(signal, [data.load(prices)], None, 1, 0, 1).returns) == 498
+    with pytest.raises(rc.InputError, match="the same clock"):
+        run(signal, [data.load(prices.tz_convert("Asia/Tokyo"))], None, 1, 0, 1)

@@ -14,23 +14,14 @@ from regimecast.forecast.surprises import DRIFT_THRESHOLD, drift_evidence
 
 
 @pytest.fixture(scope="module")
-def alone(returns_fit):
-    problem = returns_fit.run.problem
+def priced(returns_fit):
+    problem = returns_fit.run.problem.on([data.load(100 * np.exp(planted_returns()["value"].cumsum()))])
     return rc.Fit(
-        replace(returns_fit.run, problem=replace(problem, spec=problem.spec.replace(forecaster=False)))
+        replace(returns_fit.run, problem=replace(problem, spec=problem.spec.replace(transform="log-return")))
     )
 
 
-@pytest.fixture(scope="module")
-def priced(alone):
-    problem = alone.run.problem.on([data.load(100 * np.exp(planted_returns()["value"].cumsum()))])
-    return rc.Fit(
-        replace(alone.run, problem=replace(problem, spec=problem.spec.replace(transform="log-return")))
-    )
-
-
-def test_a_model_alone_forecasts_by_the_powers_of_A(alone):
-    returns_fit = alone
+def test_a_model_alone_forecasts_by_the_powers_of_A(returns_fit):
     forecast, draws, now = (
         returns_fit.forecast(10),
         returns_fit.run.posterior.draws,
@@ -83,10 +74,13 @@ def test_no_figure_depends_on_the_horizon_and_errors_are_honest(priced):
     }
 
 
-@pytest.mark.parametrize(("factor", "basis_points"), [(1, 100), (0.01, 10_000), (100, 1)])
-def test_a_yields_risk_is_in_basis_points(factor, basis_points):
-    yields = data.load((factor * (4 + planted_returns()["value"].cumsum())).rename("DGS10"))
-    assert risk.unit_of(yields, data.TRANSFORMS["difference"]) == ("bp", basis_points)
+@pytest.mark.parametrize(
+    ("name", "factor", "unit"),
+    [("DGS10", 1, ("bp", 100)), ("spread bp", 10, ("bp", 1)), ("SONIA", 0.01, ("units", 1))],
+)
+def test_a_yields_risk_is_in_basis_points(name, factor, unit):
+    yields = data.load((factor * (4 + planted_returns()["value"].cumsum())).rename(name))
+    assert risk.unit_of(yields, data.TRANSFORMS["difference"]) == unit
 
 
 def test_the_coverage_tests_against_worked_values():
@@ -166,3 +160,12 @@ def test_the_drift_alarm_needs_a_run_of_shocks():
     assert drift_evidence(np.r_[noise, 8.0]).max() < DRIFT_THRESHOLD
     assert drift_evidence(np.r_[noise, 2 * noise[:60]])[-1] > DRIFT_THRESHOLD
     assert drift_evidence(np.r_[2 * noise, noise[:100]])[-1] < DRIFT_THRESHOLD
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("steps", [250, 1250])
+def test_risk_stays_plausible_just_after_a_sell_off(steps):
+    from arch.data import sp500
+
+    forecast = rc.fit(sp500.load()["Adj Close"][:"2018-02-05"][-steps:], regimes=2).forecast(1)
+    assert forecast.failures == () and 0.02 < forecast.risk["var_99"].iloc[0] < 0.08

@@ -43,6 +43,8 @@ def test_a_prior_may_be_given_in_part_by_name_or_in_own_units():
         ({"priors": {"A": [[1, 1], [1, 1]]}}, "3 rows of 3"),
         ({"fixed": {"mu": {"high": 30}}}, "fixed.mu is 30"),
         ({"fixed": {"mu": {"low": 3, "high": 2}}, "order_by": "mu"}, "must ascend"),
+        ({"mean": {"form": "mean", "lags": 1}, "priors": {"mu": {"mean": [12, 18, 30]}}}, "own units"),
+        ({"fixed": {"sigma": {"high": 5}}}, "fixed.sigma implies"),
         ({"fixed": {"nu": 5}}, "only mu, sigma, A can be fixed"),
         ({"fixed": {"A": {"low": {"low": 0.9, "high": 0.2}}}}, "sum to one"),
         ({"forbid": [["low", "high"], ["medium", "high"]]}, "never be reached"),

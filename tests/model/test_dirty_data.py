@@ -79,6 +79,7 @@ def test_what_is_set_aside_is_named_everywhere_and_stored(dirty, dirty_fit, tmp_
     assert account["screening"] == again.summary["screening"]
 
 
+@pytest.mark.slow
 def test_a_backtest_scores_only_observations_and_never_looks_ahead(dirty):
     start, cut = PRICES.index[1440], PRICES.index[1461]
     series = dirty.copy()
@@ -88,7 +89,10 @@ def test_a_backtest_scores_only_observations_and_never_looks_ahead(dirty):
     assert whole.table["log_score"].isna().to_numpy().nonzero()[0].tolist() == [21, 40, 41]
     assert np.isfinite(whole.scores.values[["log_score", "crps"]]).all(axis=None)
     early = rc.backtest(series[: cut - pd.Timedelta(days=1)], start, forecast=False).table
-    assert early.equals(whole.table.iloc[: len(early)])
+    known = early.columns.drop(["log_score", "pit"])  # which with forecasts are the dynamic model's
+    assert early[known].equals(whole.table[known].iloc[: len(early)])
+    scored = rc.backtest(series[: cut - pd.Timedelta(days=1)], start).table
+    assert scored.equals(whole.table.iloc[: len(early)])
 
 
 def test_a_covariate_with_a_hole_is_refused_and_its_split_is_no_move():
@@ -130,7 +134,7 @@ def intraday(days=60):
 
 
 def test_opening_bars_are_no_regime_and_the_band_from_the_close_is_wide():
-    fit = rc.fit(prices := intraday(200))
+    fit = rc.fit(prices := intraday(200), forecaster=False)
     high, opens = fit.smoothed["high"], fit.smoothed.index.hour == 9
     assert abs(high[opens].mean() - high[~opens].mean()) < 0.03
     widths = np.ptp(fit.forecast(1).quantiles[[0.05, 0.95]].to_numpy())

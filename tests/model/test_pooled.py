@@ -96,7 +96,18 @@ def test_the_commands(pooled_fit, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pd.concat(PRICES, names=["ticker", "date"]).rename("close").to_csv("long.csv")
     status, printed, _ = command(
-        capsys, "fit", "long.csv", "--ticker", "a", "--ticker", "c", "--pooled", "--out", "run"
+        capsys,
+        "fit",
+        "long.csv",
+        "--ticker",
+        "a",
+        "--ticker",
+        "c",
+        "--pooled",
+        "--out",
+        "run",
+        "--set",
+        "forecaster=false",
     )
     assert (status, "C at 2003-09-05" in printed) == (0, True)
     assert command(capsys, "forecast", "run")[0] == 0
@@ -122,7 +133,7 @@ def test_backtests_and_comparisons_share_their_refits(tmp_path):
 def test_the_days_of_intraday_bars_start_afresh(pooled_fit):
     days = pd.bdate_range("2020-01-06", periods=100)
     bars = pd.DatetimeIndex([day + pd.Timedelta(minutes=570 + 30 * n) for day in days for n in range(13)])
-    fit = rc.fit(planted_prices(1300).set_axis(bars), pooled=True)
+    fit = rc.fit(planted_prices(1300).set_axis(bars), pooled=True, forecaster=False)
     y = fit.observations.values
     assert fit.em.log_likelihood == pytest.approx(peer_of(fit.em.params).score(y, [12] + [13] * 99))
     assert_allclose(fit.forecast(1).probabilities.iloc[0], fit.regimes["share", "mean"], atol=0.02)

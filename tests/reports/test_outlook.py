@@ -35,7 +35,7 @@ def test_the_fan_opens_from_the_latest_value(sample_fit, sample_forecast):
 
 def test_changes_get_value_at_risk(returns_fit):
     results = returns_fit.with_forecast(1)
-    loss = formats.in_units(results.run.hmm.observations.transform)(results.outlook.risk["es_99"].iloc[0])
+    loss = f"{results.outlook.risk['es_99'].iloc[0]:.4g}"
     assert loss in words(fit_page(results)).partition("Value at risk")[2]
 
 

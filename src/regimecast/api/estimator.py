@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from regimecast.api.fit import fit
-from regimecast.api.inputs import Place
+from regimecast.api.inputs import Place, matching
 from regimecast.errors import InputError
 from regimecast.model import Spec
-from regimecast.results.applied import Applied
+from regimecast.results.applied import Applied, apply
 
 try:
     from sklearn.base import BaseEstimator, TransformerMixin
@@ -80,15 +80,15 @@ class RegimeModel(TransformerMixin, BaseEstimator):
 
     def _applied(self, X: Any) -> Applied:
         check_is_fitted(self)
-        return self.fit_.apply(_columns(X))
+        run = self.fit_.lead.run
+        return apply(run, matching(run.problem, _columns(X)), run.problem.covariates, is_causal=True)
 
 
 def _columns(X: Any) -> dict[str, pd.Series]:
     frame = pd.DataFrame(X)
-    if not isinstance(frame.index, pd.DatetimeIndex):
-        frame = frame.reset_index(drop=True)
-    elif not (frame.index.is_monotonic_increasing and frame.index.is_unique):
+    if not (frame.index.is_monotonic_increasing and frame.index.is_unique):
         raise InputError("the rows must be in order of time, so do not shuffle them: use TimeSeriesSplit")
-    else:
-        frame = frame.tz_localize(None)
+    frame = (
+        frame.tz_localize(None) if isinstance(frame.index, pd.DatetimeIndex) else frame.reset_index(drop=True)
+    )
     return {str(name): column.rename(str(name)) for name, column in frame.items()}

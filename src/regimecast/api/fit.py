@@ -169,11 +169,11 @@ class Fit(Results):
     def apply(self, data: Any, covariates: Mapping[str, Any] | None = None, **options: Any) -> Applied:
         """The model, frozen, on other `data` and `covariates`, which are read with `options` as in `read`.
 
+        A pooled model takes one series, on the scale of its first. `fit.sequences` has the others' scales.
         >>> probabilities = fit.apply(fit.series["2018":]).filtered
         """
         run, given = self.lead.run, checked_sources(self.spec, covariates)
-        is_pool = self.sequences and isinstance(data, pd.DataFrame | Mapping) and self.spec.series[0] in data
-        readings = matching(run.problem, data[self.spec.series[0]] if is_pool else data, **options)
+        readings = matching(run.problem, data, **options)
         terms = {
             label: load_series(given[each.source], ReadOptions(each.column))
             if each.source in given

@@ -180,4 +180,10 @@ def matching(problem: Problem, given: Any, **options: Any) -> list[data.Reading]
     if len(readings) != len(problem.readings):
         raise InputError(f"the model is of {len(problem.readings)} series, and {len(readings)} were given")
     by_name = {str(each.series.name): each for each in readings}
-    return [by_name[name] for name in names] if by_name.keys() == set(names) else list(readings)
+    if by_name.keys() == set(names):
+        return [by_name[name] for name in names]
+    if moved := [name for n, name in enumerate(by_name) if name in names and names[n] != name]:
+        raise InputError(
+            f"{moved[0]} is out of place: the model's series are {', '.join(names)}, in that order"
+        )
+    return list(readings)

@@ -66,7 +66,14 @@ def _signal(given: Any) -> running.Signal:
             x.idxmax(axis="columns") for x in (given.lead.probabilities, given.lead.hindsight.smoothed)
         )
         notice = SAMPLE_NOTICE if given.problem.reading.is_sample else None
-        return running.Signal(given.problem.title, given.problem.spec.regime_names, known, smoothed, notice)
+        return running.Signal(
+            given.problem.title,
+            given.problem.spec.regime_names,
+            known,
+            smoothed,
+            notice,
+            given.problem.reading.zone,
+        )
     if isinstance(given, str | PathLike) and not Folder(Path(given)).summary():
         return read_signal(Path(given))
     raise InputError(

@@ -7,19 +7,26 @@ import numpy as np
 from regimecast import fitting
 from regimecast.diagnostics.convergence import has_failed
 from regimecast.inference import Run
-from regimecast.model import Problem, Spec, pose, time_of_day
+from regimecast.model import Problem, Spec, centre_and_spread, pose, time_of_day
 from regimecast.progress import Progress, renamed
 
 _HAR, _SCALE_HAR, _MOVES = (5, 10, 22, 66), (5, 22, 66), (5, 44, 250)
-_TRENDS, _SLOW_MOVES = (10, 66), (66, 250)  # in the scale of changes
+# In the scale of changes. Signed trends score a little better, but make the scale absurd after a crash.
+_SLOW_MOVES = (66, 250)
 _OBSERVATIONS_A_WINDOW = 4
 _CHANGES: dict[str, Any] = {
     "regimes": 2,
     "noise": "skewed-t",
     "variance": "gjr",
-    "priors": {"A": {"stay": 980, "switch": 20}},
     "uncertainty": "posterior",
-    "sampler": {"starts": 4},
+    "sampler": {"starts": 4, "draws": 500, "target_accept": 0.96},  # regimes that coincide leave steep walls
+}
+# Left free, the terms, the variance's memory and its floor would trade places along a ridge.
+_PRIORS_OF_CHANGES: dict[str, Any] = {
+    "A": {"stay": 980, "switch": 20},
+    "garch": {"concentration": (3, 9, 200, 4)},
+    "gamma": {"mean": 0, "sd": 0.1},
+    "nu": {"shape": 4, "rate": 0.4},
 }
 _JOINT: dict[str, Any] = {
     "regimes": 2,
@@ -65,14 +72,17 @@ def forecaster_spec(problem: Problem) -> Spec:
         return [n for n in windows if n * _OBSERVATIONS_A_WINDOW <= len(data)]
 
     if not spec.is_level:
-        scale = {"har": affordable(_TRENDS), "moves": affordable(_SLOW_MOVES)}
+        scale = {"moves": _SLOW_MOVES if affordable(_SLOW_MOVES[-1:]) else ()}
         shared = ["mu", "garch", "nu", "skew", *["gamma"] * any(scale.values())]
         same = {
             "transform": spec.transform,
             "rounding": spec.rounding,
             "time_of_day": spec.time_of_day or False,
         }
-        return Spec(**_CHANGES, **same, scale=scale, shared=shared)
+        floor = {"shape": 10, "scale": 4.5 * centre_and_spread(problem.hmm.observed.values)[1]}
+        return Spec(
+            **_CHANGES, **same, scale=scale, shared=shared, priors=_PRIORS_OF_CHANGES | {"sigma": floor}
+        )
     if data.cadence.is_intraday and problem.spec.time_of_day is not False:
         pattern = time_of_day.estimate(steps["modelled"].diff(), steps["previous"])
     weekdays = []

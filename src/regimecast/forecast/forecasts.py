@@ -20,6 +20,7 @@ from regimecast.model import Observations
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 _LONG_RUN, _LONG_PATHS = 500, 1000
+_LARGEST_USUAL_FRACTION = 0.15  # returns whose usual size is more are in percent
 NOW = "now"  # in place of a starting regime
 
 
@@ -62,10 +63,17 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
     levels, dates = levels_of(question, hmm.view().observations), run.problem.ahead(question.horizon).dates
     futures = simulate(run, forecaster, question.horizon, question.paths, question.seed)
     current, values = int(run.posterior.probabilities(hmm).argmax()), futures.values[0]
-    lasting = simulate(run, forecaster, _LONG_RUN, _LONG_PATHS, question.seed).regimes
+    # The chain of a model of changes is sound, so its own odds stand.
+    labeller = forecaster if hmm.spec.are_levels.any() else None
+    chain = (
+        futures
+        if labeller is forecaster
+        else simulate(run, None, question.horizon, question.paths, question.seed)
+    )
+    lasting = simulate(run, labeller, _LONG_RUN, _LONG_PATHS, question.seed).regimes
     stays = np.logical_and.accumulate(lasting == current, axis=1).sum(axis=1)
-    visits = [futures.regimes == k for k in range(len(names))]
-    switches = futures.regimes != np.c_[futures.before, futures.regimes[:, :-1]]
+    visits = [chain.regimes == k for k in range(len(names))]
+    switches = chain.regimes != np.c_[chain.before, chain.regimes[:, :-1]]
 
     def table(columns: dict[Any, ndarray]) -> pd.DataFrame:
         return pd.DataFrame(columns, dates)
@@ -109,7 +117,7 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
         shown=question.shown,
         paths=question.paths,
         value_model=described(forecaster.hmm.spec) if forecaster else "the fitted model",
-        regime_model="the fitted model's filter, run along those paths" if forecaster else "the fitted model",
+        regime_model="the fitted model's filter, run along those paths" if labeller else "the fitted model",
         uncertainty="bagged" if run.posterior.bagged else "posterior",
         failures=tuple(
             f"{'The dynamic' if each is forecaster else 'The fitted'} model: {failure}"
@@ -143,7 +151,7 @@ def _level(side: str, asked: Level, data: Observations) -> float:
     move = float(asked.removesuffix("%")) / 100
     move *= -1 if side == "below" and asked[0] not in "+-" else 1
     if transform.name == "already-returns":
-        return move
+        return move * (100 if data.shown.abs().median() > _LARGEST_USUAL_FRACTION else 1)
     if not transform.takes_log or move <= -1:
         raise InputError(f"a move of {asked} is for a price that stays positive: give the level as a number")
     return latest * (1 + move)

@@ -5,6 +5,7 @@ move. For a price that is a share of the latest value. The mean rise of a price 
 Student's t, so there ES is the rise at the mean log-return of the tail.
 """
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -15,6 +16,7 @@ from regimecast.data.series.auto_transform import is_named_a_yield
 from regimecast.forecast.origin import Origin
 
 SIDES, MEASURES = ("fall", "rise"), ("var", "es")
+_BASIS_POINTS = re.compile(r"(?<![a-z])(bps?|basis points?)(?![a-z])", re.IGNORECASE)
 _GROUPS, _PARTS_AT_ONCE = 10, 100
 _REACH = 10.0  # of the grid, in the sinh of which lie values up to 11,000 scales out
 
@@ -81,9 +83,11 @@ def unit_of(reading: Reading, transform: Transform) -> tuple[str, float]:
         return "%", 100.0
     if not (transform.takes_difference and is_named_a_yield(reading)):
         return "units", 1.0
-    sizes, moves = reading.series.abs(), reading.series.diff().abs()
-    is_fraction = sizes.max() < 0.3 and moves[moves > 0].median() < 0.002
-    return "bp", 1.0 if sizes.median() > 60 else 10_000.0 if is_fraction else 100.0
+    if any(_BASIS_POINTS.search(label) for label in reading.labels):
+        return "bp", 1.0
+    # Rates are quoted in percent. Where the values could be anything else, they keep their own units.
+    sizes = reading.series.abs()
+    return ("bp", 100.0) if sizes.max() > 0.3 and sizes.median() < 25 else ("units", 1.0)
 
 
 def column(measure: str, confidence: float, side: str = "fall") -> str:

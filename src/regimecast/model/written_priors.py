@@ -66,8 +66,12 @@ def _amended(spec: "Spec", name: str, default: Prior, given: dict[str, Any]) -> 
     for regime in given.keys() - keys:  # as in mu.high.mean, which says the same as mu.mean.high
         for key, value in given[regime].items():
             if key not in keys or not isinstance(changes.setdefault(key, {}), dict):
-                raise ValueError(f"{name}.{regime} can set {' and '.join(keys)}, unless that is set for all")
+                raise ValueError(f"{name}.{regime} can set only {' and '.join(keys)}, if not set for all")
+            if np.ndim(value):
+                raise ValueError(f"{name}.{regime}.{key} must be one number")
             changes[key] = changes[key] | {regime: value}
+    if in_own_units and spec.mean.labels and spec.mean.form != "mean":
+        raise ValueError('mu is an intercept here, not a level: drop units, or use mean.form = "mean"')
     if not (in_own_units or any(isinstance(value, Mapping) for value in changes.values())):
         return _checked(name, type(default), dict(default) | changes)
     if isinstance(default, StickyPrior):
@@ -100,12 +104,10 @@ def _by_regime(spec: "Spec", name: str, given: Any, default: Any) -> tuple[np.nd
 
 def require_agreement(hmm: "Hmm", spec: "Spec") -> None:
     """Refuse a prior or a fixed value that is plainly on another scale than the modelled series."""
-    if (
-        spec.is_joint
-        or spec.is_autoregressive
-        or spec.mean.labels
-        or not isinstance(getattr(spec.priors, "mu", None), NormalPrior)
-    ):
+    if spec.is_joint or not isinstance(getattr(spec.priors, "mu", None), NormalPrior):
+        return
+    _require_plausible_scales(spec, hmm.values.std())
+    if spec.mean.labels and spec.mean.form != "mean":  # then mu is an intercept, which can be anything
         return
     low, high, priors = hmm.values.min(), hmm.values.max(), dict(spec.priors)
     claims = {"priors.mu.mean": priors["mu"].arguments(spec.shape_of("mu")).values()}
@@ -127,9 +129,16 @@ def require_agreement(hmm: "Hmm", spec: "Spec") -> None:
                 f"{key} is {means[is_far][0]:g}, but it is on the scale of the {spec.transform} transform, "
                 f"where the series runs from {low:.3g} to {high:.3g}. {advice}"
             )
-    shape, scale = priors["sigma"].arguments(spec.shape_of("sigma")).values()
-    if (least := (scale / (shape + 1)).min()) > _TIMES_TOO_LARGE * hmm.values.std():
-        raise InputError(
-            f"priors.sigma puts sigma near {least:.3g}, but after the {spec.transform} transform "
-            f"the series has an sd of {hmm.values.std():.3g}. Check its units: a return of 1% is 0.01"
-        )
+
+
+def _require_plausible_scales(spec: "Spec", sd: float) -> None:
+    shape, scale = dict(spec.priors)["sigma"].arguments(spec.shape_of("sigma")).values()
+    claims = {"priors.sigma": scale / (shape + 1), "fixed.sigma": spec.pins.get("sigma", 0)}
+    for key, sigmas in (claims | {"backcast": ((spec.backcast or 0) / 4) ** 0.5}).items():
+        if (most := np.nanmax(sigmas)) > (
+            _TIMES_TOO_LARGE / 3 if spec.is_level and key == "fixed.sigma" else _TIMES_TOO_LARGE
+        ) * sd:
+            raise InputError(
+                f"{key} implies a scale near {most:.3g}, but after the {spec.transform} transform "
+                f"the series has an sd of {sd:.3g}. Check its units: a return of 1% is 0.01"
+            )

@@ -71,6 +71,11 @@ class Applied:
         return scores.where(hmm.observations.is_observed.any(axis=1))
 
     @property
+    def screening(self) -> list[str]:
+        """What was set aside, in words."""
+        return [flag.detail for flag in self.problem.flags]
+
+    @property
     def table(self) -> pd.DataFrame:
         probabilities = self.filtered.add_prefix("filtered_"), self.smoothed.add_prefix("smoothed_")
         parts: list[Any] = [
@@ -90,7 +95,8 @@ class Applied:
         return f"<A frozen model on {len(self.problem.hmm):,} steps of {self.problem.title}>"
 
 
-def apply(run: Run, readings: list[Reading], covariates: Covariates) -> Applied:
+def apply(run: Run, readings: list[Reading], covariates: Covariates, is_causal: bool = False) -> Applied:
+    """`is_causal` screens even the rows that the fit has seen by their past alone."""
     trained, spec = run.problem, run.problem.spec
     for ours, theirs in zip(trained.readings, readings, strict=True):
         _require_same_cadence(ours.series.index, theirs.series.index)
@@ -98,7 +104,8 @@ def apply(run: Run, readings: list[Reading], covariates: Covariates) -> Applied:
         readings = [replace(each, options=replace(each.options, keep_all=True)) for each in readings]
     if min(len(each.series) for each in readings) < 1 + (~spec.are_levels).any():
         raise InputError("a model of changes needs at least two values")
-    problem = trained.on(readings, covariates, min(map(_same_until, trained.readings, readings)))
+    known = readings[0].series.index[0] if is_causal else min(map(_same_until, trained.readings, readings))
+    problem = trained.on(readings, covariates, known)
     if not len(problem.hmm):
         raise InputError(f"the data are too short: the model's terms use up all {len(problem.steps)} steps")
     problem.require_covariates()

@@ -23,6 +23,7 @@ def summarise_backtest(backtest: Backtest) -> dict[str, Any]:
     path = hindsight.smoothed.idxmax(axis="columns")
     summary = heading(problem) | {
         "kind": "point-in-time",
+        "utc_offsets": problem.reading.zone,
         "first_date": label(backtest.lead.table.index[0]),
         "last_date": label(backtest.lead.table.index[-1]),
         "observations": len(backtest.table),
@@ -113,5 +114,10 @@ def read_signal(path: Path) -> Signal:
         starts = pd.Index(list(spells)).astype(table.index.dtype)
         smoothed = pd.Series(list(spells.values()), starts).reindex(table.index, method="ffill").bfill()
     return Signal(
-        summary["title"], spec.regime_names, known.idxmax(axis="columns"), smoothed, summary.get("sample")
+        summary["title"],
+        spec.regime_names,
+        known.idxmax(axis="columns"),
+        smoothed,
+        summary.get("sample"),
+        tuple(summary.get("utc_offsets", ())),
     )

@@ -6,8 +6,18 @@ from typing import Any
 
 from regimecast.wording import age_in_days, counted
 
-_SECTIONS = ("now", "diagnostics", "sample")
-_NEEDED = {"tipping", "response", "title", "last_date", "stale_after_days", "left_out", "screening", "series"}
+_SECTIONS = ("now", "diagnostics")
+_NEEDED = {
+    "sample",
+    "tipping",
+    "response",
+    "title",
+    "last_date",
+    "stale_after_days",
+    "left_out",
+    "screening",
+    "series",
+}
 
 
 @dataclass(frozen=True)

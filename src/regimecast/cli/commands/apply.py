@@ -24,7 +24,7 @@ Out = Annotated[
 def apply(
     run: options.RunFolder,
     sources: Annotated[
-        list[str], typer.Argument(metavar="SOURCE...", help="One for each of the run's series.")
+        list[str], typer.Argument(metavar="SOURCE...", help="One, or one for each series of a joint model.")
     ],
     out: Out = None,
     *,

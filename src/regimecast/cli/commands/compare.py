@@ -55,7 +55,15 @@ def compare(
         result = api.compare(readings, specs, counts, first, seed, progress=progress)
         result.save(folder, report=not destination.no_report)
     destination.announce(folder, result.summary, _print)
-    words = ["regimecast", "fit", *(sources or ()), *what.flags, "--spec", str(folder / CHOSEN_SPEC)]
+    words = [
+        "regimecast",
+        "fit",
+        *(sources or ()),
+        *what.flags,
+        *["--seed", str(seed)] * (seed != 1),
+        "--spec",
+        str(folder / CHOSEN_SPEC),
+    ]
     (tell if destination.as_json else say)(f"To fit the choice: {shlex.join(words)}")
 
 

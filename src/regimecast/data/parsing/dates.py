@@ -36,6 +36,14 @@ def read_dates(cells: pd.Series, order: str | None, notes: list[str], epoch: int
     return _without_idle_times(moments.dt.as_unit("us"), notes)
 
 
+def offsets_of(cells: pd.Series) -> tuple[float, ...]:
+    some = cells.dropna().iloc[:: 1 + len(cells) // 200]
+    if some.dtype.kind in "iuf":
+        return (0.0,) * (numeral_form(some) == "epoch")
+    zones = some.astype("str").str.extract(r":\d\d(?:\.\d+)?\s*(Z|UTC|GMT|[+-]\d\d:?\d\d)$")[0].dropna()
+    return tuple(sorted({float(days.parse_offset(zone)) for zone in zones.unique()}))
+
+
 def numeral_form(numbers: pd.Series) -> str | None:
     """The way in which these numbers could be dates, if any."""
     typical = abs(float(numbers.median()))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from regimecast.data.parsing import names, numerals, tickers
 from regimecast.data.parsing.columns import choose_columns
-from regimecast.data.parsing.dates import read_dates
+from regimecast.data.parsing.dates import offsets_of, read_dates
 from regimecast.data.parsing.tables import LIKE_A_DATE, Column, Table
 from regimecast.data.screening.calendars import is_stray
 from regimecast.data.series.auto_transform import FRED_DATES
@@ -75,6 +75,7 @@ def extract(table: Table, options: ReadOptions, name: str | None = None) -> Read
         findings=(*(Finding("parsing", note) for note in notes), *findings),
         options=options.lasting,
         blanks=index[(is_row & ~has_value).to_numpy()].unique(),
+        zone=() if date_cells is None else offsets_of(date_cells),
     )
 
 

@@ -84,6 +84,7 @@ class Reading:
     options: ReadOptions = ReadOptions()  # what it takes to read the source the same way again
     blanks: pd.Index | None = None  # the dates of rows that have no value
     screening: pd.Series | None = None  # by date: why a row is no observation, or a step has no row
+    zone: tuple[float, ...] = ()  # the offsets from UTC that its times had, in seconds, if they said
 
     @property
     def notes(self) -> list[str]:

@@ -37,6 +37,7 @@ class Signal:
     known: pd.Series  # the point-in-time regime, by date
     smoothed: pd.Series | None
     sample: str | None  # the notice, if it is of the sample
+    zone: tuple[float, ...] = ()  # as a reading's
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,6 +82,11 @@ def run(
     delay, names = whole(delay, "the delay", 0, _LONGEST_DELAY), [str(each.series.name) for each in assets]
     if not (isinstance(cost_bp, Real) and 0 <= cost_bp < 10_000):
         raise InputError(f"the cost must be in basis points, zero or more, not {cost_bp!r}")
+    zones = [(set(signal.zone), set(each.zone)) for each in assets if cadence(each.series.index).is_intraday]
+    if cadence(signal.known.index).is_intraday and not all(a <= b or b <= a for a, b in zones):
+        raise InputError(
+            "the backtest and the assets must keep the same clock: convert them to one time zone"
+        )
     rule = _rule(weights, signal.regimes, names)
     cleaned = dict(zip(names, map(_wealth, assets), strict=True))
     wealth = {name: each for name, (each, _) in cleaned.items()}
@@ -96,6 +102,7 @@ def run(
             for name in held
         }
     )
+    _require_one_calendar(closes, {name: wealth[name].index for name in held[1:]})
     history = prices.pct_change().dropna()
     acted_on = known[names[0]].reindex(history.index).dropna().rename("regime")
     if short := [name for name in names if len(known[name]) < _FEWEST_STEPS] or held[1:] * (
@@ -104,16 +111,26 @@ def run(
         raise InputError(f"{short[0]} and the backtest have too few dates in common")
 
     def positions_by(regimes: pd.Series) -> pd.DataFrame:
-        return rule.loc[regimes[acted_on.index].to_numpy(), held].set_axis(acted_on.index)
+        """Each asset's return is earned by what was known in time on its own calendar."""
+        timed = {name: known_before(regimes, wealth[name].index, delay) for name in held}
+        columns = {
+            name: x.map(rule[name]).reindex(acted_on.index, method="bfill") for name, x in timed.items()
+        }
+        return pd.DataFrame(columns).fillna(0)
 
-    positions = {RULE: positions_by(acted_on)}
+    positions = {RULE: positions_by(signal.known)}
     positions |= trading.yardsticks(positions[RULE], history, delay)
     if signal.smoothed is not None:
-        positions[HINDSIGHT] = positions_by(known_before(signal.smoothed, closes, delay))
+        positions[HINDSIGHT] = positions_by(signal.smoothed)
     results = {
         name: trading.traded(x, history.loc[acted_on.index], cost_bp / 1e4) for name, x in positions.items()
     }
     returns, labels = (pd.concat(x, axis="columns", sort=True) for x in (own, known))
+    late = [
+        f"The rule's period is cut short by {name}."
+        for name in held
+        if prices[name][known[names[0]].index].hasnans
+    ]
     return Study(
         signal,
         rule[held],
@@ -124,7 +141,7 @@ def run(
         pd.DataFrame({name: each["return"] for name, each in results.items()}).rename_axis("date"),
         acted_on,
         trading.performance(results, years[names[0]], seed),
-        tuple(f"{name}: {note}" for name, (_, notes) in cleaned.items() for note in notes),
+        (*late, *(f"{name}: {note}" for name, (_, notes) in cleaned.items() for note in notes)),
     )
 
 
@@ -144,6 +161,16 @@ def _rule(weights: Mapping[str, Any] | None, regimes: Sequence[str], assets: Seq
                 f"a weight is a share of the capital from -10 to 10, such as 0.6, not {weight!r}"
             )
     return pd.DataFrame(rows, list(regimes), list(assets), float).fillna(0)
+
+
+def _require_one_calendar(closes: pd.Index, others: Mapping[str, pd.Index]) -> None:
+    for name, own in others.items():
+        shared = slice(max(own[0], closes[0]), min(own[-1], closes[-1]))
+        ours, theirs = (index.to_series().loc[shared].index for index in (closes, own))
+        if len(ours.intersection(theirs)) < 0.6 * max(len(ours), len(theirs)):
+            raise InputError(
+                f"{name} has other dates than the first asset, so the two cannot be held together"
+            )
 
 
 def _wealth(asset: Reading) -> tuple[pd.Series, list[str]]:

@@ -12,7 +12,7 @@ from regimecast.reports.charts.elements import Chart, chart, line, literal
 from regimecast.reports.charts.theme import CHAIN_COLOURS, INK, MUTED, regime_colours, tint
 from regimecast.reports.charts.timeline import BACKDROP, Timeline
 
-_COLOURS = dict(zip(NAMES, (*CHAIN_COLOURS, MUTED), strict=True))
+_COLOURS = dict(zip(NAMES, (*CHAIN_COLOURS[:2], "#00695c", "#8d6e3f", MUTED), strict=True))
 
 
 def study_page(study: Study) -> str:
@@ -24,6 +24,7 @@ def study_page(study: Study) -> str:
         pages.csv_download("returns.csv", study.returns.join(study.acted_on)),
         study=study,
         names=NAMES,
+        lines=_COLOURS,
         tail=TAIL,
         final=wealth.iloc[-1],
         timeline=timeline,
@@ -37,7 +38,6 @@ def study_page(study: Study) -> str:
 def _wealth(study: Study, timeline: Timeline, wealth: np.ndarray) -> Chart:
     regimes = study.signal.regimes
     traces = timeline.shading(study.acted_on.map(regimes.index).to_numpy(int), regime_colours(regimes))
-    traces = [each | {"opacity": 0.55} for each in traces]
     for key, values in zip(study.returns, wealth.T, strict=True):
         name, width = NAMES[str(key)], 2 if key == "rule" else 1.2
         curve = line(

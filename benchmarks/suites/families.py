@@ -20,7 +20,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     prices = series.sp500(bench).iloc[-35 * 252 :]
     call = {US: lambda: rc.fit(prices, _MODELS / "switching_garch.toml").diagnostics.ok}
     ours, _, ends = race(call, rounds=1, burst=0.0)
-    agree("the diagnostics' verdict", ends[US], True, 0)
+    agree("the diagnostics' verdict", float(ends[US]), 1.0, 0)
     yield Row("Switching GJR-GARCH on 35 years of the S&P 500, with its diagnostics", ours, at_most=30)
 
 

@@ -18,7 +18,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     assets = {f"asset {n}": (0 * vix + rng.normal(0, 0.01, len(vix))).cumsum().rpow(np.e) for n in range(20)}
     jobs = {
         "`apply` on 36 years of VIX, with log scores": (lambda: fit.apply(vix).table, 1),
-        "`what_if`": (lambda: fit.what_if(25), 0.05),
+        "`what_if`, after its first call": (lambda: fit.what_if(25), 0.05),
         "10,000 paths of 250 steps": (lambda: fit.scenarios(250, bench.pick(10_000, 10)).table, 2),
         "A study of 20 assets over 25 years": (lambda: rc.study(known, assets), 10),
     }

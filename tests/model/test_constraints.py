@@ -132,3 +132,11 @@ def test_each_recovers_its_truth_and_goes_through_everything(file, keys, values,
     assert (
         np.isfinite(known.table["log_score"]).all() and (known.save(tmp_path / "b") / "report.html").exists()
     )
+
+
+def test_a_constraint_makes_another_model():
+    assert (
+        rc.Spec(forbid=[["low", "high"]]).meaning
+        != rc.Spec().meaning
+        != rc.Spec(fixed={"sigma": 0.1}).meaning
+    )

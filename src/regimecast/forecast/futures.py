@@ -16,6 +16,7 @@ _PATHS_A_BATCH = 1000
 @dataclass(frozen=True, eq=False)
 class Futures:
     run: Run
+    forecaster: Run | None
     modelled: ndarray  # (path, series, step)
     regimes: ndarray  # (path, step)
     before: ndarray  # each path's regime now
@@ -48,7 +49,7 @@ def simulate(
         return future.by_series, future.regimes, future.before, unseen
 
     modelled, *rest = map(np.concatenate, zip(*map(batch, range(0, paths, _PATHS_A_BATCH)), strict=True))
-    return Futures(run, modelled * run.problem.ahead(steps).scales, *rest)
+    return Futures(run, forecaster, modelled * run.problem.ahead(steps).scales, *rest)
 
 
 def _steps_behind(hmm: Hmm) -> ndarray:

@@ -248,6 +248,7 @@ class Spec(Section):
             "covariance": self.covariance,
             "variance": self.variance,
             "form": self.mean.form,
+            "constraints": ", ".join(f"{name} {pins.tolist()}" for name, pins in self.pins.items()) or "none",
         }
         order = self.order_by if self.is_joint else str(self.ordered_by)
         return kind | {"order_by": order, "pooled": str(self.pooled)} | listed

@@ -14,7 +14,7 @@ from regimecast.errors import InputError
 from regimecast.wording import chance
 
 if TYPE_CHECKING:
-    from regimecast.api.fit import Fit
+    from regimecast.inference import Run
 
 Out = Annotated[
     Path | None, typer.Option(metavar="FILE", help="The file to write. Default: CSV on standard output.")
@@ -47,7 +47,7 @@ def apply(
         f"At {data.date_of(-1)}: {latest.idxmax()} ({chance(latest.max())}). "
         f"Mean log score: {applied.log_score.mean():.3f}."
     )
-    _finish(fit, out)
+    _finish(out, fit.run)
 
 
 def scenarios(
@@ -69,9 +69,9 @@ def scenarios(
         require_format(out)
     _require_ours(out, b"path,step,date,regime")
     with progress_bars() as progress:
-        result = (fit := load(run, progress)).scenarios(horizon, paths, start, seed)
+        result = load(run, progress).scenarios(horizon, paths, start, seed)
     result.save(out) if out else sys.stdout.write(safe_csv(result.table, index=False).decode())
-    _finish(fit, out)
+    _finish(out, result.futures.run, result.futures.forecaster)
 
 
 def _require_ours(out: Path | None, header: bytes) -> None:
@@ -87,11 +87,11 @@ def _require_ours(out: Path | None, header: bytes) -> None:
             raise InputError(f"{out} holds something else, which would be lost: choose another file")
 
 
-def _finish(fit: "Fit", out: Path | None) -> None:
+def _finish(out: Path | None, *runs: "Run | None") -> None:
     from regimecast.diagnostics.convergence import has_failed
 
     if out:
         tell(f"Wrote {out}")
-    if has_failed(fit.run):
-        tell("The fit failed its diagnostics. Do not rely on this.")
+    if any(has_failed(run) for run in runs if run):
+        tell("A model behind this failed its diagnostics. Do not rely on it.")
         raise typer.Exit(FAILED_DIAGNOSTICS)

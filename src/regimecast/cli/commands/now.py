@@ -75,7 +75,7 @@ def _print_note(summary: dict[str, Any]) -> None:
         say(f"Since the {summary['step']} before, the value moved by {moved:+.4g}, and {regime} {odds}.")
     if summary["tipping"]:
         say(summary["tipping"])
-    if ahead:
+    if ahead and not ahead["failures"]:
         odds = ", ".join(f"{name} {chance(p[-1])}" for name, p in ahead["probabilities"].items())
         low, high = (ahead["quantiles"][quantile][-1] for quantile in ("0.05", "0.95"))
         values = "" if ahead["symbols"] else f"; nine times in ten, a value of {low:.5g} to {high:.5g}"

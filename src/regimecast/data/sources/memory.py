@@ -79,7 +79,7 @@ def _with_own_steps(reading: Reading, steps: pd.Index) -> Reading:
 def _traced(reading: Reading, origin: Reading) -> Reading:
     """Attrs outlive arithmetic and resampling, so only an unbroken stretch of the source may claim it."""
     series, whole = reading.series, origin.series
-    is_comparable = series.index.name == whole.index.name
+    is_comparable = series.index.name == whole.index.name and not reading.options.every
     if is_comparable and whole.loc[series.index[0] : series.index[-1]].equals(series):
         keep_all = origin.options.keep_all if reading.options.keep_all is None else reading.options.keep_all
         return replace(origin, series=series, options=replace(origin.options, keep_all=keep_all))

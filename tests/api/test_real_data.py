@@ -45,7 +45,10 @@ def test_prices_converge_to_regimes_of_volatility(name):
     assert (fit.spec.transform, fit.spec.order_by) == ("log-return", "sigma")
     assert fit.diagnostics.ok
     assert (np.diff(np.log(fit.regimes["volatility", "mean"])) > 0.4).all()
-    assert sum(fit.run.problem.skipped.values()) == (2 if name == "wti_daily" else 0)
+    assert not fit.run.problem.skipped
+    assert (~fit.observations.is_observed).sum() == (2 if name == "wti_daily" else 0), (
+        "around a negative close"
+    )
 
 
 @pytest.mark.slow

@@ -254,9 +254,8 @@ def test_backtests_comparisons_and_watchlists(tmp_path, capsys, monkeypatch):
     whole = rc.backtest(["stock.csv", "yield.csv"], start)
     whole.save("backtest")
     assert np.isfinite(whole.scores.values[["log_score", "crps"]]).all(axis=None)
-    assert rc.backtest(["stock.csv", "yield.csv"], start, forecast=False, end=FRAME.index[1970]).table.equals(
-        whole.table[:71]
-    )
+    early = rc.backtest(["stock.csv", "yield.csv"], start, forecast=False, end=FRAME.index[1970]).table
+    assert early.equals(whole.table[early.columns][:71])  # the whole also has columns of risk
     assert (
         command(
             capsys, "compare", "stock.csv", "yield.csv", "--regimes", "3", "--from", "2007", "--out", "models"

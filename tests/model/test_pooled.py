@@ -121,7 +121,8 @@ def test_backtests_and_comparisons_share_their_refits(tmp_path):
     both, start = {name: PRICES[name] for name in ("a", "quiet")}, PRICES["a"].index[1000]
     whole = rc.backtest(both, start, pooled=True)
     early = rc.backtest({name: x[:1150] for name, x in both.items()}, start, pooled=True, forecast=False)
-    assert early.table.equals(whole.table.loc[early.table.index])
+    known = early.table.columns.drop(["log_score", "pit"])  # which with forecasts are the dynamic model's
+    assert early.table[known].equals(whole.table.loc[early.table.index, known])
     assert len(whole.table) == 400
     fit = rc.fit(both, pooled=True).with_backtest(whole.save(tmp_path / "backtest"))
     assert "point-in-time" in fit.report(tmp_path / "fit.html").read_text()

@@ -249,7 +249,7 @@ def test_the_commands(joint_fit, tmp_path, capsys, monkeypatch):
 def test_backtests_comparisons_and_watchlists(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in FRAME:
-        FRAME[name].drop(FRAME.index[[1950 + len(name)]]).to_csv(f"{name}.csv")
+        FRAME[name].drop(FRAME.index[[1950 + (name == "stock")]]).to_csv(f"{name}.csv")
     start = FRAME.index[1900]
     whole = rc.backtest(["stock.csv", "yield.csv"], start)
     whole.save("backtest")

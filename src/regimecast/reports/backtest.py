@@ -76,7 +76,7 @@ def _scoring(scores: Scores, timeline: Timeline) -> tuple[dict[str, Chart], dict
     """The charts of the scores, and what their tables and captions need."""
     contests = {measure: displays.contests(scores.values, measure) for measure in ("log_score", "crps")}
     contests |= {str(key): displays.contests(rows, "brier") for key, rows in scores.brier.groupby("question")}
-    leads = displays.running_leads(scores.daily, FORECASTER)
+    leads = displays.running_leads(scores.daily.reindex(timeline.index, fill_value=0), FORECASTER)
     charts, panels = {"leads": score_charts.leads(timeline, leads)}, {}
     sources = {"log_score": (scores.pit, score_charts.pit)} | {
         str(key): (rows, score_charts.reliability) for key, rows in scores.reliability.groupby("question")

@@ -82,10 +82,12 @@ def test_an_interrupted_backtest_resumes_a_day_later_and_survives_a_cut_checkpoi
 def test_the_command_on_returns_with_a_rolling_window(capsys, tmp_path):
     planted_returns(1500)["value"].to_csv(tmp_path / "returns.csv")
     options = "--from", "2005-06-01", "--window", 1000, "--regimes", 2, "--out", tmp_path / "out"
+    options += "--set", "forecaster=false"
     status, printed, _ = command(capsys, "backtest", tmp_path / "returns.csv", *options)
     assert (status, "random walk" in printed) == (0, True)
     table = pd.read_csv(tmp_path / "out" / "backtest.csv")
-    assert list(table) == ["date", "value", "p_low", "p_high", "regime", "log_score", "pit"]
+    assert list(table)[:8] == ["date", "value", "p_low", "p_high", "regime", "log_score", "pit", "change"]
+    assert table.filter(regex="^(rise_)?(var|es)_").shape[1] == table.shape[1] - 8 == 12
     assert stats.kstest(table["pit"], "uniform").pvalue > 0.001
     summary = json.loads((tmp_path / "out" / "backtest.json").read_text())
     refits = [*summary["refits"]["regimes"]["dates"], summary["last_date"]]

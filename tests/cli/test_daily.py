@@ -72,7 +72,7 @@ def test_two_updates_at_once_leave_one_whole_run_and_import_no_pymc(run):
     logs = [run.parent / f"{n}.log" for n in range(2)]
     with logs[0].open("w") as first, logs[1].open("w") as second:
         racers = [subprocess.Popen(arguments, stdout=log, stderr=log) for log in (first, second)]
-        assert [racer.wait() for racer in racers] == [0, 0]
+        assert sorted(racer.wait() for racer in racers) == [0, 4], "the later finds nothing new in old data"
     printed = "".join(log.read_text() for log in logs)
     assert (printed.count("7 new trading days"), printed.count("No new data")) == (1, 1)
     assert " pymc\n" not in printed

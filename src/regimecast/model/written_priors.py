@@ -114,11 +114,11 @@ def require_agreement(hmm: "Hmm", spec: "Spec") -> None:
     claims |= {"fixed.mu": (spec.pins["mu"], high - low)} if "mu" in spec.pins else {}
     for key, (means, sds) in claims.items():
         beyond = np.maximum(means - high, low - means)
+        logs = np.log(np.maximum(means, 1e-300))
         is_unlogged = (
             (spec.transform == "log")
             & (beyond > high - low)
-            & (means >= np.exp(low) / 2)
-            & (means <= 2 * np.exp(high))
+            & (np.maximum(logs - high, low - logs) <= np.log(2))
         )
         if (is_far := is_unlogged | (beyond > np.maximum(_FAR * sds, high - low))).any():
             advice = "Check its units: a return of 1% is 0.01"

@@ -89,7 +89,7 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
             {symbol: (futures.modelled[:, 0] == n).mean(axis=0) for n, symbol in enumerate(alphabet)}
         )
     if not hmm.observations.transform.is_level:
-        by_step, risk_table = _risk(futures, forecaster, question)
+        by_step, risk_table = _risk(futures, question)
     chances = {
         name: table({"at": beyond.mean(axis=0), "by": _ever(beyond)})
         for name, level in levels.items()
@@ -140,7 +140,7 @@ def levels_of(question: Question, data: Observations) -> dict[str, float]:
 
 
 def _level(side: str, asked: Level, data: Observations) -> float:
-    transform, latest = data.transform, float(data.shown.dropna().iloc[-1])
+    transform, latest = data.transform, data.latest
     if not isinstance(asked, str):
         if transform.takes_log and asked <= latest / 1000 * transform.takes_difference:
             example = f"{asked:+.0%}" if 0 < abs(asked) < 1 else "-5%"
@@ -157,13 +157,11 @@ def _level(side: str, asked: Level, data: Observations) -> float:
     return latest * (1 + move)
 
 
-def _risk(
-    futures: Futures, forecaster: Run | None, question: Question
-) -> tuple[dict[str, ndarray], pd.DataFrame]:
+def _risk(futures: Futures, question: Question) -> tuple[dict[str, ndarray], pd.DataFrame]:
     run, confidence, rows = futures.run, question.confidence, []
     transform, scale = run.hmm.observations.transform, run.problem.ahead(1).scales[0, 0]
     unit, factor = risk.unit_of(run.problem.reading, transform)
-    starts = {NOW: (Origin.latest(forecaster or run, 1), futures)}
+    starts = {NOW: (Origin.latest(futures.forecaster or run, 1), futures)}
     for k, name in enumerate(run.hmm.spec.regime_names if run.hmm.spec.regimes > 1 else ()):
         own = simulate(run, None, question.horizon, question.paths, question.seed, k)
         starts[name] = Origin.latest(run, 1).starting_in(k), own

@@ -57,7 +57,7 @@ def _steps_behind(hmm: Hmm) -> ndarray:
 
 
 def _in_units(hmm: Hmm, modelled: ndarray, unseen: ndarray) -> ndarray:
-    transform, latest = hmm.observations.transform, hmm.observations.shown.dropna().iloc[-1]
+    transform, latest = hmm.observations.transform, hmm.observations.latest
     if hmm.spec.symbols and not hmm.observations.words:
         return np.array(hmm.spec.symbols)[modelled.astype(int)]
     if transform.takes_difference:

@@ -26,7 +26,7 @@ class NextValue:
         self.parts, self.scale = self.hmm.emission.marginal(parts, 0), ahead.scales[0, 0]
         self.date, self.latest = (
             self.data.cadence.label(ahead.dates[0]),
-            float(self.data.shown.dropna().iloc[-1]),
+            self.data.latest,
         )
 
     def by_draw(self, value: float) -> ndarray:

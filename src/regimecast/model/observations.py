@@ -96,6 +96,11 @@ class Observations:
         return pd.Series(self.trusted[:, 0], self.index)
 
     @property
+    def latest(self) -> float:
+        """The last value of `shown`."""
+        return float(self.shown.dropna().iloc[-1])
+
+    @property
     def modelled(self) -> pd.Series:
         """The first series, transformed."""
         return pd.Series(self.values[:, 0], self.index)

@@ -43,7 +43,7 @@ def now(hmm: Hmm, decoding: Decoding) -> Now:
     band = decoding.filtered_band
     return Now(
         date=data.date_of(-1),
-        value=float(data.shown.dropna().iloc[-1]),
+        value=data.latest,
         regime=names[regime],
         probabilities=dict(zip(names, latest.tolist(), strict=True)),
         band=(float(band.lower[-1, regime]), float(band.upper[-1, regime])),

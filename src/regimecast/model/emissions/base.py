@@ -1,12 +1,13 @@
 """What an emission family must provide, and what it may."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
+from regimecast import markov
 from regimecast.model.component import Arrays, Component
 from regimecast.model.observations import Observations
 from regimecast.model.params import Params
@@ -21,6 +22,22 @@ class EmIteration(NamedTuple):
     log_likelihood: float  # of the parameters that went in
     improved: Params
     collapsed_on: float = 0.0  # how many observations lie in regimes that have shrunk onto one value
+
+
+class WeightedEmStep(ABC):
+    """For a family whose M-step needs only each observation's weight in each regime."""
+
+    def __init__(self, hmm: "Hmm") -> None:
+        self.hmm = hmm
+
+    @abstractmethod
+    def maximised(self, weights: ndarray) -> Params:
+        """Its own parameters, from (time, regime) `weights`."""
+
+    def __call__(self, params: Params) -> EmIteration:
+        log_likelihood, smoothed, moves = markov.expected_counts(*self.hmm.inputs(params))
+        own = self.maximised(smoothed * self.hmm.observations.is_observed)
+        return EmIteration(log_likelihood, {"initial": shares(smoothed[0]), "A": shares(moves)} | own)
 
 
 class Emission(Component):

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import ndarray
 
-from regimecast import markov
 from regimecast.model.component import Arrays, Parameter
-from regimecast.model.emissions.base import Emission, EmIteration, choose, shares
+from regimecast.model.emissions.base import Emission, WeightedEmStep, choose, shares
 from regimecast.model.params import Params
 from regimecast.model.priors import DirichletPrior, Prior
 
@@ -16,17 +15,10 @@ if TYPE_CHECKING:
     from regimecast.model.hmm import Hmm
 
 
-class _EmStep:
-    def __init__(self, hmm: "Hmm") -> None:
-        self.hmm = hmm
-
-    def __call__(self, params: Params) -> EmIteration:
-        log_likelihood, smoothed, moves = markov.expected_counts(*self.hmm.inputs(params))
-        counted = smoothed * self.hmm.observations.is_observed
-        seen = np.array([np.bincount(self.hmm.values, p, params["B"].shape[1]) for p in counted.T])
-        return EmIteration(
-            log_likelihood, {"initial": shares(smoothed[0]), "A": shares(moves), "B": shares(seen)}
-        )
+class _EmStep(WeightedEmStep):
+    def maximised(self, weights: ndarray) -> Params:
+        size = self.hmm.spec.shape_of("B")[1]
+        return {"B": shares(np.array([np.bincount(self.hmm.values, p, size) for p in weights.T]))}
 
 
 class Categorical(Emission):

@@ -7,9 +7,8 @@ import numpy as np
 from numpy import ndarray
 from scipy import special
 
-from regimecast import markov
 from regimecast.model.component import Arrays, Parameter
-from regimecast.model.emissions.base import LEAST_COUNT, Emission, EmIteration, shares
+from regimecast.model.emissions.base import LEAST_COUNT, Emission, WeightedEmStep
 from regimecast.model.params import Params
 from regimecast.model.priors import GammaPrior, InverseGammaPrior, Prior
 
@@ -17,15 +16,10 @@ if TYPE_CHECKING:
     from regimecast.model.hmm import Hmm
 
 
-class _PoissonStep:
-    def __init__(self, hmm: "Hmm") -> None:
-        self.hmm = hmm
-
-    def __call__(self, params: Params) -> EmIteration:
-        log_likelihood, smoothed, moves = markov.expected_counts(*self.hmm.inputs(params))
-        counted = smoothed * self.hmm.observations.is_observed + LEAST_COUNT
-        means = self.hmm.values @ counted / counted.sum(axis=0)
-        return EmIteration(log_likelihood, {"initial": shares(smoothed[0]), "A": shares(moves), "mu": means})
+class _PoissonStep(WeightedEmStep):
+    def maximised(self, weights: ndarray) -> Params:
+        weights = weights + LEAST_COUNT
+        return {"mu": self.hmm.values @ weights / weights.sum(axis=0)}
 
 
 class Poisson(Emission):

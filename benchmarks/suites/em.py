@@ -42,4 +42,4 @@ def rows(bench: Bench) -> Iterator[Row]:
     }
     ours, theirs, ends = race(calls, rounds=1, burst=bench.pick(1.0, 0.0))
     agree("the log-likelihood at which each start ends", ends[US], ends["hmmlearn"], 10 * tolerance)
-    yield Row(f"{len(starts)} starts", ours, theirs, times_faster=10)
+    yield Row(f"{len(starts)} starts", ours, theirs, times_faster=15)

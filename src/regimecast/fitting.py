@@ -29,7 +29,7 @@ def fit(problem: Problem, seed: int, extra_starts: Sequence[Params] = (), progre
     began, hmm, effort, starts, report = time.perf_counter(), problem.hmm, _EFFORT, extra_starts, progress
     for attempt in range(_ATTEMPTS):
         posterior, em = sample(hmm, int(seed), effort, needs_bagging, starts, report)
-        found, gradients = assess(hmm, posterior), posterior.chains.stats["n_steps"].sum()
+        found, gradients = assess(hmm, posterior), int(np.sum(posterior.chains.stats.get("n_steps", 0)))
         # A third try only adds draws, which mends a near miss and nothing else.
         is_near_miss = not found.confusions and found.max_rhat < _NEAR_MISS and gradients < _TOO_COSTLY
         if not found.failures or (attempt and not is_near_miss):
@@ -56,6 +56,7 @@ def require_seed(seed: int) -> None:
 def _stronger(settings: Sampler, is_costly: bool) -> Sampler:
     """A costly try had many modes or long trajectories, and deeper trees would take minutes."""
     return Sampler(
+        method="nuts",
         draws=max(settings.draws, min(round(2.5 * settings.draws), 8000)),
         tune=max(settings.tune, 600),
         target_accept=max(1 - (1 - settings.target_accept) / 3, 0.95),

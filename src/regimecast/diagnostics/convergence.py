@@ -26,8 +26,12 @@ class Rival:
 class Convergence:
     table: pd.DataFrame  # r_hat, ess_bulk, ess_tail and mcse_mean, by parameter
     sensitivity: pd.DataFrame  # how far each moves when the prior, or the likelihood, is a little stronger
-    divergences: int
-    min_bfmi: float
+    sampler: str  # "nuts" or "metropolis". What belongs to the other is None
+    divergences: int | None
+    min_bfmi: float | None
+    acceptance: float | None  # the share of Metropolis's draws that differ from the one before
+    proposal_efficiency: float | None  # the worst mode's
+    proposal_k: float | None
     rivals: tuple[Rival, ...]
     confusions: tuple[str, ...]  # regimes that differ, but that the ordering mixes up
 
@@ -64,7 +68,7 @@ class Convergence:
             found.append(f"There are too few effective draws: {fewest:.0f}, where {MIN_ESS} are needed.")
         if self.divergences:
             found.append(f"{self.divergences} of the draws diverged, so part of the posterior may be missed.")
-        if not self.min_bfmi >= MIN_BFMI:
+        if self.min_bfmi is not None and not self.min_bfmi >= MIN_BFMI:
             found.append(
                 f"The sampler explores energy poorly: BFMI is {self.min_bfmi:.2f}, under {MIN_BFMI}."
             )
@@ -76,11 +80,16 @@ def assess(hmm: Hmm, posterior: Posterior) -> Convergence:
     latest = [
         hmm.spec.regime_names[k] for k in hmm.dynamics.by_regime(posterior.modes.filtered).argmax(axis=1)
     ]
+    is_nuts = chains.method == "nuts"
     return Convergence(
         table=chains.statistics.drop(columns=["prior", "likelihood"]),
         sensitivity=chains.statistics[["prior", "likelihood"]],
-        divergences=int(chains.stats["diverging"].sum()),
-        min_bfmi=float(chains.bfmi.min()),
+        sampler=chains.method,
+        divergences=int(chains.stats["diverging"].sum()) if is_nuts else None,
+        min_bfmi=float(chains.measures["bfmi"].min()) if is_nuts else None,
+        acceptance=None if is_nuts else float(chains.stats["accepted"].mean()),
+        proposal_efficiency=None if is_nuts else float(chains.measures["proposal_efficiency"].min()),
+        proposal_k=None if is_nuts else float(chains.measures["proposal_k"].max()),
         rivals=tuple(map(Rival, (scores[0] - scores).tolist(), posterior.mode_shares.tolist(), latest))[
             chains.modes :
         ],

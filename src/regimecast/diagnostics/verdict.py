@@ -11,6 +11,7 @@ from regimecast.diagnostics.residuals import ResidualChecks, residual_checks
 from regimecast.inference import Decoding, Run
 from regimecast.progress import Progress
 
+SAMPLERS = {"nuts": "NUTS", "metropolis": "independence Metropolis"}
 REMEDY = "Fewer regimes, or a longer history, often help."
 
 
@@ -51,8 +52,10 @@ class Diagnostics(Convergence):
         if not self.ok:
             return " ".join(["The fit failed its diagnostics, so do not rely on it.", *self.failures, REMEDY])
         return (
-            f"The sampler converged{' on a stronger try' if self.retried else ''}: R-hat "
-            f"{self.max_rhat:.3f}, at least {self.min_ess_bulk:,.0f} effective draws, no divergence."
+            f"The sampler converged{' on a stronger try' if self.retried else ''} "
+            f"({SAMPLERS[self.sampler]}): R-hat {self.max_rhat:.3f}, "
+            f"at least {self.min_ess_bulk:,.0f} effective draws"
+            f"{', no divergence' * (self.sampler == 'nuts')}."
             f"{self._mixture}{self._weights}"
         )
 

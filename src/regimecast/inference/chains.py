@@ -10,6 +10,8 @@ from regimecast.model import Params, Spec
 from regimecast.runtime.parallel import PYTENSOR_LOCK
 
 CHAINS = 4  # for each mode
+MIN_EFFICIENCY, MAX_PROPOSAL_K = 0.4, 0.5  # proposals that are worse than this give way to NUTS
+_MEASURES = ("bfmi", "proposal_efficiency", "proposal_k")
 _POWERS = (0.99, 1.01)
 
 
@@ -18,7 +20,7 @@ class Chains:
     draws: Params  # one chain after another, and so one mode after another, along the first axis
     stats: dict[str, ndarray]  # the sampler's, as (chain, draw), under ArviZ's names
     statistics: pd.DataFrame  # as `chain_statistics` gives them. Storing them spares an update ArviZ's import
-    bfmi: ndarray  # by chain
+    measures: dict[str, ndarray]  # NUTS's BFMI by chain, or the proposals' efficiency and Pareto k by mode
     steps: int  # how many observations they saw
     seconds: float
     evidence_errors: ndarray  # by mode: the standard error of its log-mass, or NaN where there is one mode
@@ -28,14 +30,18 @@ class Chains:
         return self.stats["lp"].shape
 
     @property
+    def method(self) -> str:
+        return "nuts" if "diverging" in self.stats else "metropolis"
+
+    @property
     def modes(self) -> int:
         return self.shape[0] // CHAINS
 
 
 def chain_statistics(
     draws: Params, stats: dict[str, ndarray], spec: Spec, stored: dict[str, list[float]] | None = None
-) -> tuple[pd.DataFrame, ndarray]:
-    """R-hat by parameter and, if `stats` has the log-prior, ESS, MCSE and sensitivities. Also the BFMI.
+) -> tuple[pd.DataFrame, dict[str, ndarray]]:
+    """R-hat by parameter and, if `stats` has the log-prior, ESS, MCSE and sensitivities. Also any BFMI.
 
     Chains are compared within their mode, and the worst mode counts.
     """
@@ -44,9 +50,8 @@ def chain_statistics(
     }
     index = pd.Index(list(varying), name="parameter")
     if stored:
-        return pd.DataFrame({name: x for name, x in stored.items() if name != "bfmi"}, index), np.array(
-            stored["bfmi"]
-        )
+        table = pd.DataFrame({name: x for name, x in stored.items() if name not in _MEASURES}, index)
+        return table, {name: np.array(stored[name]) for name in _MEASURES if name in stored}
     with PYTENSOR_LOCK:  # PyMC imports it too, and two threads at once would find it half made
         from arviz_stats.base import array_stats
 
@@ -68,4 +73,4 @@ def chain_statistics(
             )
             with np.errstate(all="ignore"):
                 table[name] = np.nan_to_num(array_stats.power_scale_sense(heaviest, lower, upper, *_POWERS))
-    return table, array_stats.bfmi(stats["energy"])
+    return table, {"bfmi": array_stats.bfmi(stats["energy"])} if "energy" in stats else {}

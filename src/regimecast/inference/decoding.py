@@ -1,13 +1,13 @@
 """Regime probabilities and paths, over the posterior's draws."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
 import numpy as np
 from numpy import ndarray
 
-from regimecast import markov
+from regimecast.inference import blocks
 from regimecast.markov.batches import add_probabilities, count_matches
 from regimecast.model import TAILS, Hmm, Params, spaced, split, take
 from regimecast.progress import Progress, silent
@@ -15,7 +15,7 @@ from regimecast.runtime import parallel
 from regimecast.runtime.allocator import reusing_memory
 
 BAND_DRAWS = 400
-_BLOCK_CELLS = 30_000  # steps times regimes held at once for each of those draws
+_BLOCK_CELLS = 30_000  # steps times states
 _DRAWS_A_TASK = 200
 
 
@@ -50,10 +50,13 @@ def mean_probabilities(hmm: Hmm, draws: Params, progress: Progress = silent) -> 
     """Filtered and smoothed."""
 
     def total_over(some: Params) -> ndarray:
-        totals = np.zeros((1, 2, hmm.dynamics.states, len(hmm)))
-        for inputs in hmm.batches(some):
-            add_probabilities(totals, *inputs)
-        return totals[0]
+        sums = []
+        for block in _blocks(hmm, some):
+            totals = np.zeros((1, 2, hmm.dynamics.states, len(block.part)))
+            for inputs in block.batches(some):
+                add_probabilities(totals, *inputs)
+            sums.append(totals[0, ..., : block.size])
+        return np.concatenate(sums, axis=-1)
 
     totals = sum(parallel.each(total_over, split(draws, _DRAWS_A_TASK), progress, "Decoding"))
     filtered, smoothed = np.minimum(hmm.dynamics.by_regime(np.divide(totals, len(draws["A"])).mT), 1)
@@ -72,47 +75,51 @@ def _agreement(hmm: Hmm, draws: Params, path: ndarray, progress: Progress) -> nd
 
 
 def _bands(hmm: Hmm, draws: Params, progress: Progress) -> tuple[Band, Band]:
-    """Quantiles need all draws at once, so they are taken a block of time at a time."""
-    size, count = len(draws["A"]), hmm.dynamics.states
-    starts = np.arange(0, len(hmm), _BLOCK_CELLS // count)
-    stops = [*starts[1:], len(hmm)]
-    edges = parallel.each(lambda n: _edges(hmm, take(draws, n), starts), range(size))
-    predicted, log_future = (np.stack(each, axis=1) for each in zip(*edges, strict=True))
+    """Quantiles need all draws at once, which only a block at a time leaves room for."""
+    size = len(draws["A"])
     ranks = np.round(np.array(TAILS) * (size + 1) - 1).astype(int).clip(0, size - 1)
 
-    def quantiles(block: int) -> ndarray:
-        part, done = hmm[starts[block] : stops[block]], 0
-        probabilities = np.empty((size, 2, hmm.spec.regimes, len(part)), np.float32)
-        for _, A, log_emission in part.batches(draws):
-            some, each = slice(done, done + len(A)), np.zeros((len(A), 2, count, len(part)))
-            log_emission[:, -1] += log_future[block, some]
-            add_probabilities(each, predicted[block, some], A, log_emission)
-            each[:, 0, :, -1] = _without(each[:, 0, :, -1], log_future[block, some])
-            probabilities[some], done = hmm.dynamics.by_regime(each.mT).mT, some.stop
+    def quantiles(block: "_Block") -> ndarray:
+        probabilities, done = np.empty((size, 2, hmm.spec.regimes, block.size), np.float32), 0
+        for inputs in block.batches(draws):
+            each = np.zeros((len(inputs[0]), 2, hmm.dynamics.states, len(block.part)))
+            add_probabilities(each, *inputs)
+            by_regime = hmm.dynamics.by_regime(each[..., : block.size].mT).mT
+            probabilities[done : done + len(each)], done = by_regime, done + len(each)
         probabilities.sort(axis=0)
         return probabilities[ranks]
 
-    blocks = parallel.each(quantiles, range(len(starts)), progress, "Credible bands")
-    lower, upper = np.concatenate(list(blocks), axis=-1)
+    parts = _blocks(hmm, draws, fewest=4 if hmm.cells > _BLOCK_CELLS // 3 else 1)  # work for every thread
+    found = parallel.each(quantiles, parts, progress, "Credible bands")
+    lower, upper = np.concatenate(list(found), axis=-1)
     return Band(lower[0].T, upper[0].T), Band(lower[1].T, upper[1].T)
 
 
-def _edges(hmm: Hmm, params: Params, starts: ndarray) -> tuple[ndarray, ndarray]:
-    """What a block needs from the rest: the prior for its first step, the future's weight on its last."""
-    predicted = np.tile(params["initial"], (len(starts), 1))
-    log_future = np.zeros_like(predicted)
-    if len(starts) > 1:
-        decoded = markov.forward_backward(*hmm.inputs(params))
-        for block, start in enumerate(starts[1:], start=1):
-            A = hmm.transition_into(params, start)
-            predicted[block] = decoded.filtered[start - 1] @ A
-            log_future[block - 1] = np.log(A @ (decoded.smoothed[start] / predicted[block]))
-    return predicted, log_future
+@dataclass(frozen=True, eq=False)
+class _Block:
+    """`part` has one step more than `size`, unless it is the last. That step stands for all that follows."""
+
+    part: Hmm
+    size: int
+    priors: ndarray  # (draw, state)
+    log_futures: ndarray
+
+    def batches(self, draws: Params) -> Iterator[tuple[ndarray, ndarray, ndarray]]:
+        done = 0
+        for _, A, log_emission in self.part.batches(draws):
+            some, done = slice(done, done + len(A)), done + len(A)
+            log_emission[:, -1] += self.log_futures[some]
+            yield self.priors[some], A, log_emission
 
 
-def _without(probabilities: ndarray, log_weight: ndarray) -> ndarray:
-    unweighted = probabilities * np.exp(-log_weight)
-    return unweighted / unweighted.sum(axis=-1, keepdims=True)
+def _blocks(hmm: Hmm, draws: Params, fewest: int = 1) -> list[_Block]:
+    """Of even length, and short enough for a pass over one to stay in the processor's cache."""
+    count = min(max(-(-len(hmm) * hmm.dynamics.states // _BLOCK_CELLS), fewest), max(1, len(hmm) // 2))
+    edges = np.linspace(0, len(hmm), count + 1).astype(int)
+    starts, lasts = edges[:-1], edges[1:].clip(max=len(hmm) - 1)
+    parts = (hmm[first : last + 1] for first, last in zip(starts, lasts, strict=True))
+    messages = blocks.priors(hmm, draws, starts), blocks.log_futures(hmm, draws, lasts)
+    return list(map(_Block, parts, np.diff(edges).tolist(), *messages))
 
 
 def end_to_end(parts: Sequence[Decoding]) -> Decoding:

@@ -23,7 +23,7 @@ MAX_PARETO_K = 0.7
 class Effort(NamedTuple):
     resamples: int  # of the history, where it is bagged
     is_thorough: bool = False  # if not, the chains' only statistic is R-hat
-    needs_evidence: bool = False  # by bridge sampling, even if there is only one mode
+    needs_evidence: bool = False  # even if there is only one mode
     adaptation: Literal["diag", "draw_diag"] = "diag"  # nutpie's. The second is slower, and bears heavy tails
 
 
@@ -144,7 +144,7 @@ def sample(
 ) -> tuple[Posterior, Optimum]:
     """The posterior and the maximum-likelihood fit. `needs_bagging` is asked at the highest mode."""
     progress("Preparing the model (slow only the first time)", 0, None)
-    with parallel.PYTENSOR_LOCK:  # PyMC takes seconds to import, and only sampling needs it
+    with parallel.PYTENSOR_LOCK:  # only sampling needs these imports
         from regimecast.inference.sampling import pipeline
 
     with parallel.single_threaded_blas(), reusing_memory(hmm.cells):

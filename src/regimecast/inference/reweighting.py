@@ -5,12 +5,13 @@ Updates, backtests and comparisons all walk forward with this.
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy import ndarray
 
 from regimecast.inference import pareto
+from regimecast.inference.blocks import latest_filtered
 from regimecast.markov.batches import filtered_each
 from regimecast.model import Hmm, Params, predicted, split
 from regimecast.runtime import parallel
@@ -82,12 +83,8 @@ class Step:
 
 def begin(hmm: Hmm, draws: Params) -> Particles:
     """Particles for draws that were sampled on all of `hmm`."""
-
-    def latest(some: Params) -> ndarray:
-        return np.vstack([filtered_each(*inputs)[:, -1].copy() for inputs in hmm.batches(some)])
-
     with reusing_memory(hmm.cells):
-        filtered = np.vstack(list(parallel.each(latest, split(draws, _DRAWS_A_TASK))))
+        filtered = np.vstack(list(parallel.each(partial(latest_filtered, hmm), split(draws, _DRAWS_A_TASK))))
     return Particles(draws, filtered, np.zeros(len(filtered)))
 
 

@@ -20,6 +20,9 @@ _LOG_2 = math.log(2)
 _NEAR_ZERO = np.polynomial.Chebyshev.interpolate(np.exp, 9, domain=(-_LOG_2 / 2, _LOG_2 / 2))
 _SERIES = (*_NEAR_ZERO.convert(kind=np.polynomial.Polynomial).coef[:0:-1].tolist(), 1.0)  # exact at zero
 _ROUNDER = 1.5 * 2.0**52 + 1023  # adding it leaves a biased exponent in the low bits
+_ROUNDER_BITS, _ROOT_HALF_BITS = np.array([_ROUNDER, math.sqrt(0.5)]).view(np.int64).tolist()
+_OVER_RATIO = np.polynomial.Chebyshev.interpolate(lambda s: 2 * np.arctanh(s**0.5) / s**0.5, 5, (0, 0.0295))
+_ARTANH = tuple(_OVER_RATIO.convert(kind=np.polynomial.Polynomial).coef[::-1].tolist())
 
 
 @inlined
@@ -33,6 +36,20 @@ def quick_exp(x: float) -> float:
         series = series * rest + coefficient
     power_of_two = np.int64(np.float64(rounded).view(np.int64) << 52).view(np.float64)
     return 0.0 if x < -700.0 else series * power_of_two
+
+
+@inlined
+def quick_log(x: float) -> float:
+    """log(x) for x >= 1, to 1e-13, in vector lanes too."""
+    bits = np.float64(x).view(np.int64)
+    doublings = (bits - _ROOT_HALF_BITS) >> 52
+    rest = np.int64(bits - (doublings << 52)).view(np.float64)  # within a factor of root two of one
+    ratio = (rest - 1) / (rest + 1)
+    series = _ARTANH[0]
+    for coefficient in _ARTANH[1:]:
+        series = series * (ratio * ratio) + coefficient
+    as_float = np.int64(doublings + _ROUNDER_BITS).view(np.float64) - _ROUNDER
+    return as_float * _LOG_2 + series * ratio if x < np.inf else x
 
 
 @inlined

@@ -12,9 +12,17 @@ from regimecast.markov.passes import filter_pass, smooth_pass, viterbi_pass
 
 def filtered_each(initial: ndarray, A: ndarray, log_emission: ndarray) -> ndarray:
     """As (set, time, regime)."""
-    probabilities = np.zeros(log_emission.swapaxes(1, 2).shape)
-    _add_filtered(probabilities, *_laid_out(initial, A, log_emission))
-    return probabilities.swapaxes(1, 2)
+    return filtered_from(initial[:, None], A, log_emission, log_emission.shape[1])[1][:, 0].swapaxes(1, 2)
+
+
+def filtered_from(starts: ndarray, A: ndarray, log_emission: ndarray, kept: int) -> tuple[ndarray, ndarray]:
+    """From each of several initial distributions, which are (set, start, regime).
+
+    Gives log-likelihoods, and the last `kept` steps' filtered probabilities as (set, start, regime, time).
+    """
+    scores, probabilities = np.empty(starts.shape[:2]), np.empty((*starts.shape, kept))
+    _filter(scores, probabilities, *_laid_out(starts, A, log_emission))
+    return scores, probabilities
 
 
 def add_probabilities(totals: ndarray, initial: ndarray, A: ndarray, log_emission: ndarray) -> None:
@@ -36,7 +44,7 @@ def _laid_out(
     start, moves, densities = (
         np.require(x, float, ["C", "W"]) for x in (initial, time_last, log_emission.swapaxes(1, 2))
     )
-    return start, moves, densities, regimes_for(initial.shape[1])
+    return start, moves, densities, regimes_for(initial.shape[-1])
 
 
 @kernel
@@ -47,11 +55,23 @@ def _add(totals: ndarray, probabilities: ndarray) -> None:
 
 
 @kernel
-def _add_filtered(
-    totals: ndarray, initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes
+def _filter(
+    scores: ndarray,
+    out: ndarray,
+    starts: ndarray,
+    transition: ndarray,
+    log_emission: ndarray,
+    regimes: Regimes,
 ) -> None:
-    for n in range(len(initial)):
-        _add(totals[n], filter_pass(initial[n], transition[n], log_emission[n], regimes, YES, YES)[1])
+    skipped = log_emission.shape[2] - out.shape[3]
+    for n in range(starts.shape[0]):
+        for start in range(starts.shape[1]):
+            scores[n, start], filtered = filter_pass(
+                starts[n, start], transition[n], log_emission[n], regimes, YES
+            )
+            for k in range(len(regimes)):
+                for t in range(out.shape[3]):
+                    out[n, start, k, t] = filtered[k, skipped + t]
 
 
 @kernel

@@ -40,7 +40,7 @@ def kernel[F: Callable[..., Any]](function: F, reorder_sums: bool = False) -> F:
     function.__qualname__ += f"_{SOURCE_DIGEST}"
     # Never "nnan" or "ninf": minus infinity is a legitimate log-probability.
     fastmath = {"contract", "reassoc"} if reorder_sums else {"contract"}
-    return cached_jit(function, nogil=True, error_model="numpy", fastmath=fastmath)
+    return cached_jit(function, nogil=True, no_cfunc_wrapper=True, error_model="numpy", fastmath=fastmath)
 
 
 def summing_kernel[F: Callable[..., Any]](function: F) -> F:
@@ -49,7 +49,9 @@ def summing_kernel[F: Callable[..., Any]](function: F) -> F:
 
 
 def inlined[F: Callable[..., Any]](function: F) -> F:
-    return _njit(function, forceinline=True, error_model="numpy", fastmath={"contract"})
+    return _njit(
+        function, forceinline=True, no_cfunc_wrapper=True, error_model="numpy", fastmath={"contract"}
+    )
 
 
 @_intrinsic
@@ -63,6 +65,34 @@ def scratch(typing_context: Any, regimes: Any) -> Any:
         return builder.alloca(double, size=context.get_function(len, types.intp(regimes))(builder, arguments))
 
     return types.CPointer(types.float64)(regimes), allocate
+
+
+@_intrinsic
+def running_maximum(typing_context: Any, bests: Any, base: Any, matrix: Any, row: Any, regimes: Any) -> Any:
+    """Take `base + matrix[row]` into `bests`, which row zero overwrites.
+
+    It runs in vector lanes, which Numba denies so short a loop.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        out, number, array, n, _ = arguments
+        width = len(regimes) if isinstance(regimes, types.BaseTuple) else 1
+        lanes, table = (
+            cgutils.ir.VectorType(number.type, width),
+            context.make_array(matrix)(context, builder, array),
+        )
+        count, bases = builder.extract_value(table.shape, 1), lanes(None)
+        first = builder.gep(table.data, [builder.mul(n, count)])
+        for lane in range(width):
+            bases = builder.insert_element(bases, number, cgutils.int32_t(lane))
+        with cgutils.for_range(builder, count.type(1) if width > 1 else count) as loop:
+            to, of = (builder.bitcast(builder.gep(x, [loop.index]), lanes.as_pointer()) for x in (out, first))
+            old, new = builder.load(to, align=8), builder.fadd(bases, builder.load(of, align=8))
+            larger = builder.select(builder.fcmp_ordered(">", new, old), new, old)
+            builder.store(builder.select(cgutils.is_null(builder, n), new, larger), to, align=8)
+        return context.get_dummy_value()
+
+    return types.none(bests, types.float64, matrix, types.intp, regimes), emit
 
 
 _madvise: Any = types.ExternalFunction("madvise", types.intc(types.uintp, types.uintp, types.intc))

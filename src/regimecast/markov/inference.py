@@ -16,7 +16,13 @@ from regimecast.errors import InputError
 from regimecast.markov.chain import Seed
 from regimecast.markov.checks import as_chain
 from regimecast.markov.compiling import Regimes, regimes_for
-from regimecast.markov.passes import filter_pass, sample_pass, smooth_pass, viterbi_pass
+from regimecast.markov.passes import (
+    filter_pass,
+    plain_likelihood_pass,
+    sample_pass,
+    smooth_pass,
+    viterbi_pass,
+)
 
 
 class ExpectedCounts(NamedTuple):
@@ -38,7 +44,8 @@ def log_likelihood(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) ->
     >>> result = rc.markov.log_likelihood([0.5, 0.5], A, log_emission)
     """
     inputs = _prepare(initial, A, log_emission)
-    score, _ = filter_pass(*inputs, False, False)
+    if not math.isfinite(score := plain_likelihood_pass(*inputs)):
+        score = filter_pass(*inputs, False)[0]
     if not math.isfinite(score):
         _require_numbers(inputs[2])
     return score
@@ -51,7 +58,7 @@ def filtered(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ndarr
     >>> result = rc.markov.filtered([0.5, 0.5], A, log_emission)
     """
     inputs = _prepare(initial, A, log_emission)
-    score, probabilities = filter_pass(*inputs, True, False)
+    score, probabilities = filter_pass(*inputs, False)
     _require_possible(score, inputs[2])
     return probabilities.T
 

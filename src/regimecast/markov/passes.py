@@ -6,34 +6,40 @@ time, so that they are compiled only once. With `may_floor`, a forbidden move ge
 allows plain arithmetic, wherever that is found to change no probability by more than rounding.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy import ndarray
 
 from regimecast.markov.arithmetic import SMALL, quick_exp
-from regimecast.markov.compiling import NO, YES, Regimes, kernel, summing_kernel, workspace
+from regimecast.markov.compiling import NO, Regimes, kernel, summing_kernel, unsigned, workspace
 from regimecast.markov.paths import best_path, sample_backwards
-from regimecast.markov.recursions import combine, move, normalise, sweep
+from regimecast.markov.recursions import close_in, combine, meet, move, normalise, sweep
+
+_START: Any = np.int64(0)  # Python's own constant would compile the callee afresh
+_BLOCK = 512  # steps, which stay in the processor's nearest cache
 
 
 @summing_kernel
-def _peaks(log_emission: ndarray, regimes: Regimes) -> tuple[ndarray, float]:
-    peaks, total = workspace((1, log_emission.shape[1]))[0], 0.0
-    for t in range(len(peaks)):
-        peak = log_emission[0, t]
+def _peaks(log_emission: ndarray, first: int, steps: int, regimes: Regimes) -> tuple[ndarray, float]:
+    peaks, total = workspace((1, steps))[0], 0.0
+    for t in range(steps):
+        at = unsigned(first + t)
+        peak = log_emission[0, at]
         for k in range(1, len(regimes)):
-            peak = log_emission[k, t] if log_emission[k, t] > peak else peak
+            peak = log_emission[k, at] if log_emission[k, at] > peak else peak
         peaks[t] = peak
         total += peak
     return peaks, total
 
 
 @kernel
-def _scale_emissions(log_emission: ndarray, out: ndarray, regimes: Regimes) -> float:
-    """Emissions over each step's largest, into `out`. Returns the log of all that was divided out."""
-    peaks, total = _peaks(log_emission, regimes)
+def _scale_emissions(log_emission: ndarray, first: int, out: ndarray, regimes: Regimes) -> float:
+    """Fill `out` with emissions over each step's largest. Returns the log of all that was divided out."""
+    peaks, total = _peaks(log_emission, first, out.shape[1], regimes)
     for k in range(len(regimes)):
         for t in range(len(peaks)):
-            out[k, t] = quick_exp(log_emission[k, t] - peaks[t])
+            out[k, t] = quick_exp(log_emission[k, unsigned(first + t)] - peaks[t])
     return total
 
 
@@ -111,7 +117,7 @@ def _forward(
 ) -> tuple[float, ndarray, bool]:
     """The log-likelihood, the forward messages, and whether those are plain numbers."""
     work = workspace(log_emission.shape)
-    log_scale = _scale_emissions(log_emission, work, regimes)
+    log_scale = _scale_emissions(log_emission, _START, work, regimes)
     if _plain_is_exact(initial, transition, work, log_scale):
         return log_scale + sweep(initial, transition, work, work, None, regimes, None), work, True
     floored, has_zeros = _floored(transition, SMALL) if may_floor else (transition, False)
@@ -126,20 +132,40 @@ def _forward(
 
 
 @kernel
+def plain_likelihood_pass(
+    initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes
+) -> float:
+    """The log-likelihood from both ends at once, keeping no messages. NaN if that would not be exact."""
+    count, steps = len(regimes), log_emission.shape[1]
+    half = (steps - 1) // 2
+    middle, opening = np.empty((count, steps - 2 * half)), np.empty((count, 1))
+    total = _scale_emissions(log_emission, half, middle, regimes)
+    if not _plain_is_exact(
+        initial, transition, opening, _scale_emissions(log_emission, _START, opening, regimes)
+    ):
+        return np.nan
+    priors = np.empty((2, count))
+    for k in range(count):
+        priors[0, k], priors[1, k] = initial[k], 1.0
+    for first in range(0, half, _BLOCK):
+        size = min(_BLOCK, half - first)
+        early, late = np.empty((count, size)), np.empty((count, size))
+        total += _scale_emissions(log_emission, first, early, regimes)
+        total += _scale_emissions(log_emission, steps - first - size, late, regimes)
+        total += close_in(priors, transition, early, late, first, steps - 1 - first, regimes)
+    return total + meet(priors, transition, middle, half, regimes)
+
+
+@kernel
 def filter_pass(
-    initial: ndarray,
-    transition: ndarray,
-    log_emission: ndarray,
-    regimes: Regimes,
-    want_filtered: bool,
-    may_floor: bool,
+    initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes, may_floor: bool
 ) -> tuple[float, ndarray]:
-    """The log-likelihood, and the filtered probabilities if they are wanted."""
+    """The log-likelihood, and the filtered probabilities."""
     log_likelihood, messages, is_plain = _forward(initial, transition, log_emission, regimes, may_floor)
-    if not is_plain:
-        normalise(messages, np.zeros(len(regimes)), True)
-    elif want_filtered:
+    if is_plain:
         normalise(messages, regimes, None)
+    else:
+        normalise(messages, np.zeros(len(regimes)), True)
     return log_likelihood, messages
 
 
@@ -159,7 +185,7 @@ def smooth_pass(
     """
     shape = log_emission.shape
     work, forward, backward = workspace(shape), workspace(shape), workspace(shape)
-    log_scale = _scale_emissions(log_emission, work, regimes)
+    log_scale = _scale_emissions(log_emission, _START, work, regimes)
     moves, has_zeros = (
         _floored(transition, SMALL) if may_floor and not _rows_are_tame(transition) else (transition, False)
     )
@@ -203,21 +229,10 @@ def sample_pass(
 
 
 @kernel
-def checked_gradient_pass(
-    initial: ndarray, transition: ndarray, log_emission: ndarray, regimes: Regimes
-) -> tuple[ndarray, ndarray, ndarray, ndarray]:
-    """`smooth_pass` for arrays of any layout that no Python code has checked."""
-    count, steps = len(regimes), log_emission.shape[1]
+def require_shapes(initial: ndarray, transition: ndarray, log_emission: ndarray, count: int) -> None:
+    """For arrays that no Python code has checked."""
+    steps = log_emission.shape[1]
     if not len(initial) == len(log_emission) == transition.shape[0] == transition.shape[1] == count:
         raise ValueError("initial, transition and log_emission disagree about the number of regimes")
     if steps == 0 or (transition.ndim == 3 and transition.shape[-1] != steps):
         raise ValueError("log_emission needs a step, and a time-varying transition a matrix for each")
-    log_likelihood, by_initial, by_transition, smoothed, _ = smooth_pass(
-        np.ascontiguousarray(initial),
-        np.ascontiguousarray(transition),
-        np.ascontiguousarray(log_emission),
-        regimes,
-        NO,
-        YES,
-    )
-    return np.array(log_likelihood), by_initial, by_transition, smoothed

@@ -4,7 +4,15 @@ import numpy as np
 from numpy import ndarray
 
 from regimecast.markov.arithmetic import Logs, as_plain, inverse, plus, times
-from regimecast.markov.compiling import Regimes, inlined, kernel, scratch, unsigned, workspace
+from regimecast.markov.compiling import (
+    Regimes,
+    inlined,
+    kernel,
+    running_maximum,
+    scratch,
+    unsigned,
+    workspace,
+)
 from regimecast.markov.recursions import move
 
 
@@ -17,15 +25,16 @@ def best_path(
     scores, score, arriving = workspace((steps, count)), scratch(regimes), scratch(regimes)
     for k in range(count):
         arriving[k] = log_initial[k]
+    moves = np.empty((count, count))
     for t in range(steps):
+        if t == 0 or log_transition.ndim == 3:
+            for i in range(count):
+                for j in range(count):
+                    moves[i, j] = move(log_transition, i, j, min(t + 1, steps - 1))
         for k in range(count):
             scores[t, k] = score[k] = arriving[k] + log_emission[k, t]
-        for j in range(count):
-            best = score[0] + move(log_transition, 0, j, min(t + 1, steps - 1))
-            for i in range(1, count):
-                candidate = score[i] + move(log_transition, i, j, min(t + 1, steps - 1))
-                best = candidate if candidate > best else best
-            arriving[j] = best
+        for i in range(count):
+            running_maximum(arriving, score[i], moves, i, regimes)
 
     # Working out only the moves that the path makes is quicker than noting every regime's best source.
     path, top, faulty = np.empty(steps, np.int64), 0.0, False

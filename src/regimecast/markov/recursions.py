@@ -103,6 +103,51 @@ def sweep(
     return log_likelihood + as_log(total, logs)
 
 
+@kernel
+def close_in(
+    priors: ndarray,
+    transition: ndarray,
+    early: ndarray,
+    late: ndarray,
+    first: int,
+    last: int,
+    regimes: Regimes,
+) -> float:
+    """Carry the forward and backward `priors` inwards, in place and in plain numbers.
+
+    The emissions `early` start at step `first`, and `late` end at `last`.
+    Returns the log of what was divided out.
+    """
+    ahead, ahead_prior = scratch(regimes), scratch(regimes)
+    behind, behind_prior = scratch(regimes), scratch(regimes)
+    for k in range(len(regimes)):
+        ahead_prior[k], behind_prior[k] = priors[0, k], priors[1, k]
+    steps, log_factor = early.shape[1], 0.0
+    for t in range(steps):
+        log_factor += _observe(ahead_prior, early, t, ahead, regimes, None)
+        _propagate(ahead, transition, first + t + 1, False, ahead_prior, regimes, None)
+        log_factor += _observe(behind_prior, late, unsigned(steps - 1 - t), behind, regimes, None)
+        _propagate(behind, transition, unsigned(last - t), True, behind_prior, regimes, None)
+    for k in range(len(regimes)):
+        priors[0, k], priors[1, k] = ahead_prior[k], behind_prior[k]
+    return log_factor
+
+
+@kernel
+def meet(priors: ndarray, transition: ndarray, middle: ndarray, first: int, regimes: Regimes) -> float:
+    """The log-likelihood that is left when only the emissions `middle` lie between the two `priors`."""
+    ahead, ahead_prior, log_factor, total = scratch(regimes), scratch(regimes), 0.0, 0.0
+    for k in range(len(regimes)):
+        ahead_prior[k] = priors[0, k]
+    for t in range(middle.shape[1]):
+        if t:
+            _propagate(ahead, transition, first + t, False, ahead_prior, regimes, None)
+        log_factor += _observe(ahead_prior, middle, t, ahead, regimes, None)
+    for k in range(len(regimes)):
+        total += ahead[k] * priors[1, k]
+    return log_factor + np.log(total)
+
+
 @inlined
 def _inverse_total(weights: ndarray, regimes: Regimes, logs: Logs) -> float:
     total = weights[0]

@@ -38,6 +38,7 @@ _TERM_DIMS = {"mean": "mean_term", "scale": "scale_term", "transitions": "transi
 
 
 class Sampler(Section):
+    method: Literal["auto", "nuts"] = "auto"  # independence Metropolis where its proposals are good
     draws: int = Field(default=1000, ge=100, le=20_000)  # for each of the four chains
     tune: int = Field(default=150, ge=50, le=20_000)
     target_accept: float = Field(default=0.85, gt=0, lt=1)

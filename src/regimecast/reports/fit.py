@@ -4,6 +4,7 @@ from typing import Any
 
 from regimecast.diagnostics import convergence
 from regimecast.forecast.surprises import DRIFT_THRESHOLD
+from regimecast.inference import chains
 from regimecast.reports import pages
 from regimecast.reports.charts import diagnostics as diagnostic_charts
 from regimecast.reports.charts import outlook as outlook_charts
@@ -40,6 +41,7 @@ def fit_page(results: Results) -> str:
         modes=results.modes,
         drift_threshold=DRIFT_THRESHOLD,
         limits=convergence,
+        proposals=chains,
         most_traces=diagnostic_charts.MOST_PARAMETERS,
         most_estimates=parameter_charts.MOST_ESTIMATES,
         **_answer(results),

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 
 _TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3  # mallopt's parameters
 _MB, _USUAL_PAD = 2**20, 128 * 1024
-_FEWEST_CELLS = 50_000
+_FEWEST_CELLS = 15_000
 
 
 @contextmanager

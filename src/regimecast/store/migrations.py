@@ -28,4 +28,8 @@ def _from_format_2(tree: Any) -> None:
     """Format 3 only adds: a series with no `reason` variable has nothing set aside."""
 
 
-MIGRATIONS = {1: _from_format_1, 2: _from_format_2}
+def _from_format_3(tree: Any) -> None:
+    """Format 4 only adds: `sampler.method` in the spec, and chains with `accepted` for `diverging`."""
+
+
+MIGRATIONS = {1: _from_format_1, 2: _from_format_2, 3: _from_format_3}

@@ -18,7 +18,7 @@ from regimecast.inference import Chains, Optimum, Particles, Posterior, Question
 from regimecast.inference.chains import CHAINS, chain_statistics
 from regimecast.model import Hmm, Params, Problem, Spec
 
-FORMAT = 3
+FORMAT = 4
 
 _BY_DRAW = ("chain", "draw")
 _CARRIED = ("mode", "log_weight", "filtered")  # in `chains`, beside the draws and the sampler's statistics
@@ -57,7 +57,9 @@ def _groups(run: Run) -> dict[str, xr.Dataset]:
         "log_weight": (_BY_DRAW, posterior.particles.log_weights.reshape(chains.shape)),
         "filtered": ((*_BY_DRAW, _state_dim(spec)), posterior.particles.filtered.reshape(*chains.shape, -1)),
     }
-    measures = json.dumps(chains.statistics.to_dict("list") | {"bfmi": chains.bfmi.tolist()})
+    measures = json.dumps(
+        chains.statistics.to_dict("list") | {k: x.tolist() for k, x in chains.measures.items()}
+    )
     em_facts = {
         "log_likelihood": em.log_likelihood,
         "converged": int(em.converged),
@@ -151,9 +153,9 @@ def _posterior(tree: Any, hmm: Hmm) -> Posterior:
     group, root, modes, bagged = tree["chains"], tree.attrs, tree["modes"], None
     sampled, errors = draws(group), np.array(json.loads(group.attrs["evidence_errors"]))
     stats = {name: x.to_numpy() for name, x in group.data_vars.items() if name not in (*sampled, *_CARRIED)}
-    statistics, bfmi = chain_statistics(sampled, stats, hmm.spec, json.loads(group.attrs["measures"]))
+    statistics, measures = chain_statistics(sampled, stats, hmm.spec, json.loads(group.attrs["measures"]))
     steps, seconds = int(root["sampled_steps"]), float(root["sampling_seconds"])
-    chains = Chains(sampled, stats, statistics, bfmi, steps, seconds, errors)
+    chains = Chains(sampled, stats, statistics, measures, steps, seconds, errors)
     particles = Particles(sampled, _flat(group["filtered"]), _flat(group["log_weight"]), chains.modes)
     if bag := tree.children.get("bagged"):
         bagged = Particles(draws(bag), _flat(bag["filtered"]), np.zeros(bag.sizes["draw"]))

@@ -3,69 +3,21 @@
 import math
 from collections.abc import Container
 from copy import copy
+from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
-import pytensor
-import pytensor.tensor as pt
 from numpy import ndarray
-from pymc.pytensorf import rewrite_pregrad
-from pytensor.compile.mode import Mode
-from pytensor.graph import graph_replace, vectorize_graph
 
-from regimecast.inference.sampling.linking import link
+from regimecast.inference.sampling import compiled
 from regimecast.inference.sampling.native import Native
 from regimecast.model import Hmm, Params, Spec, constraints
-from regimecast.model.graph import pymc_model
+from regimecast.model.graph.layout import free_variables, model_data, prior_arguments
 from regimecast.runtime import parallel
 
-_INTERPRETED = Mode("py", "minimum_compile")  # for the conversions, which run too seldom to repay compiling
-# Unless it has a place for them, PyTensor leaves dozens of files in the temporary folder at every fit.
-_SOURCES = pytensor.config.generated_src_dir or str(pytensor.config.base_compiledir / "generated")
-
-
-class _Compiled:
-    """The functions of one model structure. Each takes the model's data after its own arguments."""
-
-    def __init__(self, hmm: Hmm, ordered_by: str | None) -> None:
-        model = pymc_model.build(hmm, None, ordered_by)
-        shared = {variable: variable.type(variable.name) for variable in model.data_vars}
-        self.data_types = {variable.name: variable.dtype for variable in shared}
-        self.names = [rv.name.removesuffix(pymc_model.FACTOR) for rv in model.free_RVs]
-        maps = [(model.rvs_to_transforms[rv], rv.owner.inputs) for rv in model.free_RVs]
-
-        def function(inputs: list[Any], outputs: list[Any]) -> Any:
-            detached = graph_replace(outputs, shared, strict=False)
-            return pytensor.function(
-                [*inputs, *shared.values()], detached, _INTERPRETED, on_unused_input="ignore"
-            )
-
-        values = [pt.tensor(shape=hmm.spec.shape_of(name)) for name in self.names]
-        unconstrained = [to.forward(value, *inputs) for (to, inputs), value in zip(maps, values, strict=True)]
-        self.unconstrain = function(values, unconstrained)
-        with np.errstate(all="ignore"):
-            ones = [np.ones(value.type.shape) for value in values]
-            self.shapes = [x.shape for x in self.unconstrain(*ones, *(data.get_value() for data in shared))]
-
-        pieces = [pt.tensor(shape=shape) for shape in self.shapes]
-        many: dict[Any, Any] = {piece: pt.tensor(shape=(None, *piece.type.shape)) for piece in pieces}
-        mapped = list(zip(maps, pieces, strict=True))
-        constrained = [to.backward(piece, *inputs) for (to, inputs), piece in mapped]
-        log_jacobian: Any = sum(to.log_jac_det(piece, *inputs).sum() for (to, inputs), piece in mapped)
-        batched = vectorize_graph([log_jacobian, *constrained], many)
-        self.constrain = function(list(many.values()), batched)
-
-        *priors, likelihood = (term.sum() for term in model.logp(sum=False))
-        weight = pt.dscalar("prior_weight")
-        logp = likelihood + weight * pt.add(*priors)
-        logp = rewrite_pregrad(graph_replace(logp, dict(zip(model.value_vars, pieces, strict=True))))
-        gradients: Any = pt.grad(logp, pieces)
-        outputs = graph_replace([logp, *gradients], shared, strict=False)
-        self.logp_and_gradient = link(pieces, [weight, *shared.values()], outputs)
-
-
-_by_structure: dict[Any, _Compiled] = {}
+_WORTH_A_COMPILATION = 10_000  # cells. On a shorter series, the gradient that is thrown away costs little
+_CELLS_A_TASK = 5_000_000
 
 
 class LogDensity:
@@ -74,24 +26,42 @@ class LogDensity:
     def __init__(self, hmm: Hmm) -> None:
         # A constraint on the order would add modes of its own, so where possible draws are sorted afterwards.
         self.hmm, self.ordered_by = hmm, None if hmm.spec.is_exchangeable else hmm.spec.ordered_by
-        structure = self.ordered_by, pymc_model.structure(hmm)
-        with parallel.PYTENSOR_LOCK, pytensor.config.change_flags(generated_src_dir=_SOURCES):
-            if structure not in _by_structure:
-                _by_structure[structure] = _Compiled(hmm, self.ordered_by)
-        self._compiled = _by_structure[structure]
-        data = pymc_model.model_data(hmm)
-        self._bind(
-            [data[name].astype(dtype, copy=False) for name, dtype in self._compiled.data_types.items()],
-            len(hmm),
-        )
-        edges = pairwise(accumulate(map(math.prod, self._compiled.shapes), initial=0))
-        self._parts = [
-            (slice(*ends), shape) for ends, shape in zip(edges, self._compiled.shapes, strict=True)
-        ]
+        self._bijectors, data = free_variables(hmm, self.ordered_by), model_data(hmm)
+        self._priors = {name: prior_arguments(hmm, name, data) for name in self._bijectors}
+        ones = {name: np.ones(hmm.spec.shape_of(name)) for name in self._bijectors}
+        self._shapes = [piece.shape for piece in self._pieces(ones)]
+        edges = pairwise(accumulate(map(math.prod, self._shapes), initial=0))
+        self._parts = [(slice(*ends), shape) for ends, shape in zip(edges, self._shapes, strict=True)]
+        self._function = compiled.log_density(hmm, self.ordered_by, self._shapes, with_gradient=True)
+        self._bind(data, len(hmm))
 
-    def _bind(self, data: list[ndarray], steps: int) -> None:
-        self._data, function = data, self._compiled.logp_and_gradient
-        self.posterior, self.likelihood = (Native(function, steps, np.array(w), *data) for w in (1.0, 0.0))
+    def _bind(self, data: dict[str, ndarray], steps: int) -> None:
+        self._data, self._steps = data, steps
+        self.posterior, self.likelihood = (
+            Native(self._function, steps, np.array(weight), *data.values()) for weight in (1.0, 0.0)
+        )
+        vars(self).pop("_without_gradient", None)
+
+    @cached_property
+    def _without_gradient(self) -> Native:
+        if (
+            self.hmm.cells < _WORTH_A_COMPILATION
+            or "A" in self.hmm.spec.pins
+            or self.hmm.spec.mean.form == "mean"
+        ):
+            return self.posterior  # forbidden moves need the other pass anyway
+        function = compiled.log_density(self.hmm, self.ordered_by, self._shapes, with_gradient=False)
+        return Native(function, self._steps, np.array(1.0), *self._data.values())
+
+    def values(self, points: ndarray) -> ndarray:
+        """The log-density of each row, on every core."""
+        tasks = max(parallel.thread_count(), len(points) * self.hmm.cells // _CELLS_A_TASK)
+        found = np.concatenate(
+            list(parallel.each(self._without_gradient.values, np.array_split(points, tasks)))
+        )
+        is_inexact = ~np.isfinite(found)
+        found[is_inexact] = self.posterior.values(points[is_inexact])
+        return found
 
     def __call__(self, point: ndarray) -> tuple[float, ndarray]:
         return self.posterior(point)
@@ -99,15 +69,20 @@ class LogDensity:
     def unconstrain(self, params: Params) -> ndarray:
         spec = self.hmm.spec
         params = params | {name: np.linalg.cholesky(params[name]) for name in _correlations(spec)}
-        rows = (params[name][: spec.shape_of(name)[0]] for name in self._compiled.names)
-        with parallel.PYTENSOR_LOCK:
-            return np.concatenate(self._compiled.unconstrain(*rows, *self._data), axis=None)
+        return np.concatenate(self._pieces(params), axis=None)
+
+    @np.errstate(all="ignore")
+    def _pieces(self, params: Params) -> list[ndarray]:
+        return [
+            bijector.forward(np, params[name][: self.hmm.spec.shape_of(name)[0]], *self._priors[name])
+            for name, bijector in self._bijectors.items()
+        ]
 
     def constrain(self, points: ndarray) -> Params:
         """Parameters for each row of `points`, with shared ones repeated for every regime."""
         count, draws = self.hmm.spec.regimes, {"A": np.ones((len(points), 1, 1))}
         pins = self.hmm.spec.pins
-        for name, values in zip(self._compiled.names, self._convert(points)[1:], strict=True):
+        for name, values in self._mapped("backward", points).items():
             draws[name] = values.repeat(count // values.shape[1], axis=1)
             if name in pins:
                 draws[name] = constraints.pinned(np, name, draws[name], *constraints.as_data(pins[name]))
@@ -119,26 +94,25 @@ class LogDensity:
 
     def log_prior(self, points: ndarray) -> tuple[ndarray, ndarray]:
         """For each row of `points`: the prior's log-density, and the log-Jacobian of the bijectors."""
-        brief, log_jacobian = self.on_steps(np.array([0])), self._convert(points)[0]
+        brief, terms = self.on_steps(np.array([0])), self._mapped("log_jac_det", points).values()
+        log_jacobian = np.sum([term.reshape(len(points), -1).sum(axis=1) for term in terms], axis=0)
         with_jacobian = brief.posterior.values(points) - brief.likelihood.values(points)
         return with_jacobian - log_jacobian, log_jacobian
 
     def on_steps(self, steps: ndarray) -> Self:
         """The same density, had the series been these of its steps."""
-        other, named = copy(self), zip(self._compiled.data_types, self._data, strict=True)
-        other._bind([x.take(steps, axis=-1) if name in self.hmm.data else x for name, x in named], len(steps))
+        other, chosen = copy(self), {name: self._data[name].take(steps, axis=-1) for name in self.hmm.data}
+        other._bind(self._data | chosen, len(steps))
         return other
 
     def coordinates_of(self, names: Container[str]) -> ndarray:
         """Which entries of a point belong to these parameters."""
-        return np.repeat(
-            [name in names for name in self._compiled.names], list(map(math.prod, self._compiled.shapes))
-        )
+        return np.repeat([name in names for name in self._bijectors], list(map(math.prod, self._shapes)))
 
     def relabelling(self, order: ndarray) -> ndarray:
         """In an exchangeable model, `point[relabelling]` has regime `order[k]` renamed `k`."""
         positions, count = [], len(order)
-        for name, (part, shape) in zip(self._compiled.names, self._parts, strict=True):
+        for name, (part, shape) in zip(self._bijectors, self._parts, strict=True):
             own = np.arange(part.start, part.stop).reshape(shape)
             if self.hmm.spec.parameters[name].dims[1:2] == ("next_regime",):
                 # Rows of probabilities have no coordinate for staying.
@@ -151,10 +125,13 @@ class LogDensity:
             positions.append(own)
         return np.concatenate(positions, axis=None)
 
-    def _convert(self, points: ndarray) -> list[ndarray]:
-        pieces = [points[:, part].reshape(-1, *shape) for part, shape in self._parts]
-        with parallel.PYTENSOR_LOCK:
-            return self._compiled.constrain(*pieces, *self._data)
+    @np.errstate(all="ignore")
+    def _mapped(self, method: str, points: ndarray) -> dict[str, ndarray]:
+        """What that method of each bijector makes of its part of each point."""
+        return {
+            name: getattr(bijector, method)(np, points[:, part].reshape(-1, *shape), *self._priors[name])
+            for (name, bijector), (part, shape) in zip(self._bijectors.items(), self._parts, strict=True)
+        }
 
 
 def _correlations(spec: Spec) -> list[str]:

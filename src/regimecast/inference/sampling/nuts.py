@@ -1,9 +1,7 @@
 """NUTS, by nutpie, on a density that is close to a standard normal."""
 
 import math
-import time
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +15,7 @@ from regimecast.model import Hmm
 from regimecast.progress import Progress
 from regimecast.runtime.parallel import thread_count
 
+_CALLBACK = types.int64(*[types.int64] * 5)
 _STATS = {
     "diverging": "diverging",
     "energy": "energy",
@@ -34,13 +33,13 @@ def sample(
     seed: int,
     adaptation: Any,
     progress: Progress,
-) -> tuple[np.ndarray, dict[str, np.ndarray], float]:
-    """Draws as (chain, draw, coordinate), the sampler's statistics, and the seconds. `start` takes a seed."""
+) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Draws as (chain, draw, coordinate), and the sampler's statistics. `start` takes a seed."""
     settings, size = hmm.spec.sampler, len(start(0))
     # nutpie's own compilation of a PyMC model would cost ten uncached seconds in every process.
     target = CompiledPyMCModel(
-        compiled_logp_func=_logp,
-        compiled_expand_func=_record,
+        compiled_logp_func=c_function(_logp, _CALLBACK),
+        compiled_expand_func=c_function(_record, _CALLBACK),
         initial_point_func=start,
         user_data=density.table,
         n_expanded=size,
@@ -61,7 +60,6 @@ def sample(
             "Sampling", sum(chain.finished_draws for chain in chains), sum(c.total_draws for c in chains)
         )
 
-    began = time.perf_counter()
     # Left to block, nutpie would answer Ctrl-C with a partial trace.
     running = nutpie.sample(
         target,
@@ -84,10 +82,11 @@ def sample(
         running.cancel()
         raise
     stats = {name: trace["sample_stats"][own].to_numpy() for own, name in _STATS.items()}
-    return np.array(trace["posterior"]["z"]), stats, time.perf_counter() - began
+    # ArviZ looks for this name, and would not know the cap from the depths alone.
+    stats["reached_max_treedepth"] = trace["sample_stats"]["maxdepth_reached"].to_numpy()
+    return np.array(trace["posterior"]["z"]), stats
 
 
-@partial(c_function, signature=types.int64(*[types.int64] * 5))
 def _logp(size: int, point: int, gradient: int, logp: int, table: int) -> int:
     total = carray(pointer(logp), 1, np.float64)[0] = call(point, gradient, table)
     for slope in carray(pointer(gradient), size, np.float64):
@@ -95,7 +94,6 @@ def _logp(size: int, point: int, gradient: int, logp: int, table: int) -> int:
     return 0 if math.isfinite(total) else 1  # to nutpie, a positive status is a divergence
 
 
-@partial(c_function, signature=types.int64(*[types.int64] * 5))
 def _record(size: int, expanded: int, point: int, draw: int, table: int) -> int:
     for n in range(size):
         carray(pointer(draw), size, np.float64)[n] = carray(pointer(point), size, np.float64)[n]

@@ -45,12 +45,15 @@ class Part:
                     found.append((centre, whitener, other.logp))
         return cls(*(np.array(each) for each in zip(*found, strict=True)))
 
-    def log_share(self, point: ndarray) -> float:
-        return 0.0 if len(self.logps) == 1 else _log_share(point, self.centres, self.whiteners, self.logps)[0]
+    def log_shares(self, points: ndarray) -> ndarray:
+        """Of each row."""
+        if len(self.logps) == 1:
+            return np.zeros(len(points))
+        return _each_row(np.ascontiguousarray(points), self.centres, self.whiteners, self.logps)
 
     def restrict(self, density: Native) -> Native:
         arguments = *self.centres.shape, self.centres, self.whiteners, self.logps
-        return density if len(self.logps) == 1 else Native(_restricted, density, *arguments)
+        return density if len(self.logps) == 1 else Native(c_function(_restricted), density, *arguments)
 
 
 @cached_jit
@@ -87,7 +90,14 @@ def _log_share(point: ndarray, centres: ndarray, whiteners: ndarray, logps: ndar
     return heights[0] - peak - math.log(total), gradient
 
 
-@c_function
+@cached_jit
+def _each_row(points: ndarray, centres: ndarray, whiteners: ndarray, logps: ndarray) -> ndarray:
+    logs = np.empty(len(points))
+    for n in range(len(points)):
+        logs[n] = _log_share(points[n], centres, whiteners, logps)[0]
+    return logs
+
+
 def _restricted(point: int, gradient: int, address: int) -> float:
     _, density, count, size, centres, whiteners, logps = carray(pointer(address), 7, np.int64)
     logp, slopes = call(point, gradient, density), carray(pointer(gradient), size, np.float64)

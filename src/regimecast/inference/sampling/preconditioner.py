@@ -42,14 +42,24 @@ class Preconditioner:
         powers = (np.log(above / below) / (2 * _PROBE)).clip(-most, most)
         return cls(mode.point, sds, mixing, np.where(np.abs(powers) < _LEAST_POWER, 0.0, powers))
 
-    def to_point(self, z: ndarray) -> tuple[ndarray, float]:
-        """The point, and the log-Jacobian up to a constant."""
-        return _box_cox(z, self.origin, self.sds, self.mixing, self.powers)[:2]
+    def to_points(self, z: ndarray) -> tuple[ndarray, ndarray]:
+        """For each row: the point, and the log-Jacobian up to a constant."""
+        points, log_jacobians = np.empty(z.shape), np.empty(len(z))
+        _each_row(
+            np.ascontiguousarray(z), self.origin, self.sds, self.mixing, self.powers, points, log_jacobians
+        )
+        return points, log_jacobians
 
     def of(self, density: Native) -> Native:
         """The same distribution, over these coordinates."""
         return Native(
-            _preconditioned, density, len(self.sds), self.origin, self.sds, self.mixing, self.powers
+            c_function(_preconditioned),
+            density,
+            len(self.sds),
+            self.origin,
+            self.sds,
+            self.mixing,
+            self.powers,
         )
 
 
@@ -80,7 +90,22 @@ def _box_cox(
     return point, log_jacobian, derivatives
 
 
-@c_function
+@cached_jit
+def _each_row(
+    z: ndarray,
+    origin: ndarray,
+    sds: ndarray,
+    mixing: ndarray,
+    powers: ndarray,
+    points: ndarray,
+    logs: ndarray,
+) -> None:
+    for n in range(len(z)):
+        point, logs[n], _ = _box_cox(z[n], origin, sds, mixing, powers)
+        for i in range(len(point)):
+            points[n, i] = point[i]
+
+
 def _preconditioned(z: int, gradient: int, address: int) -> float:
     _, density, size, origin, sds, mixing_at, powers = carray(pointer(address), 7, np.int64)
     mixing, by_z = (
@@ -95,9 +120,8 @@ def _preconditioned(z: int, gradient: int, address: int) -> float:
         carray(pointer(powers), size, np.float64),
     )
     logp = call(point.ctypes.data, gradient, density)
-    for i in range(
-        size
-    ):  # Numba frees an array after its last use, which must not be the taking of its address
+    # Numba frees an array after its last use, which must not be the taking of its address.
+    for i in range(size):
         point[i] = by_z[i] * derivatives[0, i] + derivatives[1, i]
     for j in range(size):
         by_z[j] = 0.0

@@ -18,7 +18,7 @@ from regimecast.model.emissions import mahalanobis
 from regimecast.model.emissions.base import LEAST_COUNT, Emission, EmIteration, shares
 from regimecast.model.emissions.location_scale import SCALE_FLOOR
 from regimecast.model.emissions.normal import Normal
-from regimecast.model.emissions.student_t import StudentT
+from regimecast.model.emissions.student_t import StudentT, log_from_one
 from regimecast.model.observations import Observations
 from regimecast.model.ordering import joint_keys
 from regimecast.model.params import Params
@@ -195,7 +195,7 @@ class JointStudentT(JointNormal):
             len(self.spec.series) + 1
         )  # a gamma function for each step would take most of the time
         constants = gammaln((nu + sizes) / 2) - gammaln(nu / 2) - 0.5 * sizes * xp.log(math.pi * nu)
-        return constants[..., counts] - 0.5 * (nu + counts) * xp.log1p(squares * (1 / nu))
+        return constants[..., counts] - 0.5 * (nu + counts) * log_from_one(xp, 1 + squares * (1 / nu))
 
 
 def _covariances(xp: ModuleType, params: Arrays) -> Any:

@@ -7,6 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy import special
 
+from regimecast.markov.arithmetic import quick_log
+from regimecast.markov.compiling import kernel
 from regimecast.model.emissions.location_scale import LocationScale
 from regimecast.model.priors import GammaPrior
 
@@ -17,7 +19,11 @@ class StudentT(LocationScale):
     def noise_log_density(self, xp: ModuleType, z: Any, *shapes: Any) -> tuple[Any, Any]:
         nu, gammaln = shapes[0], special.gammaln if xp is np else xp.gammaln
         constant = gammaln((nu + 1) / 2) - gammaln(nu / 2) - 0.5 * xp.log(math.pi * nu)
-        return -0.5 * (nu + 1) * xp.log1p(z**2 * (1 / nu)), constant
+        varying = z**2 * (1 / nu)
+        varying += 1
+        varying = log_from_one(xp, varying)
+        varying *= -0.5 * (nu + 1)
+        return varying, constant
 
     def noise_moments(self, xp: ModuleType, *shapes: Any) -> tuple[Any, Any]:
         return 0.0, shapes[0] / (shapes[0] - 2)
@@ -30,3 +36,20 @@ class StudentT(LocationScale):
 
     def noise_draw(self, rng: np.random.Generator, size: int, *shapes: Any) -> np.ndarray:
         return rng.standard_t(shapes[0], size)
+
+
+def log_from_one(xp: ModuleType, x: Any) -> Any:
+    """The log of numbers no less than one, which may be overwritten. It runs in vector lanes."""
+    if xp is not np:
+        from regimecast.model.graph import kernels
+
+        return kernels.quick_log(x)
+    logs = np.require(x, float, ["C", "W"])
+    _take_logs(logs.reshape(-1))
+    return logs
+
+
+@kernel
+def _take_logs(x: np.ndarray) -> None:
+    for n in range(len(x)):
+        x[n] = quick_log(x[n])

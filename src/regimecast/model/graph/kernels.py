@@ -10,7 +10,11 @@ import pytensor.tensor as pt
 from pytensor.gradient import disconnected_type
 from pytensor.graph import Apply, Op
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
+from pytensor.scalar.basic import Log, UnaryScalarOp
+from pytensor.tensor.elemwise import Elemwise
 
+from regimecast.markov import arithmetic
+from regimecast.markov.compiling import SOURCE_DIGEST
 from regimecast.model.emissions import garch, mahalanobis
 
 _DIGEST = sha256(
@@ -92,5 +96,24 @@ def _under_numba(op: _Kernel, **_: Any) -> tuple[Callable[..., Any], str]:
     return numba_njit(op.run), f"regimecast_{type(op).__name__}_{_DIGEST}"
 
 
+class _QuickLog(UnaryScalarOp):
+    name, resolve_dtypes = "quick_log", Log.resolve_dtypes
+
+    def impl(self, x: Any) -> Any:
+        return np.log(x)
+
+    def pullback(self, inputs: Sequence[Any], outputs: Sequence[Any], cotangents: Sequence[Any]) -> list[Any]:
+        return [cotangents[0] / inputs[0]]
+
+    def c_code(self, node: Apply, name: str, inputs: Any, outputs: Any, sub: Any) -> str:
+        return f"{outputs[0]} = log({inputs[0]});"
+
+
+@register_funcify_and_cache_key(_QuickLog)
+def _log_under_numba(op: _QuickLog, **_: Any) -> tuple[Callable[..., Any], str]:
+    return arithmetic.quick_log, f"regimecast_quick_log_{SOURCE_DIGEST}"
+
+
+quick_log: Any = Elemwise(_QuickLog())
 distances: Any = _Distances()
 variances: Any = _Variances()

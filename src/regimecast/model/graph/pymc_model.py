@@ -1,47 +1,53 @@
 """The PyMC model: the one definition of the posterior."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from numpy import ndarray
+from pymc.distributions.transforms import Transform
 from pytensor.compile.builders import OpFromGraph
 from pytensor.gradient import disconnected_grad
 
 from regimecast.model import Hmm, Params, constraints
-from regimecast.model.graph import bijectors
+from regimecast.model.bijectors import Bijector
+from regimecast.model.graph.layout import free_variables, model_data, prior_arguments
 from regimecast.model.graph.likelihood import marginal_logp
 from regimecast.model.graph.stationary import stationary
 
-FACTOR = "_factor"  # PyMC's LKJ distribution is of a Cholesky factor
 
+@dataclass(frozen=True)
+class _Transform(Transform):
+    """A bijector, as PyMC takes it."""
 
-def model_data(hmm: Hmm) -> dict[str, ndarray]:
-    """All that differs between series. It stays out of the graph, so one compilation serves them all."""
-    spec, data = hmm.spec, dict(hmm.data)
-    for name, prior in spec.priors:
-        data |= {f"{name}_{key}": values for key, values in prior.arguments(spec.shape_of(name)).items()}
-    for name, pins in spec.pins.items():
-        data[f"{name}_is_free"], data[f"{name}_pins"] = constraints.as_data(pins)
-        if name == spec.ordered_by:  # the ordering sees the coordinate, so that must stay by the pinned value
-            near = getattr(spec.priors, name).near(pins, np.std(hmm.values), len(hmm))
-            data |= {
-                f"{name}_{key}": np.where(np.isnan(pins), data[f"{name}_{key}"], x) for key, x in near.items()
-            }
-    return data
+    bijector: Bijector
+    name = "free"
+
+    @property
+    def ndim_supp(self) -> int:
+        return self.bijector.axes
+
+    def forward(self, value: Any, *inputs: Any) -> Any:
+        return self.bijector.forward(pt, value, *inputs)
+
+    def backward(self, value: Any, *inputs: Any) -> Any:
+        return self.bijector.backward(pt, value, *inputs)
+
+    def log_jac_det(self, value: Any, *inputs: Any) -> Any:
+        return self.bijector.log_jac_det(pt, value, *inputs)
 
 
 def build(hmm: Hmm, start: Params | None = None, ordered_by: str | None = None) -> pm.Model:
     """The model, with `start` as its initial point if one is given, and regimes kept in order if asked."""
-    spec, dynamics = hmm.spec, hmm.dynamics
+    spec, dynamics, free = hmm.spec, hmm.dynamics, free_variables(hmm, ordered_by)
     with pm.Model(coords=spec.coords) as model:
         data = {
             # Fixed sizes let the compiler unroll its loops. Only time is left open.
             name: pm.Data(name, x, shape=(*x.shape[:-1], None) if name in hmm.data else x.shape)
             for name, x in model_data(hmm).items()
         }
-        params = {name: _variable(hmm, name, data, start, name == ordered_by) for name in spec.parameters}
+        params = {name: _variable(hmm, name, data, start, free.get(name)) for name in spec.parameters}
         for name in spec.pins:
             params[name] = constraints.pinned(
                 pt, name, params[name], data[f"{name}_is_free"], data[f"{name}_pins"]
@@ -52,48 +58,30 @@ def build(hmm: Hmm, start: Params | None = None, ordered_by: str | None = None) 
     return model
 
 
-def structure(hmm: Hmm) -> tuple[Any, ...]:
-    """Models that agree in this have the same graph."""
-    spec, components = hmm.spec, (type(hmm.emission), type(hmm.dynamics), *_reference_entries(hmm).values())
-    shapes = ((name, spec.shape_of(name)) for name in spec.parameters)
-    return spec.initial, spec.shared, tuple(spec.pins), *components, *hmm.data, *shapes
-
-
-def _reference_entries(hmm: Hmm) -> dict[str, tuple[int, ...]]:
-    return hmm.emission.reference_entries(hmm) | hmm.dynamics.reference_entries(hmm)
-
-
-def _variable(hmm: Hmm, name: str, data: dict[str, Any], start: Params | None, is_ordered: bool) -> Any:
+def _variable(
+    hmm: Hmm, name: str, data: dict[str, Any], start: Params | None, bijector: Bijector | None
+) -> Any:
     spec, parameter, shape = hmm.spec, hmm.spec.parameters[name], hmm.spec.shape_of(name)
-    prior, ascending = (
-        getattr(spec.priors, name),
-        shape[0] if is_ordered and shape[0] > 1 else None,
-    )
+    dims = None if name in spec.shared else parameter.dims
+    if bijector is None:
+        return pm.Deterministic(name, pt.ones(shape), dims=dims)
     if parameter.is_correlation:
         factor = pm.LKJCorr(
-            name + FACTOR,
+            f"{name}_factor",  # PyMC's LKJ distribution is of a Cholesky factor
             shape[-1],
-            data[f"{name}_eta"],
+            *prior_arguments(hmm, name, data),
             size=shape[:1],
             initval=np.linalg.cholesky(start[name][: shape[0]]) if start else None,
-            default_transform=bijectors.CorrelationFactor(shape[-1]),
+            default_transform=_Transform(bijector),
         )
-        product = (factor[..., None, :] * factor[:, None]).sum(axis=-1)
-        return pm.Deterministic(name, product, dims=None if name in spec.shared else parameter.dims)
-    bijector: Any = bijectors.Real(ascending)
-    if prior.support == "positive":
-        bijector = bijectors.Positive(ascending, parameter.lower)
-    elif prior.support == "simplex" and shape[1] == 1:
-        return pm.Deterministic(name, pt.ones(shape), dims=parameter.dims)
-    elif prior.support == "simplex":
-        bijector = bijectors.Simplex(shape[1], _reference_entries(hmm)[name])
-    return getattr(pm, prior.distribution)(
+        return pm.Deterministic(name, (factor[..., None, :] * factor[:, None]).sum(axis=-1), dims=dims)
+    return getattr(pm, getattr(spec.priors, name).distribution)(
         name,
-        *(data[f"{name}_{key}"] for key in prior.arguments(shape)),
+        *prior_arguments(hmm, name, data),
         shape=shape,
-        dims=None if name in spec.shared else parameter.dims,
+        dims=dims,
         initval=start[name][: shape[0]] if start else None,
-        default_transform=bijector,
+        default_transform=_Transform(bijector),
     )
 
 

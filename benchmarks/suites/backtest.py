@@ -17,8 +17,8 @@ def rows(bench: Bench) -> Iterator[Row]:
         vix.to_csv(source := f"{folder}/vix.csv")
         regimecast("backtest", source, "--from", vix.index[-30].date(), "--out", f"{folder}/out")  # compiles
         for case, options, limit in (
-            ("The regime history alone", ["--no-forecast"], 45),
-            ("With everything", [], 300),
+            ("The regime history alone", ["--no-forecast"], 20),
+            ("With everything", [], 100),
         ):
             done = regimecast(
                 "backtest", source, "--from", first, "--out", f"{folder}/out", "--json", *options

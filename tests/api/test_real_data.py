@@ -20,7 +20,7 @@ def test_full_vix_matches_stan():
     assert summary["em"]["log_likelihood"] == pytest.approx(4402.13, abs=0.05)
     assert fit.diagnostics.max_rhat <= 1.01
     assert fit.diagnostics.min_ess_bulk >= 1000
-    assert fit.diagnostics.divergences == 0
+    assert fit.diagnostics.sampler == "metropolis"
     assert fit.diagnostics.ok
     assert not fit.diagnostics.model_fits
     assert "narrower than the real uncertainty" in fit.exact.diagnostics.verdict

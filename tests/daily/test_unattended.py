@@ -216,7 +216,9 @@ def test_a_stated_lag_keeps_unpublished_values_out():
 
 def test_a_failed_forecaster_warns_is_tried_again_and_can_be_dropped(sample_forecast, tmp_path, capsys):
     dynamic = sample_forecast.run.forecaster
-    chains = replace(dynamic.posterior.chains, bfmi=np.zeros(4))
+    chains = replace(
+        dynamic.posterior.chains, statistics=dynamic.posterior.chains.statistics.assign(r_hat=2.0)
+    )
     failed = replace(dynamic, posterior=replace(dynamic.posterior, chains=chains))
     run = rc.Fit(replace(sample_forecast.run, forecaster=failed)).save(tmp_path, report=False)
     status, printed, _ = command(capsys, "now", run, "--json")

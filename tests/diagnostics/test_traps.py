@@ -115,7 +115,9 @@ def test_em_stopped_at_its_cap_says_so(monkeypatch):
 
 
 def test_a_weak_first_try_is_followed_by_a_stronger_one():
-    diagnostics = rc.fit(spec=rc.Spec(sampler={"draws": 100, "target_accept": 0.05})).diagnostics
+    diagnostics = rc.fit(
+        spec=rc.Spec(sampler={"method": "nuts", "draws": 100, "target_accept": 0.05})
+    ).diagnostics
     assert diagnostics.retried
     assert diagnostics.divergences == 0
 

@@ -1,3 +1,5 @@
+import shutil
+
 import arviz as az
 import numpy as np
 import pymc as pm
@@ -5,10 +7,11 @@ import pytest
 from numpy.testing import assert_allclose
 from oracles import log_space
 from scipy import stats
+from support import python
 
 import regimecast as rc
 from regimecast import data, markov
-from regimecast.inference.sampling import log_density
+from regimecast.inference.sampling import compiled, log_density
 from regimecast.inference.sampling.log_density import LogDensity
 from regimecast.model import pose, take
 
@@ -45,10 +48,39 @@ def test_density_is_likelihood_times_prior_times_jacobian(request, which):
 
 def test_another_series_needs_no_compilation(sample_fit, monkeypatch):
     first = LogDensity(sample_fit.run.hmm)
-    monkeypatch.setattr(log_density, "_Compiled", None)
+    monkeypatch.setattr(compiled, "_compile", None)
     other = LogDensity(pose(data.load(sample_fit.series[:500] * 3), rc.Spec(transform="level")).hmm)
     assert np.isfinite(other(np.zeros(12))[0])
     assert other.posterior.table[0] == first.posterior.table[0]
+
+
+@pytest.mark.parametrize("which", ["sample_fit", pytest.param("parts_fit", marks=pytest.mark.slow)])
+def test_the_density_without_its_gradient_is_the_same_density(request, which, monkeypatch):
+    monkeypatch.setattr(log_density, "_WORTH_A_COMPILATION", 0)
+    run = request.getfixturevalue(which).run
+    density = LogDensity(run.hmm)
+    centre = density.unconstrain(take(run.posterior.draws, 0))
+    points = (
+        centre + np.random.default_rng(0).normal(size=(60, len(centre))) * np.geomspace(0.1, 20, 60)[:, None]
+    )
+    points[-1] = np.where(density.coordinates_of(["A"]), np.arange(len(centre)) % 2 * -2400, centre)
+    assert density._without_gradient is not density.posterior
+    assert_allclose(density.values(points), [density(point)[0] for point in points], rtol=1e-11)
+
+
+def test_a_later_process_fits_without_importing_pymc_and_draws_the_same(sample_fit):
+    script = "import sys, regimecast as rc; print(rc.fit().trace.posterior.mu.mean().item(), 'pymc' in sys.modules)"
+    mean, has_pymc = python("-c", script).stdout.split()
+    assert (float(mean), has_pymc) == (pytest.approx(sample_fit.trace.posterior.mu.mean(), abs=1e-3), "False")
+
+
+def test_a_compiled_model_whose_cache_is_gone_is_compiled_again(sample_fit, monkeypatch, tmp_path):
+    before = LogDensity(sample_fit.run.hmm)(np.zeros(12))[0]
+    kept = shutil.ignore_patterns("__pycache__")
+    shutil.copytree(compiled.native.cache_folder() / "models", tmp_path / "models", ignore=kept)
+    monkeypatch.setattr(compiled.native, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(compiled, "_loaded", {})
+    assert LogDensity(sample_fit.run.hmm)(np.zeros(12))[0] == pytest.approx(before)
 
 
 @pytest.mark.slow

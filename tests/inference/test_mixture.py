@@ -96,7 +96,9 @@ def test_the_parts_add_up_to_the_posterior_and_their_gradients_are_right(two_mod
     modes = mode_search.search(two_modes.run.hmm, 1)[0][:2]
     parts, swap = [Part.of(mode, modes, density) for mode in modes], density.relabelling(np.array([1, 0]))
     point = (modes[0].point + modes[1].point) / 2 + np.random.default_rng(0).normal(size=6)
-    assert sum(np.exp(part.log_share(x)) for part in parts for x in (point, point[swap])) == pytest.approx(1)
+    assert np.exp([part.log_shares(np.array([point, point[swap]])) for part in parts]).sum() == pytest.approx(
+        1
+    )
     at = parts[0].restrict(density.posterior)
     differences = [(at(point + step)[0] - at(point - step)[0]) / 2e-5 for step in 1e-5 * np.eye(6)]
     assert_allclose(at(point)[1], differences, rtol=1e-5, atol=1e-7)

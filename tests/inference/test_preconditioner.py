@@ -33,11 +33,9 @@ def test_the_jacobian_and_gradient_match_finite_differences(seed):
     powers = np.array([0.5, -0.4, 0.0, 1e-4])
     preconditioner = Preconditioner(rng.normal(size=4), np.full(4, 0.3), rng.normal(size=(4, 4)), powers)
     at, z, steps = preconditioner.of(density), rng.normal(size=4), 1e-5 * np.eye(4)
-    free, log_jacobian = preconditioner.to_point(z)
+    (free,), (log_jacobian,) = preconditioner.to_points(z[None])
 
-    jacobian = [
-        (preconditioner.to_point(z + step)[0] - preconditioner.to_point(z - step)[0]) / 2e-5 for step in steps
-    ]
+    jacobian = (preconditioner.to_points(z + steps)[0] - preconditioner.to_points(z - steps)[0]) / 2e-5
     constant = np.linalg.slogdet(0.3 * preconditioner.mixing)[1]
     assert log_jacobian + constant == pytest.approx(np.linalg.slogdet(jacobian)[1], abs=1e-5)
     assert at(z)[0] == pytest.approx(density(free)[0] + log_jacobian)
@@ -54,7 +52,7 @@ def test_a_log_gamma_keeps_its_distribution_and_loses_its_skew(shape):
     )  # Wilson and Hilferty's cube root
 
     weights = special.softmax([preconditioner.of(density)(np.array([z]))[0] for z in grid])
-    logs = np.array([preconditioner.to_point(np.array([z]))[0][0] for z in grid])
+    logs = preconditioner.to_points(grid[:, None])[0][:, 0]
     assert weights @ logs == pytest.approx(special.digamma(shape), abs=1e-6)
     centred = grid - weights @ grid
     skew = weights @ centred**3 / (weights @ centred**2) ** 1.5

@@ -9,7 +9,7 @@ from scipy.stats import chisquare, norm
 from regimecast import markov
 from regimecast.errors import InputError
 from regimecast.markov import batches
-from regimecast.markov.arithmetic import quick_exp
+from regimecast.markov.arithmetic import quick_exp, quick_log
 
 KINDS = ["dense", "sparse", "outliers", "sparse outliers", "sticky outliers"]
 VARYING = ["varying", "varying sparse outliers"]
@@ -35,6 +35,7 @@ def test_agrees_with_log_space(count, kind):
     for seed, steps in enumerate([3, 17, 64, 257, 1100]):
         problem = random_problem(seed, steps, count, kind)
         expected = log_space(*problem)
+        assert markov.log_likelihood(*problem) == pytest.approx(expected[0], rel=1e-10)
         results = *markov.forward_backward(*problem), markov.expected_counts(*problem).transition_counts
         for got, wanted in zip(results, expected, strict=True):
             assert_allclose(got, wanted, rtol=1e-10, atol=1e-100)
@@ -152,3 +153,9 @@ def test_a_floor_under_forbidden_moves_changes_no_batch(kind):
         batches.add_probabilities(totals, *stacked)
         assert_allclose(totals[0].mT, expected[1:3], atol=1e-10)
         assert_allclose(batches.filtered_each(*stacked)[0], expected[1], atol=1e-10)
+
+
+def test_the_quick_logarithm_is_the_logarithm():
+    values = np.r_[1, 2, np.sqrt(2), 1 + np.geomspace(1e-15, 1e300, 2000)]
+    assert_allclose([quick_log(x) for x in values], np.log(values), rtol=1e-13, atol=1e-13)
+    assert (quick_log(np.inf), np.isnan(quick_log(np.nan))) == (np.inf, True)

@@ -55,8 +55,9 @@ def with_choice_named(comparison, name):
 
 def failed(fit):
     chains = fit.run.posterior.chains
-    stats = chains.stats | {"diverging": np.ones_like(chains.stats["diverging"])}
-    return with_run(fit, posterior=replace(fit.run.posterior, chains=replace(chains, stats=stats)))
+    stats = chains.stats | {"diverging": np.ones(chains.shape, bool)}
+    chains = replace(chains, stats=stats, measures={"bfmi": np.ones(len(stats["lp"]))})
+    return with_run(fit, posterior=replace(fit.run.posterior, chains=chains))
 
 
 def with_parts(fit, **parts):
@@ -77,9 +78,8 @@ def invented(fit, series, regimes, transform, size=400):
     A /= A.sum(axis=2, keepdims=True)
     draws = problem.hmm.with_initial({"mu": mu + sigma * (noise[0] - 1), "sigma": sigma * noise[1], "A": A})
     stats = {name: x[:4, : size // 4] for name, x in fit.run.posterior.chains.stats.items()}
-    chains = Chains(
-        draws, stats, *chain_statistics(draws, stats, problem.spec), len(problem.hmm), 0.0, np.zeros(1)
-    )
+    statistics, measures = chain_statistics(draws, stats, problem.spec)[0], fit.run.posterior.chains.measures
+    chains = Chains(draws, stats, statistics, measures, len(problem.hmm), 0.0, np.zeros(1))
     posterior = Posterior.of(problem.hmm, chains, stack([mean_of(draws)]), np.zeros(1))
     return with_run(fit, problem=problem, posterior=posterior, em=replace(fit.run.em, params=mean_of(draws)))
 

@@ -1,5 +1,6 @@
 """Fits share a process without sharing state."""
 
+import itertools
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
@@ -95,3 +96,10 @@ def test_a_fit_is_saved_inside_a_users_own_dask_worker(sample_fit, tmp_path, pro
         assert [(now.regime, now.since) for now in client.gather(saved)] == [
             ("high", sample_fit.now.since)
         ] * 2
+
+
+def test_items_made_ahead_come_in_order_and_stop_when_no_longer_wanted():
+    assert list(parallel.ahead(iter(range(10)), 3)) == list(range(10))
+    endless = itertools.count()
+    assert next(parallel.ahead(endless, 5)) == 0
+    assert next(endless) <= 11

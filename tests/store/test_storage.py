@@ -107,7 +107,7 @@ def test_every_stored_array_has_a_checksum(sample_run):
     with h5py.File(sample_run / "fit.nc") as file:
         file.visit((names := []).append)
         arrays = [item for item in map(file.get, names) if isinstance(item, h5py.Dataset) and item.ndim]
-        assert "/chains/diverging" in [array.name for array in arrays]
+        assert "/chains/accepted" in [array.name for array in arrays]
         assert [array.name for array in arrays if array.dtype.kind != "O" and not array.fletcher32] == []
 
 

@@ -33,7 +33,8 @@ def predictive_checks(hmm: Hmm, draws: Params, seed: int, progress: Progress) ->
         hmm, some, rng = hmm[-_LONGEST_DYNAMIC_REPLICATE:], take(draws, chosen), np.random.default_rng(seed)
         # A draw with an explosive root can overflow. Its replicate is then left out.
         with np.errstate(all="ignore"):
-            paths = simulation.continue_paths(hmm, 0, some, some["initial"], hmm.exogenous, len(hmm), rng)
+            start = simulation.Start(0, some, some["initial"], hmm.exogenous)
+            (paths,) = simulation.continue_paths(hmm, [start], len(hmm), rng)
             replicates = (
                 pd.DataFrame(map(statistics, paths.by_series)).replace([np.inf, -np.inf], np.nan).dropna()
             )

@@ -10,7 +10,7 @@ from regimecast.inference import Particles, Run
 from regimecast.markov.batches import filtered_each
 from regimecast.model import Hmm, Params, take
 from regimecast.model.regressors import design_builder, running_totals
-from regimecast.model.simulation import Paths, continue_paths, next_step
+from regimecast.model.simulation import Paths, Start, continue_paths, next_step
 
 _NEGLIGIBLE = 1e-12
 
@@ -43,15 +43,18 @@ class Origin:
     def mixture(self) -> tuple[ndarray, Params]:
         """The first series' next value: weights, and the distribution of each part."""
         particles = self.particles
-        A, parts = next_step(self.hmm, self.step + 1, particles.draws, self.exogenous, self.starts)
+        A, parts = next_step(
+            self.hmm, Start(self.step + 1, particles.draws, particles.filtered, self.exogenous), self.starts
+        )
         weights = np.einsum("d,di,dij->dj", particles.weights, particles.filtered, A)
         kept = weights > _NEGLIGIBLE
         return weights[kept], {name: x[kept] for name, x in self.hmm.emission.marginal(parts, 0).items()}
 
     def simulate(self, size: int, steps: int, rng: np.random.Generator) -> Paths:
-        return continue_paths(
-            self.hmm, self.step + 1, *self._draw(size, rng), self.exogenous, steps, rng, self.starts
-        )
+        return continue_paths(self.hmm, [self.start(size, rng)], steps, rng, self.starts)[0]
+
+    def start(self, size: int, rng: np.random.Generator) -> Start:
+        return Start(self.step + 1, *self._draw(size, rng), self.exogenous)
 
     def label(self, paths: Paths, rng: np.random.Generator) -> ndarray:
         """The regime that this model's filter would name at each (path, step) of another model's `paths`."""

@@ -9,7 +9,7 @@ from numpy import ndarray
 from regimecast.errors import InputError
 from regimecast.inference import Run
 from regimecast.model import Params
-from regimecast.model.simulation import next_step
+from regimecast.model.simulation import Start, next_step
 
 _POINTS, _HALVINGS, _CELLS = 201, 12, 400_000
 _FURTHEST_MOVE = 3.7  # its sinh is 20 sds
@@ -21,8 +21,9 @@ class NextValue:
     def __init__(self, run: Run) -> None:
         self.hmm, self.data, ahead = run.hmm, run.hmm.view().observations, run.problem.ahead(1)
         draws, particles = run.posterior.reported_draws, run.posterior.reported
-        A, parts = next_step(self.hmm, len(self.hmm), draws, ahead.terms, ahead.starts)
-        self.priors = np.einsum("di,dij->dj", particles.filtered[_positions(draws, particles.draws)], A)
+        chances = particles.filtered[_positions(draws, particles.draws)]
+        A, parts = next_step(self.hmm, Start(len(self.hmm), draws, chances, ahead.terms), ahead.starts)
+        self.priors = np.einsum("di,dij->dj", chances, A)
         self.parts, self.scale = self.hmm.emission.marginal(parts, 0), ahead.scales[0, 0]
         self.date, self.latest = (
             self.data.cadence.label(ahead.dates[0]),

@@ -1,7 +1,9 @@
 """Paths drawn from a model: futures, and replicates of the past."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy import ndarray
@@ -9,7 +11,7 @@ from numpy import ndarray
 from regimecast import markov
 from regimecast.model.emissions.base import choose
 from regimecast.model.hmm import Hmm
-from regimecast.model.params import Params, take
+from regimecast.model.params import Params, stack, take
 from regimecast.model.regressors import design_builder, running_totals
 
 _RECENT = 5000  # steps, which hold the latest value of every series
@@ -36,32 +38,44 @@ class Paths:
         return self.hmm.spec.margin.log_density(np, own, {"y": values[..., None]})[..., 0]
 
 
-class _Stepper:
+class Start(NamedTuple):
     """A model just after its first `seen` steps, with a path for each draw."""
 
-    def __init__(
-        self,
-        hmm: Hmm,
-        seen: int,
-        draws: Params,
-        exogenous: Mapping[str, ndarray],
-        starts: ndarray | None,
-        steps: int,
-    ) -> None:
-        self.hmm, self.draws, self.exogenous, self.starts = hmm, draws, exogenous, starts
-        self.paths, self.design, self.step = np.arange(len(draws["A"])), design_builder(hmm.spec), 0
+    seen: int
+    draws: Params
+    chances: ndarray  # (draw, state)
+    exogenous: Mapping[str, ndarray]  # by step ahead
+
+
+class _Stepper:
+    """The paths of one start after another, which step together."""
+
+    def __init__(self, hmm: Hmm, origins: Sequence[Start], starts: ndarray | None, steps: int) -> None:
+        sizes = [len(each.chances) for each in origins]
+        self.hmm, self.draws, self.starts = hmm, _joined([each.draws for each in origins]), starts
+        self.origin_of_path = np.arange(len(sizes)).repeat(sizes)
+        self.exogenous = stack([dict(each.exogenous) for each in origins])
+        self.paths, self.design, self.step = np.arange(sum(sizes)), design_builder(hmm.spec), 0
         self.history = np.empty((len(hmm.past) + steps, 3, len(self.paths)))
         self.past = self.history[: len(hmm.past)]
-        self.past[:] = hmm.past[..., seen, None]
-        self.emitting, self.data = hmm.dynamics.for_emission(np, hmm.emitting(draws, seen)), self._terms()
-        known = hmm[:seen] if seen else hmm
-        recent = known.observations[: max(seen, 1)][-_RECENT:]
-        self.state = hmm.emission.carried_state(self.emitting, known.data, self.data, recent)
+        self.past[:] = hmm.past[..., [each.seen for each in origins]].repeat(sizes, axis=-1)
+        self.data, self.has_terms = self._terms(), bool(hmm.spec.regressions)
+        emitting = [hmm.dynamics.for_emission(np, hmm.emitting(each.draws, each.seen)) for each in origins]
+        states = []
+        for n, (origin, own) in enumerate(zip(origins, emitting, strict=True)):
+            known = {name: x[..., : origin.seen or None] for name, x in hmm.data.items()}
+            recent = hmm.observations[max(0, origin.seen - _RECENT) : max(origin.seen, 1)]
+            states.append(
+                hmm.emission.carried_state(own, known, take(self.data, self.origin_of_path == n), recent)
+            )
+        self.emitting, self.state = _joined(emitting), _joined(states)
         self.own = {name: self.emitting[name] for name in hmm.emission.parameters}
         self.rows = hmm.dynamics.row_of_state
 
     def _terms(self) -> Params:
-        terms = self.design(self.past, {label: x[self.step] for label, x in self.exogenous.items()})
+        terms = self.design(
+            self.past, {label: x[:, self.step][self.origin_of_path] for label, x in self.exogenous.items()}
+        )
         return {target: matrix.T[:, :, None] for target, matrix in terms.items()}
 
     def matrix(self) -> ndarray:
@@ -82,7 +96,7 @@ class _Stepper:
     def advance(self, values: ndarray) -> None:
         self.state = self.hmm.emission.next_state(self.emitting, self.state, values, self.data)
         self.step += 1
-        if self.hmm.spec.regressions:
+        if self.has_terms:
             first, width = values.reshape(1, len(values), -1)[..., 0], len(self.past)
             self.history[self.step + width - 1] = running_totals(
                 self.past[-1], first, self.hmm.spec.is_level
@@ -91,21 +105,21 @@ class _Stepper:
             self.data = self._terms()
 
 
+def _joined(parts: list[Params]) -> Params:
+    return (
+        {name: np.concatenate([each[name] for each in parts]) for name in parts[0]} if parts[1:] else parts[0]
+    )
+
+
 def continue_paths(
-    hmm: Hmm,
-    seen: int,
-    draws: Params,
-    chances: ndarray,
-    exogenous: Mapping[str, ndarray],
-    steps: int,
-    rng: np.random.Generator,
-    starts: ndarray | None = None,
-) -> Paths:
-    """A path for each draw, on from the first `seen` steps and its `chances` of each state after them.
+    hmm: Hmm, origins: Sequence[Start], steps: int, rng: np.random.Generator, starts: ndarray | None = None
+) -> list[Paths]:
+    """On from each of `origins`. Together they take half the time that they would take in turn.
 
     `starts` marks the steps that begin a new sequence.
     """
-    size, stepper = len(chances), _Stepper(hmm, seen, draws, exogenous, starts, steps)
+    chances = np.concatenate([each.chances for each in origins])
+    size, stepper = len(chances), _Stepper(hmm, origins, starts, steps)
     by_series, states = (
         np.empty((size, hmm.observations.values.shape[1], steps)),
         np.empty((size, steps + 1), int),
@@ -120,18 +134,22 @@ def continue_paths(
         if t + 1 < steps:
             stepper.advance(values)
     regimes = hmm.dynamics.regime_of_state[states]
-    return Paths(hmm, by_series, regimes[:, 1:], regimes[:, 0], conditionals)
+    edges = np.cumsum([0, *(len(each.chances) for each in origins)])
+    return [
+        Paths(
+            hmm, by_series[own], regimes[own, 1:], regimes[own, 0], [take(each, own) for each in conditionals]
+        )
+        for own in (slice(*ends) for ends in pairwise(edges))
+    ]
 
 
-def next_step(
-    hmm: Hmm, seen: int, draws: Params, exogenous: Mapping[str, ndarray], starts: ndarray | None = None
-) -> tuple[ndarray, Params]:
-    """The matrices into the step after the first `seen`, and its distribution by (draw, state)."""
-    stepper = _Stepper(hmm, seen, draws, exogenous, starts, 1)
+def next_step(hmm: Hmm, origin: Start, starts: ndarray | None = None) -> tuple[ndarray, Params]:
+    """The matrices into the step after `origin`, and its distribution by (draw, state)."""
+    stepper = _Stepper(hmm, [origin], starts, 1)
     each = [stepper.conditional(np.full_like(stepper.paths, state)) for state in range(hmm.dynamics.states)]
     parts = {name: np.stack([x[name] for x in each], axis=1) for name in each[0]}
     if "rounding" in hmm.data:
-        parts["sigma"] = np.sqrt(parts["sigma"] ** 2 + hmm.data["rounding"][seen - 1])
+        parts["sigma"] = np.sqrt(parts["sigma"] ** 2 + hmm.data["rounding"][origin.seen - 1])
     return stepper.matrix(), parts
 
 

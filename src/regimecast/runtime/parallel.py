@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
+from itertools import islice, takewhile
 
 from threadpoolctl import threadpool_limits
 
@@ -74,3 +75,23 @@ def each[In, Out](
             yield result
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def ahead[Item](items: Iterator[Item], count: int) -> Iterator[Item]:
+    """The same items, each `count` of which are made in another thread while those before are used."""
+    if thread_count() == 1:
+        yield from items
+        return
+    is_wanted = True
+
+    def some() -> list[Item]:
+        return list(islice(takewhile(lambda _: is_wanted, items), count))
+
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            coming = pool.submit(some)
+            while ready := coming.result():
+                coming = pool.submit(some)
+                yield from ready
+        finally:
+            is_wanted = False

@@ -174,7 +174,7 @@ def test_failed_diagnostics_set_the_status(first_day, run, capsys):
     variants.failed(first_day).save(run, report=False)
     VIX[:-1].to_csv("vix.csv")
     status, printed, told = command(capsys, "watch", "vix.csv", "--out", "out")
-    assert f"unreliable: vix.csv: {chains.stats['diverging'].size} of the draws diverged" in told
+    assert f"unreliable: vix.csv: {chains.stats['lp'].size} of the draws diverged" in told
     assert (status, "unreliable" in printed, (run / "report.html").exists()) == (3, True, True)
 
 

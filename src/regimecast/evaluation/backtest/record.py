@@ -4,10 +4,11 @@ import hashlib
 import io
 import time
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from itertools import batched
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +22,9 @@ from regimecast.forecast import risk
 from regimecast.forecast.forecaster import ignores_the_level
 from regimecast.forecast.origin import Origin
 from regimecast.inference.question import CONFIDENCES
+from regimecast.model.simulation import continue_paths
 from regimecast.progress import Progress
+from regimecast.runtime import parallel
 from regimecast.runtime.files import write_file
 
 type Record = dict[str, ndarray]  # by step of the regime model
@@ -29,6 +32,7 @@ type Record = dict[str, ndarray]  # by step of the regime model
 REGIMES, FORECASTER, ONE_REGIME = "regimes", "regimecast", "one regime"
 LABEL_RULES = ("regimecast", "powers of A", "long-run shares")
 _SECONDS_BETWEEN_CHECKPOINTS, _RISK_DRAWS, _RISK_POINTS = 5, 100, 201
+_DAYS_TOGETHER, _DAYS_AHEAD = 8, 128  # that are simulated at once, and that the walks may lead by
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,15 +46,18 @@ class Recorder:
         record, size = self._resume() or self._blank(), len(self.walks[REGIMES].hmm)
         done, saved_at = int(record["done"]), time.monotonic()
         progress("Walking forward", done - self.first, size - self.first)
-        for step, days in enumerate(
-            zip(*(self._days(name, record) for name in self.walks), strict=True), start=done
-        ):
-            self._write(record, step, dict(zip(self.walks, days, strict=True)))
-            record["done"] = np.array(step + 1)
+        days = (
+            dict(zip(self.walks, x, strict=True))
+            for x in zip(*(self._days(name, record) for name in self.walks), strict=True)
+        )
+        # Refits run mostly without the GIL, and scoring mostly with it, so the two overlap well.
+        for together in batched(parallel.ahead(days, _DAYS_AHEAD) if self.targets else days, _DAYS_TOGETHER):
+            self._write(record, together)
+            record["done"] = np.array(together[-1][REGIMES].step + 1)
             if self.checkpoint and time.monotonic() - saved_at > _SECONDS_BETWEEN_CHECKPOINTS:
                 self._save(self.checkpoint, record)
                 saved_at = time.monotonic()
-            progress("Walking forward", step + 1 - self.first, size - self.first)
+            progress("Walking forward", int(record["done"]) - self.first, size - self.first)
         return record
 
     @property
@@ -70,7 +77,8 @@ class Recorder:
         refit = walk.refit(max([self.first - 1, *np.flatnonzero(refits[:done])]) - offset)
         refits[refit.step + offset] = _code(refit)
         for day in walk.days(refit):
-            refits[day.refit.step + offset] = _code(day.refit)
+            if day.refit.step == day.step:
+                refits[day.step + offset] = _code(day.refit)
             if day.step + offset >= done:
                 yield day
 
@@ -112,41 +120,50 @@ class Recorder:
         ):
             record, seen = self._blank(), int(saved["seen"])
             if saved["fingerprint"] == self._fingerprint(seen):
-                done = max(
-                    min(int(saved["done"]), seen - HORIZONS[-1]), self.first
+                scored = max(
+                    min(int(saved["done"]), seen - HORIZONS[-1]) - self.first, 0
                 )  # later outcomes may be new
+                done = self.first + scored - scored % _DAYS_TOGETHER
                 for name in record.keys() - {"done"}:
                     record[name][:done] = saved[name][:done]
                 return record | {"done": np.array(done)}
         return None
 
-    def _write(self, record: Record, step: int, days: dict[str, Day]) -> None:
-        record["probabilities"][step] = days[REGIMES].posterior.probabilities(self.walks[REGIMES].hmm)
-        forecaster = self._scored[FORECASTER]
-        if not ignores_the_level(self.walks[forecaster].hmm.spec):
-            record["one step"][step] = self._one_step(forecaster, days[forecaster])
+    def _write(self, record: Record, together: Sequence[dict[str, Day]]) -> None:
+        forecaster, steps = self._scored[FORECASTER], [days[REGIMES].step for days in together]
+        for step, days in zip(steps, together, strict=True):
+            record["probabilities"][step] = days[REGIMES].posterior.probabilities(self.walks[REGIMES].hmm)
+            if not ignores_the_level(self.walks[forecaster].hmm.spec):
+                record["one step"][step] = self._one_step(forecaster, days[forecaster])
         if self.targets is None:
             return
-        seed = self.walks[REGIMES].seed_at(step - 1)
+        seed = self.walks[REGIMES].seed_at(steps[0] - 1)
         for name, model in reversed(self._scored.items()):
-            rng = np.random.default_rng(seed)  # shared luck cancels out of the difference
-            future = self._origin(model, days[model]).simulate(PATHS, HORIZONS[-1], rng)
-            scores = self.targets.score(step, future.values, partial(future.log_density, HORIZONS - 1))
-            is_known = name == FORECASTER and not future.hmm.spec.is_joint
-            exact = record["one step"][step] if is_known else self._one_step(model, days[model], alone=True)
-            scores[0, [MEASURES.index("log_score"), MEASURES.index("pit")]] = exact
-            record[f"{name} scores"][step] = scores
+            rng, hmm = (
+                np.random.default_rng(seed),
+                self.walks[model].hmm,
+            )  # shared luck cancels out of the difference
+            starts = [self._origin(model, days[model]).start(PATHS, rng) for days in together]
+            futures = continue_paths(hmm, starts, HORIZONS[-1], rng)
+            for step, days, future in zip(steps, together, futures, strict=True):
+                scores = self.targets.score(step, future.values, partial(future.log_density, HORIZONS - 1))
+                is_known = name == FORECASTER and not hmm.spec.is_joint
+                exact = (
+                    record["one step"][step] if is_known else self._one_step(model, days[model], alone=True)
+                )
+                scores[0, [MEASURES.index("log_score"), MEASURES.index("pit")]] = exact
+                record[f"{name} scores"][step] = scores
+        for step, days, future in zip(steps, together, futures, strict=True):
+            if "risk" in record:
+                record["risk"][step] = self._risk(step, self._origin(forecaster, days[forecaster]))
+            origin = self._origin(REGIMES, days[REGIMES])
+            labels = future.regimes if forecaster == REGIMES else origin.label(future, rng)
+            self._write_odds(record, step, origin, labels[:, HORIZONS - 1])
 
-        if "risk" in record:
-            eve, scale = (
-                self._origin(forecaster, days[forecaster]),
-                self.walks[REGIMES].hmm.observations.scales[step, 0],
-            )
-            thinned = eve.thinned(_RISK_DRAWS, np.random.default_rng(seed))
-            record["risk"][step] = risk.exact(thinned, CONFIDENCES, scale, _RISK_POINTS)
-        origin = self._origin(REGIMES, days[REGIMES])
-        labels = future.regimes if forecaster == REGIMES else origin.label(future, rng)
-        self._write_odds(record, step, origin, labels[:, HORIZONS - 1])
+    def _risk(self, step: int, eve: Origin) -> ndarray:
+        walk = self.walks[REGIMES]
+        thinned = eve.thinned(_RISK_DRAWS, np.random.default_rng(walk.seed_at(step - 1)))
+        return risk.exact(thinned, CONFIDENCES, walk.hmm.observations.scales[step, 0], _RISK_POINTS)
 
     def _write_odds(self, record: Record, step: int, origin: Origin, labels: ndarray) -> None:
         hmm, spec, weights = origin.hmm, origin.hmm.spec, origin.particles.weights

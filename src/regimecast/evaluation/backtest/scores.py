@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy import ndarray
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.special import logsumexp
 
 from regimecast.model import Hmm
 from regimecast.model.regressors import CALENDAR_TERMS
@@ -36,7 +35,7 @@ class Targets:
         # Given its path so far, the last step has a known density. Their mean needs no smoothing.
         needed = outcome - (simulated - values[..., HORIZONS - 1])
         with np.errstate(all="ignore"):
-            log_score = logsumexp(log_density(needed), axis=-2) - np.log(PATHS)
+            log_score = np.logaddexp.reduce(log_density(needed), axis=-2) - np.log(PATHS)
         ranks = (2 * np.arange(PATHS) + 1 - PATHS)[:, None] / (PATHS * (PATHS - 1))
         crps = np.abs(simulated - outcome).mean(axis=-2) - (ranks * np.sort(simulated, axis=-2)).sum(axis=-2)
         pit = ((simulated < outcome).sum(axis=-2) + 0.5) / (PATHS + 1)

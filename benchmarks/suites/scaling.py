@@ -24,7 +24,9 @@ def rows(bench: Bench) -> Iterator[Row]:
         for name, planted in series.PLANTED.items():
             found = summary["posterior"][name]
             agree(f"{name} against its planted value", found["mean"], planted, 5 * np.array(found["sd"]))
-        yield Row(f"{steps:,} observations", seconds, shorter, times_as_long=12)
+        yield Row(f"{steps:,} observations", seconds, shorter, times_as_long=11)
+        if steps == 1_000_000:
+            yield Row("The same, in seconds", seconds, at_most=120)
         yield Row("Its peak memory", finished.peak_gb, unit="GB", at_most=3)
         shorter = {"a tenth as many": seconds}
 

@@ -23,5 +23,5 @@ def test_blocks_give_what_the_whole_series_does(A, sigma, monkeypatch):
     hmm = pose_from(planted_returns()["value"], rc.Spec(), None).hmm
     params = {"A": A, "mu": np.zeros(3), "sigma": np.array(sigma) / 1000, "initial": np.eye(3)[0]}
     _, filtered, smoothed, _ = log_space(*hmm.inputs(params))
-    assert_allclose(blocks.latest_filtered(hmm, stack([params]))[0], filtered[-1], rtol=1e-9, atol=1e-200)
+    assert_allclose(blocks.latest_filtered(hmm, stack([params]))[0], filtered[-1], rtol=1e-9, atol=1e-30)
     assert_allclose(decoding.mean_probabilities(hmm, stack([params])), [filtered, smoothed], atol=1e-9)

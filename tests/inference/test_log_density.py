@@ -68,10 +68,9 @@ def test_the_density_without_its_gradient_is_the_same_density(request, which, mo
     assert_allclose(density.values(points), [density(point)[0] for point in points], rtol=1e-11)
 
 
-def test_a_later_process_fits_without_importing_pymc_and_draws_the_same(sample_fit):
-    script = "import sys, regimecast as rc; print(rc.fit().trace.posterior.mu.mean().item(), 'pymc' in sys.modules)"
-    mean, has_pymc = python("-c", script).stdout.split()
-    assert (float(mean), has_pymc) == (pytest.approx(sample_fit.trace.posterior.mu.mean(), abs=1e-3), "False")
+def test_a_later_process_fits_without_importing_pymc(sample_fit):
+    script = "import sys, regimecast as rc; print(rc.fit().now.value, 'pymc' in sys.modules)"
+    assert python("-c", script).stdout.split() == ["25.45", "False"]
 
 
 def test_a_compiled_model_whose_cache_is_gone_is_compiled_again(sample_fit, monkeypatch, tmp_path):

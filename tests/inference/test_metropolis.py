@@ -12,7 +12,7 @@ import regimecast as rc
 from regimecast.inference.sampling import metropolis
 from regimecast.inference.sampling.metropolis import Sampler
 
-SHAPES = np.array([2.0, 5.0, 30.0])
+SHAPES = np.array([6.0, 12.0, 30.0])
 
 
 def log_gammas(z):

@@ -44,7 +44,8 @@ class _Pairs(NamedTuple):
 
     @property
     def efficiency(self) -> float:
-        return float(1 / np.sum(softmax(self.log_weights) ** 2) / self.log_weights.size)
+        share = 1 / np.sum(softmax(self.log_weights) ** 2) / self.log_weights.size
+        return float(share) if np.isfinite(self.logps).any() else 0.0
 
     @property
     def log_totals(self) -> ndarray:

@@ -22,6 +22,7 @@ type Density = Callable[[ndarray], ndarray]  # the log-density of each row
 _DEGREES_OF_FREEDOM = 15.0
 _ROUNDS, _PAIRS_A_ROUND, _PAIRS_A_DIMENSION = 3, 256, 8
 _HOPELESS, _GOOD = 0.08, 0.8  # efficiencies at which adapting stops
+_EVEN = 5.0  # the largest weight, over the mean
 _BURN_IN = 16  # pairs
 _MOST_STUCK = 0.06  # the chance that a chain is still on the same pair when it is next recorded
 
@@ -101,11 +102,12 @@ class Sampler:
         )
         totals = pairs.log_totals
         efficiency, k = pairs.efficiency, pareto.smooth(totals)[1]
-        if not (efficiency >= MIN_EFFICIENCY and k <= MAX_PROPOSAL_K):
+        weights = softmax(totals) * len(totals)
+        # Among weights that are nearly even, any small excess makes k large, and it means nothing.
+        if not (efficiency >= MIN_EFFICIENCY and (k <= MAX_PROPOSAL_K or weights.max() < _EVEN)):
             return None
         chains = [_chain(pairs, own, stride, self.rng) for own in np.arange(len(totals)).reshape(CHAINS, -1)]
         states, accepted = (np.array(each)[:, :draws] for each in zip(*chains, strict=True))
-        weights = softmax(totals) * len(totals)
         return Sampled(
             pairs.points.reshape(-1, size)[states],
             {"lp": pairs.logps.ravel()[states], "accepted": accepted},

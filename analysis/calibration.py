@@ -1,22 +1,18 @@
-"""Simulation-based calibration of the whole default pipeline, search for modes, mixture and retries included.
+"""Simulation-based calibration of the whole default pipeline, with its search, mixture and retries."""
 
-python analysis/calibration.py [SERIES] [changes | levels]
-
-Each series is drawn from the prior. If the fits are right, the planted values rank uniformly among
-the draws. No fit is left out, however it fared.
-"""
-
-import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from typing import Annotated, Literal
 
 import numpy as np
 import pandas as pd
 from scipy import stats
+from typer import Argument, Option
 
 import regimecast as rc
+from regimecast.cli import run_script
 
-STEPS, THINNED, LEVEL = 400, 99, 0.01
+THINNED, LEVEL = 99, 0.01
 # The shipped defaults for a series of mean 0 and sd 1. They are given, so that none is scaled to the data.
 SPECS = {
     "changes": rc.Spec(
@@ -38,7 +34,7 @@ SPECS = {
 }
 
 
-def trial(kind, seed):
+def trial(kind, steps, seed):
     rng, priors = np.random.default_rng(seed), SPECS[kind].priors
     A = np.array([rng.dirichlet(row) for row in np.where(np.eye(3), priors.A.stay, priors.A.switch)])
     mu, sigma = (
@@ -47,7 +43,7 @@ def trial(kind, seed):
     )
     order = np.argsort(mu if kind == "levels" else sigma)
     A, mu, sigma = A[np.ix_(order, order)], mu[order], sigma[order]
-    series = rc.simulate(A, mu, sigma, STEPS, seed=rng.integers(2**32))["value"]
+    series = rc.simulate(A, mu, sigma, steps, seed=rng.integers(2**32))["value"]
 
     fit = rc.fit(series, SPECS[kind], seed)
     draws = np.hstack(
@@ -60,7 +56,12 @@ def trial(kind, seed):
     lower, upper = np.quantile(draws, [0.05, 0.95], axis=0)
     ranks = (draws[np.linspace(0, len(draws) - 1, THINNED).astype(int)] < truth).sum(axis=0)
     return pd.DataFrame(
-        {"rank": ranks, "covered": (lower <= truth) & (truth <= upper), "ok": fit.diagnostics.ok},
+        {
+            "rank": ranks,
+            "covered": (lower <= truth) & (truth <= upper),
+            "ok": fit.diagnostics.ok,
+            "sampler": fit.diagnostics.sampler,
+        },
         fit.em.table.index,
     )
 
@@ -74,12 +75,21 @@ def worst_tail(ranks):
     )
 
 
-def main(count, kind):
+def main(
+    count: Annotated[int, Argument(min=1)] = 100,
+    kind: Annotated[Literal["changes", "levels"], Argument()] = "changes",
+    steps: Annotated[int, Option(min=100)] = 400,
+):
+    """Draws COUNT series of that KIND from the prior, and fits each.
+
+    If the fits are right, the planted values rank uniformly among the draws. No fit is left out, however
+    it fared. Longer series are more often sampled by independence Metropolis.
+    """
     if count < 10:
-        trials = list(map(trial, [kind] * count, range(count)))
+        trials = list(map(trial, [kind] * count, [steps] * count, range(count)))
     else:
         with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
-            trials = list(pool.map(trial, [kind] * count, range(count)))
+            trials = list(pool.map(trial, [kind] * count, [steps] * count, range(count)))
     results = pd.concat(trials).groupby("parameter", sort=False)
     table = pd.DataFrame(
         {
@@ -94,9 +104,11 @@ def main(count, kind):
     failed = sum(not each["ok"].iloc[0] for each in trials)
     print(table.round(4))
     print(f"{count} series; {failed} fits failed their diagnostics and were kept.")
+    samplers = [each["sampler"].iloc[0] for each in trials]
+    print(f"{samplers.count('metropolis')} ran by independence Metropolis, and the rest by NUTS.")
     print(f"Inside the simultaneous band: {table['inside_band'].sum()} of {len(table)} parameters.")
     print(f"Pooled coverage of 90% intervals: {table['coverage'].mean():.1%}")
 
 
 if __name__ == "__main__":
-    main(int([*sys.argv[1:], 100][0]), [*sys.argv[2:], "changes"][0])
+    run_script(main)

@@ -1,18 +1,14 @@
-"""Do `compare` and `regimes="auto"` find the number of regimes that was planted?
+"""Do `compare` and `regimes="auto"` find the number of regimes that was planted?"""
 
-python analysis/choosing_regimes.py [compare | auto] [SEEDS] [PLANTED...]
-
-Means lie three sds apart, a visit lasts 20 steps, and there are 1,000 steps. `compare` scores the last 300,
-and its candidates run from one regime to one more than was planted.
-"""
-
-import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from typing import Annotated, Literal
 
 import numpy as np
+from typer import Argument
 
 import regimecast as rc
+from regimecast.cli import run_script
 
 
 def choice(method, planted, seed):
@@ -24,9 +20,16 @@ def choice(method, planted, seed):
     return int(result.table["regimes"][result.choice])
 
 
-if __name__ == "__main__":
-    method, *numbers = sys.argv[1:] or ["auto"]
-    seeds, *counts = [int(word) for word in numbers] or [10]
+def main(
+    method: Annotated[Literal["auto", "compare"], Argument()] = "auto",
+    seeds: Annotated[int, Argument(min=1)] = 10,
+    counts: Annotated[list[int] | None, Argument(min=1, max=5)] = None,
+):
+    """Plants each count of regimes, on that many SEEDS, and lets METHOD choose.
+
+    Means lie three sds apart, a visit lasts 20 steps, and there are 1,000 steps. `compare` scores the
+    last 300, and its candidates run from one regime to one more than was planted.
+    """
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         for planted in counts or (1, 2, 3, 4):
             chosen = list(
@@ -35,3 +38,7 @@ if __name__ == "__main__":
             print(
                 f"Planted {planted}: chosen {chosen}, right on {chosen.count(planted)} of {seeds}", flush=True
             )
+
+
+if __name__ == "__main__":
+    run_script(main)

@@ -1,14 +1,12 @@
-"""Keep a run current on fresh data: fit once, then reweight, and refit only when that is needed.
+"""Keep a run current on fresh data: fit once, then reweight, and refit only when that is needed."""
 
-python analysis/daily_refit.py cboe:VIX [RUN]
-
-With no source, it replays the last months of the sample as if they were arriving.
-"""
-
-import sys
 from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
 
 import regimecast as rc
+from regimecast.cli import run_script
 
 
 def take_in(fit, series):
@@ -25,13 +23,23 @@ def take_in(fit, series):
     return updated
 
 
-if len(sys.argv) > 1:
-    source, run = sys.argv[1], Path(sys.argv[2] if len(sys.argv) > 2 else "reports/daily")
-    fit = take_in(rc.load(run), source) if run.exists() else rc.fit(source)
-    print("Report:", fit.save(run) / "report.html")
-else:
-    series = rc.read("sample:vix")
-    fit = rc.fit(series[:"2018-08"])
-    for end in ("2018-09-07", "2018-09-07", "2019-01"):
-        fit = take_in(fit, series[:end])
-    print(fit.summary["sample"])
+def main(
+    source: Annotated[str | None, Argument()] = None, run: Annotated[Path, Argument()] = Path("reports/daily")
+):
+    """Fits SOURCE into the folder RUN, or updates the run that is there.
+
+    With no source, it replays the last months of the sample as if they were arriving.
+    """
+    if source:
+        fit = take_in(rc.load(run), source) if run.exists() else rc.fit(source)
+        print(fit, "Report:", fit.save(run) / "report.html")
+    else:
+        series = rc.read("sample:vix")
+        fit = rc.fit(series[:"2018-08"])
+        for end in ("2018-09-07", "2018-09-07", "2019-01"):
+            fit = take_in(fit, series[:end])
+        print(fit.summary["sample"])
+
+
+if __name__ == "__main__":
+    run_script(main)

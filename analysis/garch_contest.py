@@ -1,26 +1,26 @@
-"""The default forecaster of changes against GJR-GARCH with skewed t, one step ahead and point-in-time.
+"""The default forecaster of changes against GJR-GARCH with skewed t, one step ahead and point-in-time."""
 
-    python analysis/garch_contest.py [FROM [FILE...]]
-
-Prices are scored from that date: of a wide file, every other column. The default is `arch`'s S&P 500.
-The peer is refitted yearly. A full backtest gives the same log scores, and takes far longer.
-"""
-
-import sys
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 from arch import arch_model
 from arch.data import sp500
+from typer import Argument
 
 import regimecast as rc
 from regimecast.api.inputs import read_all, settler
+from regimecast.cli import run_script
 from regimecast.evaluation.walk_forward import WalkForward
 from regimecast.forecast.forecaster import forecaster_spec
 from regimecast.progress import silent
 
 
 def ours(prices: pd.Series, start: pd.Timestamp) -> pd.DataFrame:
+    if prices.index[-1] < start:
+        raise rc.InputError(f"{prices.name} ends before {start.date()}, so there is nothing to score")
     spec = rc.Spec(transform="log-return")
     pose = settler(read_all(spec, prices), start, None, 1, silent)
     hmm = pose(forecaster_spec(pose(spec).before(start)).replace(sampler={"starts": 2})).hmm
@@ -53,9 +53,17 @@ def prices_in(file: str) -> dict[str, pd.Series]:
     return {name: rc.read(file, column=name) for name in table.columns[::2][:10]}
 
 
-if __name__ == "__main__":
-    start = pd.Timestamp(sys.argv[1] if len(sys.argv) > 1 else "2018-11-01")
-    series = {name: x for file in sys.argv[2:] for name, x in prices_in(file).items()}
+def main(
+    start: Annotated[datetime, Argument()] = "2018-11-01",
+    files: Annotated[list[Path] | None, Argument(exists=True, dir_okay=False)] = None,
+):
+    """Scores the prices in FILES from the date START: of a wide file, every other column.
+
+    The default is `arch`'s S&P 500. The peer is refitted yearly. A full backtest gives the same log
+    scores, and takes far longer.
+    """
+    start = pd.Timestamp(start)
+    series = {name: x for file in files or () for name, x in prices_in(str(file)).items()}
     leads, pits = [], []
     for name, prices in (series or {"S&P 500": sp500.load()["Adj Close"]["2014":]}).items():
         own = ours(prices, start)
@@ -65,3 +73,7 @@ if __name__ == "__main__":
         print(f"{name}: lead {leads[-1]:+.4f} over {len(own):,} days, {tail:.2%} in the 1% tail", flush=True)
     tail = (pd.concat(pits) < 0.01).mean()
     print(f"Median lead {np.median(leads):+.4f}. Pooled, the 1% tail is breached on {tail:.2%} of days.")
+
+
+if __name__ == "__main__":
+    run_script(main)

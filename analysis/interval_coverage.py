@@ -1,20 +1,16 @@
-"""Do the 90% intervals of each regime's typical level cover the truth?
+"""Do the 90% intervals of each regime's typical level cover the truth?"""
 
-python analysis/interval_coverage.py [SERIES]
-
-The series have 5,000 steps. Some come from the model itself. The others are an AR(1) of 0.98 in logs, like a
-volatility index, whose truth is the levels that EM finds on a million steps of it.
-"""
-
-import sys
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
+from typer import Argument
 
 import regimecast as rc
+from regimecast.cli import run_script
 
 STEPS, PERSISTENCE, SPEC = 5000, 0.98, rc.Spec(transform="log")
 A = np.array([[0.98, 0.018, 0.002], [0.015, 0.97, 0.015], [0.002, 0.018, 0.98]])
@@ -50,9 +46,18 @@ def trial(case, truth, seed):
     return row
 
 
-if __name__ == "__main__":
-    count, truths = int([*sys.argv[1:], 100][0]), {"AR(1)": long_run_means(), "the model": MU}
+def main(count: Annotated[int, Argument(min=1)] = 100):
+    """Fits COUNT series of each of two kinds, with 5,000 steps.
+
+    Some come from the model itself. The others are an AR(1) of 0.98 in logs, like a volatility index,
+    whose truth is the levels that EM finds on a million steps of it.
+    """
+    truths = {"AR(1)": long_run_means(), "the model": MU}
     jobs = [(case, truth, seed) for case, truth in truths.items() for seed in range(count)]
     with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
         rows = pd.DataFrame((pool.map if count > 2 else map)(trial, *zip(*jobs, strict=True)))
     print(rows.groupby("case").mean().round(3).to_string())
+
+
+if __name__ == "__main__":
+    run_script(main)

@@ -1,18 +1,14 @@
-"""Are the weights of the posterior's modes right? Sets them against a long run of parallel tempering.
+"""Are the weights of the posterior's modes right? Sets them against a long run of parallel tempering."""
 
-python analysis/mode_weights.py [SOURCE] [--start DATE] [--end DATE] [--sweeps 150000]
-
-The tempered sampler shares no code with the fit: it has its own forward pass and random-walk moves. Each of
-its draws is sorted, and given to the mode whose own draws it is most like.
-"""
-
-import argparse
+from typing import Annotated
 
 import numba
 import numpy as np
 from scipy import stats
+from typer import Argument, Option
 
 import regimecast as rc
+from regimecast.cli import run_script
 
 POWERS = 0.62 ** np.arange(8)  # of the likelihood
 THINNING = 20
@@ -78,14 +74,19 @@ def coordinates(mu, sigma, A, rng):
     return np.hstack([mu, np.log(sigma), log_odds.reshape(-1, 9)])
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("source", nargs="?", default="sample:vix")
-    parser.add_argument("--start")
-    parser.add_argument("--end")
-    parser.add_argument("--sweeps", type=int, default=150_000)
-    options, rng = parser.parse_args(), np.random.default_rng(0)
-    fit = rc.fit(rc.read(options.source)[options.start : options.end], rc.Spec(uncertainty="posterior"))
+def main(
+    source: Annotated[str, Argument()] = "sample:vix",
+    start: str | None = None,
+    end: str | None = None,
+    sweeps: Annotated[int, Option(min=1000)] = 150_000,
+):
+    """Sets the weights of the modes of SOURCE against a long run of parallel tempering.
+
+    The tempered sampler shares no code with the fit: it has its own forward pass and random-walk moves.
+    Each of its draws is sorted, and given to the mode whose own draws it is most like.
+    """
+    rng = np.random.default_rng(0)
+    fit = rc.fit(source, start=start, end=end, uncertainty="posterior")
     chains, priors = fit.trace["chains"], fit.spec.priors
     sampled = [np.concatenate(chains[name].to_numpy()) for name in ("mu", "sigma", "A")]
     by_mode = np.split(coordinates(*sampled, rng), len(fit.modes))
@@ -96,7 +97,7 @@ def main():
         fit.trace["observed_data"]["y"].to_numpy(),
     )
     steps = np.linalg.cholesky(np.cov(by_mode[0].T))
-    tempered = temper(by_mode[0][0], steps, y, constants, concentration, options.sweeps)
+    tempered = temper(by_mode[0][0], steps, y, constants, concentration, sweeps)
     draws = [unpack(x) for x in tempered[len(tempered) // 10 :]]
     orders = [np.argsort(mu if fit.spec.order_by == "mu" else sigma) for mu, sigma, _ in draws]
     ordered = [(mu[k], sigma[k], A[np.ix_(k, k)]) for (mu, sigma, A), k in zip(draws, orders, strict=True)]
@@ -117,4 +118,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    run_script(main)

@@ -1,22 +1,19 @@
-"""Do the defaults work on ordinary stocks and funds? Fits random windows of 1, 3 and 10 years.
+"""Do the defaults work on ordinary stocks and funds? Fits random windows of 1, 3 and 10 years."""
 
-python analysis/panel_study.py PRICES.csv... [--windows 210] [--spec FILE] [--out rows.csv]
-
-Each file has a column of dates and a column of daily prices for each asset. The log score is that of the
-year after the window, one step ahead, with the draws held as they were fitted, for fits of log returns.
-"""
-
-import argparse
 import time
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from multiprocessing import get_context
+from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 import pandas as pd
 from scipy import special, stats
+from typer import Argument, Option
 
 import regimecast as rc
+from regimecast.cli import run_script
 
 YEAR, SPANS, SCORED_DRAWS = 252, (1, 3, 10), 200
 
@@ -61,23 +58,27 @@ def trial(spec, window):
     }
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("files", nargs="+")
-    parser.add_argument("--windows", type=int, default=210)
-    parser.add_argument("--seed", type=int, default=0, help="of the choice of windows")
-    parser.add_argument("--spec", help="a model in TOML, in place of the defaults")
-    parser.add_argument("--out", help="a CSV file for each window's row")
-    parser.add_argument("--workers", type=int)
-    options = parser.parse_args()
-    tables = [pd.read_csv(file, index_col=0, parse_dates=True) for file in options.files]
-    chosen = windows(
-        [table[name].dropna() for table in tables for name in table], options.windows, options.seed
-    )
-    with ProcessPoolExecutor(options.workers, get_context("spawn")) as pool:
-        rows = pd.DataFrame((map if options.workers == 1 else pool.map)(partial(trial, options.spec), chosen))
-    if options.out:
-        rows.to_csv(options.out, index=False)
+def main(
+    files: Annotated[list[Path], Argument(exists=True, dir_okay=False)],
+    count: Annotated[int, Option("--windows", min=1)] = 210,
+    seed: Annotated[int, Option(help="Of the choice of windows.")] = 0,
+    spec: Annotated[Path | None, Option(help="A model in TOML, in place of the defaults.")] = None,
+    out: Annotated[Path | None, Option(help="A CSV file for each window's row.")] = None,
+    workers: Annotated[int | None, Option(min=1)] = None,
+):
+    """Each of the FILES has a column of dates, and a column of daily prices for each asset.
+
+    The log score is that of the year after the window, one step ahead, with the draws held as they were
+    fitted, for fits of log returns.
+    """
+    tables = [pd.read_csv(file, index_col=0, parse_dates=True) for file in files]
+    assets = [table[name].dropna() for table in tables for name in table.select_dtypes("number")]
+    if not (chosen := list(windows(assets, count, seed))):
+        raise rc.InputError("no column holds the two years of daily prices that the shortest window needs")
+    with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
+        rows = pd.DataFrame((map if workers == 1 else pool.map)(partial(trial, spec), chosen))
+    if out:
+        rows.to_csv(out, index=False)
     means = ["passed", "retried", "brief_regime", "log_score", "seconds"]
     print(rows.pivot_table(means, "years", margins=True)[means].round(4))
     for row in rows[~rows["passed"]].itertuples():
@@ -86,4 +87,4 @@ def main():
 
 
 if __name__ == "__main__":
-    main()
+    run_script(main)

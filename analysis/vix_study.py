@@ -1,26 +1,31 @@
-"""Which regime is the VIX in, and what have its regimes been like?
+"""Which regime is a series in, and what have its regimes been like?"""
 
-python analysis/vix_study.py [SOURCE]
-"""
+from pathlib import Path
+from typing import Annotated
 
-import sys
+from typer import Argument
 
 import regimecast as rc
+from regimecast.cli import run_script
+from regimecast.cli.summary import print_summary
 
-fit = rc.fit(sys.argv[1] if len(sys.argv) > 1 else "sample:vix")
-print(fit, end="\n\n")
 
-print("Regimes: index points, steps a visit lasts, and long-run share")
-means = fit.regimes.xs("mean", axis="columns", level=1)
-print(means[["typical", "usual_low", "usual_high", "duration", "share"]].round(2), end="\n\n")
+def main(source: Annotated[str, Argument()] = "sample:vix", out: Path = Path("reports/vix-study")):
+    """Fits SOURCE, describes its regimes and their longest spells, and writes a report."""
+    fit = rc.fit(source)
+    print_summary(fit.summary)
 
-print("Where one gives way to the next")
-print(fit.boundaries.round(1).to_string(index=False), end="\n\n")
+    top = fit.spec.regime_names[-1]
+    print(f"\nThe longest spells of {fit.spec.regime_labels[top]} in {fit.series.name}, dated with hindsight")
+    longest = fit.episodes[fit.episodes["regime"] == top].nlargest(5, "steps")
+    print(
+        longest[["start", "end", "steps", "lowest", "highest"]].to_string(index=False)
+        if len(longest)
+        else "None"
+    )
+    print("\nThe chance of each regime a step later", fit.transitions.round(3), sep="\n")
+    print("Report:", fit.save(out) / "report.html")
 
-print("The longest high episodes (Viterbi, with hindsight)")
-longest = fit.episodes.query("regime == 'high'").nlargest(5, "steps")
-print(longest[["start", "end", "steps", "highest"]].to_string(index=False), end="\n\n")
 
-print(fit.diagnostics.verdict)
-print(fit.summary["sample"] or "")
-print("Report:", fit.save("reports/vix-study") / "report.html")
+if __name__ == "__main__":
+    run_script(main)

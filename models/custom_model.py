@@ -1,4 +1,4 @@
-"""A model of your own on regimecast's likelihood: two regimes of VIX with Laplace noise.
+"""A model of your own on regimecast's distribution: two regimes of VIX with Laplace noise.
 
 python models/custom_model.py
 """
@@ -16,8 +16,7 @@ with pm.Model():
     ordered = pm.distributions.transforms.ordered
     mu = pm.Normal("mu", y.mean(), 1, shape=2, transform=ordered, initval=np.quantile(y, [0.3, 0.9]))
     spread = pm.InverseGamma("spread", 2, 0.1, shape=2)
-    log_emission = pm.logp(pm.Laplace.dist(mu, spread), y[:, None])  # (time, regime)
-    pm.Potential("y", rc.marginal_logp([0.5, 0.5], A, log_emission))
+    rc.HiddenMarkov("y", A, pm.Laplace.dist(mu, spread), observed=y)
     # Your own model gets no search for optima, so check that R-hat is near 1.
     trace = pm.sample(500, chains=4, random_seed=1, progressbar=False)
 

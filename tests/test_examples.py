@@ -1,7 +1,9 @@
 """The scripts in analysis/ and the models in models/, run as a user runs them."""
 
+import ast
 import doctest
 import inspect
+import json
 import re
 import runpy
 import shlex
@@ -9,6 +11,7 @@ import sys
 from contextlib import nullcontext
 
 import numpy as np
+import pymc as pm
 import pytest
 import typer
 from support import ROOT, planted_returns
@@ -21,7 +24,8 @@ from regimecast.progress import silent
 from regimecast.wording import slug
 
 SAYS = {
-    "analysis/vix_study.py": ["high (over 99%) at 2019-01-03", "This is a sample", "2018-10-10"],
+    "analysis/vix_study.py": ["regime high (over 99%)", "This is a sample", "2018-10-10"],
+    "analysis/vix_study.py prices.csv": ["spells of high volatility in prices", "Volatility a year"],
     "analysis/bayes_against_em.py": ["EM 869.17", "the posterior allows"],
     "analysis/recovery.py": ["Viterbi labels 9", "The model fits"],
     "analysis/daily_refit.py": ["4 new observations, reweighted", "nothing new", "at 2019-01-03"],
@@ -41,15 +45,43 @@ SAYS = {
 }
 
 
+def run_script(line, capsys, monkeypatch):
+    monkeypatch.setattr(sys, "argv", line.split())
+    try:
+        runpy.run_path(str(ROOT / sys.argv[0]), run_name="__main__")
+    except SystemExit as stop:
+        return stop.code, *capsys.readouterr()
+    return 0, *capsys.readouterr()
+
+
 @pytest.mark.parametrize("script", SAYS)
 @pytest.mark.slow
 def test_script(script, capsys, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     (100 * np.exp(planted_returns()["value"].cumsum())).rename("ACME").to_csv("prices.csv")
-    monkeypatch.setattr(sys, "argv", script.split())
-    runpy.run_path(str(ROOT / sys.argv[0]), run_name="__main__")
-    printed = capsys.readouterr().out
-    assert [phrase for phrase in SAYS[script] if phrase not in printed] == [], printed
+    status, printed, _ = run_script(script, capsys, monkeypatch)
+    assert (status, [phrase for phrase in SAYS[script] if phrase not in printed]) == (0, []), printed
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in ROOT.glob("analysis/*.py")))
+def test_a_script_gives_help_and_plain_errors(name, capsys, monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    status, printed, _ = run_script(f"analysis/{name} --help", capsys, monkeypatch)
+    assert (status, "Usage" in printed) == (0, True)
+    status, _, told = run_script(f"analysis/{name} absent.csv", capsys, monkeypatch)
+    assert (status, "absent.csv" in told or "give two sources" in told) == (2, True), told
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.slow
+def test_the_tutorial_runs(monkeypatch, tmp_path):
+    monkeypatch.chdir(tmp_path)
+    cells, names = json.loads((ROOT / "docs/tutorial.ipynb").read_text())["cells"], {}
+    for cell in (cell for cell in cells if cell["cell_type"] == "code"):
+        *statements, last = ast.parse("".join(cell["source"])).body
+        exec(compile(ast.Module(statements, []), "cell", "exec"), names)
+        shown = eval(ast.unparse(last), names)  # as a notebook shows a cell's last expression
+        assert shown._repr_html_() if hasattr(shown, "_repr_html_") else shown is not None
 
 
 def test_every_script_is_run():
@@ -115,7 +147,7 @@ def public_names():
     named = [getattr(module, name) for module in (rc, rc.markov) for name in module.__all__]
     members = [member for cls in rc.Fit.__mro__[:2] for name, member in vars(cls).items() if name[0] != "_"]
     members = [getattr(member, "fget", None) or getattr(member, "func", member) for member in members]
-    members += [rc.Spec.from_toml, rc.Spec.replace, rc.Spec.with_regimes]
+    members += [rc.Spec.from_toml, rc.Spec.to_toml, rc.Spec.replace, rc.Spec.with_regimes]
     return [each for each in named + members if callable(each) and each is not silent]
 
 
@@ -135,7 +167,14 @@ def test_a_public_name_documents_its_parameters_and_gives_an_example(public):
 def test_the_examples_in_docstrings_run(sample_fit, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "models").symlink_to(ROOT / "models")
-    given = {"rc": rc, "Spec": rc.Spec, "fit": sample_fit, "spec": rc.Spec(), "A": [[0.7, 0.3], [0.3, 0.7]]}
+    given = {
+        "rc": rc,
+        "pm": pm,
+        "Spec": rc.Spec,
+        "fit": sample_fit,
+        "spec": rc.Spec(),
+        "A": [[0.7, 0.3], [0.3, 0.7]],
+    }
     for public in public_names():
         with pytest.raises(public) if public is rc.InputError else nullcontext():
             exec("\n".join(examples_of(public)), given | {"log_emission": [[0.0, -1.0], [-2.0, 0.0]]})

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from regimecast.api.study import study
     from regimecast.api.watchlist.watching import watch
     from regimecast.data import read
+    from regimecast.model.graph.distribution import HiddenMarkov
     from regimecast.model.graph.likelihood import marginal_logp
     from regimecast.model.planting import simulate
     from regimecast.model.spec import Spec
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 # RegimeModel needs scikit-learn, so `import *` leaves it out.
 __all__ = [
     "Fit",
+    "HiddenMarkov",
     "InputError",
     "Spec",
     "backtest",
@@ -39,6 +41,7 @@ __all__ = [
 # Imported on first use: the numerical stack takes seconds to load, and most commands need only part of it.
 _HOMES = {
     "Fit": "api.fit",
+    "HiddenMarkov": "model.graph.distribution",
     "RegimeModel": "api.estimator",
     "study": "api.study",
     "Spec": "model.spec",

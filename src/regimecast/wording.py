@@ -1,8 +1,39 @@
 """Numbers and names as people read them, in the terminal and on pages alike. Light to import."""
 
+import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import date
+from typing import NamedTuple
+
+
+class Unit(NamedTuple):
+    """What a desk quotes a series' moves in, and how many of those make one of the model's."""
+
+    name: str = "units"  # or "%", of which the model takes logs, or "bp"
+    factor: float = 1.0
+
+    @property
+    def suffix(self) -> str:
+        return {"%": "%", "bp": " bp"}.get(self.name, "")
+
+    def of_move(self, modelled: float) -> float:
+        """A log return becomes a simple one, as on a statement."""
+        return self.factor * (math.expm1(min(modelled, 700)) if self.name == "%" else modelled)
+
+    def column(
+        self, values: Iterable[float], digits: int = 3, are_moves: bool = True
+    ) -> Callable[[float], str]:
+        """One format for all of `values`, whose largest gets those `digits`. A volatility is not a move."""
+        shown = self.of_move if are_moves else self.factor.__mul__
+        largest = (
+            max((abs(shown(float(x))) for x in values if x is not None and math.isfinite(x)), default=0) or 1
+        )
+        size = math.floor(math.log10(largest))
+        form = f"z,.{max(0, digits - 1 - size)}f" if -6 < size < 12 else f".{digits - 1}e"
+        return lambda x: (
+            f"{shown(float(x)):{form}}{self.suffix}" if x is not None and math.isfinite(x) else "n/a"
+        )
 
 
 def chance(probability: float) -> str:

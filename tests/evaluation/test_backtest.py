@@ -62,7 +62,7 @@ def test_an_interrupted_backtest_resumes_a_day_later_and_survives_a_cut_checkpoi
     walked = []
 
     def interrupt(stage, done, total):
-        if stage == "Walking forward" and done == 50 and not walked:
+        if stage == "Walking forward" and done == 48 and not walked:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
@@ -70,7 +70,7 @@ def test_an_interrupted_backtest_resumes_a_day_later_and_survives_a_cut_checkpoi
     resumed = rc.backtest(
         SAMPLE, "2018-09-01", forecast=False, resume_in=tmp_path, progress=lambda *at: walked.append(at[1])
     )
-    assert walked[0] == 50
+    assert walked[0] == 48
     (checkpoint,) = tmp_path.iterdir()
     checkpoint.write_bytes(checkpoint.read_bytes()[:5000])
     assert_same_up_to(

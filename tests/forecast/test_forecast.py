@@ -9,7 +9,6 @@ from support import command, planted_prices, planted_returns
 import regimecast as rc
 from regimecast import data, markov
 from regimecast.evaluation.backtest.breaches import coverage
-from regimecast.forecast import risk
 from regimecast.forecast.surprises import DRIFT_THRESHOLD, drift_evidence
 
 
@@ -80,7 +79,7 @@ def test_no_figure_depends_on_the_horizon_and_errors_are_honest(priced):
 )
 def test_a_yields_risk_is_in_basis_points(name, factor, unit):
     yields = data.load((factor * (4 + planted_returns()["value"].cumsum())).rename(name))
-    assert risk.unit_of(yields, data.TRANSFORMS["difference"]) == unit
+    assert data.unit_of(yields, data.TRANSFORMS["difference"]) == unit
 
 
 def test_the_coverage_tests_against_worked_values():

@@ -19,20 +19,29 @@ def browser():
 def visit(browser, tmp_path):
     """Opens a page, and fails the test on any console error, dialog or request."""
     troubles, file = [], tmp_path / "report.html"
-    context = browser.new_context(timezone_id="America/New_York", offline=True)
+    contexts = []
 
-    def open_page(html, width=1200):
+    def open_page(html, width=1200, touch=False):
         file.write_text(html, encoding="utf-8")
-        page = context.new_page()
+        contexts.append(
+            browser.new_context(
+                timezone_id="America/New_York", offline=True, has_touch=touch, is_mobile=touch
+            )
+        )
+        page = contexts[-1].new_page()
         page.set_viewport_size({"width": width, "height": 900})
         page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
         page.on("pageerror", troubles.append)
         page.on("dialog", lambda dialog: (troubles.append(dialog.message), dialog.dismiss()))
-        page.on("request", lambda request: request.url != file.as_uri() and troubles.append(request.url))
+        page.on(
+            "request",
+            lambda request: not request.url.startswith(tmp_path.as_uri()) and troubles.append(request.url),
+        )
         page.goto(file.as_uri())
         page.wait_for_selector("body[data-ready]", timeout=60_000)
         return page
 
     yield open_page
-    context.close()
+    for context in contexts:
+        context.close()
     assert troubles == []

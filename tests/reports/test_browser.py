@@ -96,7 +96,7 @@ def test_one_control_switches_the_kind_of_probability(visit, sample_fit):
         page.get_by_role("button", name="as CSV").click()
     table = pd.read_csv(download.value.path(), index_col="date")
     assert table["value"].tolist() == sample_fit.series.tolist()
-    assert table["point_in_time_high"].count() == len(known)
+    assert download.value.path().read_bytes() == sample_fit.files(report=False)["regimes.csv"]
 
 
 def test_markup_in_names_stays_text(visit, sample_fit):

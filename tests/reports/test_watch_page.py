@@ -55,3 +55,35 @@ def test_the_page_sorts_links_and_shows_names_as_text(visit, width):
     with page.expect_download() as download:
         page.get_by_role("button", name="Download").click()
     assert Path(download.value.path()).read_text(encoding="utf-8") == WATCHLIST.to_csv()
+
+
+def test_stale_rows_are_marked_and_come_first_and_the_sort_survives_back(visit, tmp_path):
+    fresh = replace(VIX, ok=True, run="run")
+    old = replace(fresh, source="old.csv", stale=True, age_days=2504, switched=True, steps=3)
+    (tmp_path / "run").mkdir()
+    (tmp_path / "run/report.html").write_text("<p>A report")
+    page = visit(
+        watchlist_page(Watchlist((replace(fresh, source="a.csv", regime="low", steps=1), fresh, old))),
+        390,
+        touch=True,
+    )
+
+    def order():
+        return page.locator("td a").all_inner_texts()
+
+    assert order() == ["old.csv", "cboe:VIX", "a.csv"]
+    assert [
+        page.locator(".stat", has_text=name).locator("b").inner_text()
+        for name in ("High", "Switched", "Stale")
+    ] == ["1", "0", "1"]
+    assert (
+        "Stale" in (first := page.locator("tbody tr").first.inner_text())
+        and "Sound" not in first
+        and "Yes" not in first
+    )
+    page.get_by_role("button", name="In it for").tap()
+    page.get_by_role("link", name="a.csv").tap()
+    page.wait_for_url("**/run/report.html")
+    page.go_back()
+    page.wait_for_selector("body[data-ready]")
+    assert order() == ["a.csv", "old.csv", "cboe:VIX"]

@@ -1,15 +1,19 @@
 """`backtest`, and its result."""
 
 from collections.abc import Mapping
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
-from regimecast.api.inputs import Place, first_date, gathered, settler
+from regimecast import notebook
+from regimecast.api.inputs import Place, as_path, first_date, gathered, settler
 from regimecast.data import Bound
+from regimecast.errors import InputError
 from regimecast.evaluation.backtest import running
 from regimecast.fitting import require_seed
+from regimecast.inference.question import whole
 from regimecast.model import Spec
-from regimecast.progress import Progress, silent
+from regimecast.progress import Progress, require_progress, silent
 from regimecast.store.csv import to_csv
 from regimecast.store.folder import BACKTEST, Folder, to_json
 from regimecast.store.replacing import replace_study
@@ -29,9 +33,21 @@ class Backtest(running.Backtest):
         from regimecast.reports import backtest_page
 
         files = {BACKTEST.summary: to_json(self.summary), BACKTEST.store: to_csv(self.table)}
-        path = replace_study(Folder(Path(out), BACKTEST), files, backtest_page(self) if report else None)
+        path = replace_study(
+            Folder(as_path(out, "out"), BACKTEST), files, backtest_page(self) if report else None
+        )
         (path / CHECKPOINT).unlink(missing_ok=True)
         return path
+
+    def _repr_html_(self) -> str:
+        said = [
+            f"Hindsight changes the label on {self.hindsight.disagreement:.1%} of steps.",
+            self.summary["standing"],
+        ]
+        tables = {"The latest rows": self.table.tail()} | (
+            {"Scores": self.scores.values} if self.scores else {}
+        )
+        return notebook.card(f"{self.problem.title}: backtest", said, tables)
 
     def __repr__(self) -> str:
         return f"<Backtest of {self.problem.title}: {len(self.table):,} point-in-time rows>"
@@ -59,10 +75,15 @@ def backtest(
     >>> known = rc.backtest("sample:vix", "2018-12-01", forecast=False).probabilities
     """
     require_seed(seed)
+    require_progress(progress)
+    if not isinstance(above, Real | None):
+        raise InputError(f"above must be a number, not {above!r}")
     checked, readings = gathered(series, spec, keys)
     first = first_date(readings, start)
     checkpoint = None if resume_in is None else Path(resume_in, CHECKPOINT)
-    plan = running.Plan(int(seed), window, forecast, above)
+    plan = running.Plan(
+        int(seed), window and whole(window, "window", 1, 2**31), bool(forecast), above and float(above)
+    )
     return Backtest(
         **vars(
             running.run(

@@ -5,13 +5,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from regimecast.api.inputs import Place, as_spec, first_date, gathered, settler, with_keys
+from regimecast import notebook
+from regimecast.api.inputs import Place, as_path, as_spec, first_date, gathered, settler, with_keys
 from regimecast.data import Bound
 from regimecast.errors import InputError
 from regimecast.evaluation import comparison
 from regimecast.fitting import require_seed
+from regimecast.inference.question import whole
+from regimecast.limits import MAX_REGIMES
 from regimecast.model import Spec
-from regimecast.progress import Progress, silent
+from regimecast.progress import Progress, require_progress, silent
 from regimecast.store.csv import to_csv
 from regimecast.store.folder import CHOSEN_SPEC, COMPARISON, Folder, to_json
 from regimecast.store.replacing import replace_study
@@ -32,11 +35,17 @@ class Comparison(comparison.Comparison):
     def save(self, out: Place, report: bool = True) -> Path:
         """Write the folder `out`, with or without its `report`, as in `comparison.save("runs/models")`."""
         from regimecast.reports import comparison_page
-        from regimecast.reports.spec_files import as_toml
 
         files = {COMPARISON.summary: to_json(self.summary), COMPARISON.store: to_csv(self.scores)}
-        files[CHOSEN_SPEC] = as_toml(self.spec, is_public=False).encode()
-        return replace_study(Folder(Path(out), COMPARISON), files, comparison_page(self) if report else None)
+        files[CHOSEN_SPEC] = self.spec.to_toml().encode()
+        return replace_study(
+            Folder(as_path(out, "out"), COMPARISON), files, comparison_page(self) if report else None
+        )
+
+    def _repr_html_(self) -> str:
+        why = "It is the simplest model within one standard error of the best. A higher score is better."
+        shown = self.table[["score", "gap", "standard_error", "parameters", "unconverged_fits"]]
+        return notebook.card(f"The choice: {self.choice}", [why, *self.notes], {"Ranking": shown})
 
     def __repr__(self) -> str:
         return f"<Comparison that chooses {self.choice}\n{self.table.iloc[:, :3]}>"
@@ -60,9 +69,11 @@ def compare(
     >>> best = rc.compare("sample:vix", regimes=[2, 3], start="2018-09-01").choice
     """
     require_seed(seed)
+    require_progress(progress)
     named = {name: with_keys(spec, keys) for name, spec in by_name(specs).items()}
     if regimes is not None:
-        named = _with_counts(named, [regimes] if isinstance(regimes, int) else list(regimes))
+        counts = regimes if isinstance(regimes, Iterable) and not isinstance(regimes, str) else [regimes]
+        named = _with_counts(named, [whole(count, "regimes", 1, MAX_REGIMES) for count in counts])
     elif specs is None:
         named = _with_counts(named, USUAL_COUNTS)
     if not named:
@@ -83,7 +94,7 @@ def by_name(specs: Specs) -> dict[str, Spec]:
     if isinstance(specs, Mapping):
         return {name: as_spec(spec) for name, spec in specs.items()}
     named: dict[str, Spec] = {}
-    given = [specs] if specs is None or isinstance(specs, Spec | str | PathLike) else specs
+    given = [specs] if isinstance(specs, Spec | str) or not isinstance(specs, Iterable) else specs
     for n, spec in enumerate(given, start=1):
         name = Path(spec).stem if isinstance(spec, str | PathLike) else f"model {n}"
         named[f"{name} ({n})" if name in named else name] = as_spec(spec)

@@ -13,7 +13,8 @@ import pandas as pd
 import xarray as xr
 
 from regimecast import fitting
-from regimecast.api.inputs import Place, gathered, matching, pose_from
+from regimecast.api import arviz_groups
+from regimecast.api.inputs import Place, as_path, gathered, matching, pose_from
 from regimecast.api.rereading import next_readings, reread
 from regimecast.api.scenarios import Scenarios
 from regimecast.daily.updating import Changes, update
@@ -28,12 +29,13 @@ from regimecast.forecast.forecasts import Forecast, forecast, levels_of
 from regimecast.forecast.futures import simulate
 from regimecast.forecast.surprises import surprises
 from regimecast.inference import Question, Run
+from regimecast.inference.chains import CHAINS
 from regimecast.inference.question import whole
 from regimecast.inference.starts import interior
 from regimecast.limits import MAX_HORIZON, MAX_PATH_STEPS
 from regimecast.model import Spec
 from regimecast.model.covariates import checked_sources
-from regimecast.progress import Progress, silent
+from regimecast.progress import Progress, require_progress, silent
 from regimecast.results.applied import Applied, apply
 from regimecast.results.results import Results
 from regimecast.runtime.files import write_file
@@ -182,14 +184,16 @@ class Fit(Results):
         }
         return apply(run, readings, terms)
 
-    def drift(self, data: Any) -> pd.Series:
-        """The drift alarm's evidence on each step of `data`, with the parameters held as they are.
+    def drift(self, data: Any, **options: Any) -> pd.Series:
+        """The drift alarm's evidence on each step of `data`, read with `options`, under the frozen model.
 
         >>> evidence = fit.drift(1.5 * fit.series)
         """
         run = self.lead.run
         is_pool = self.sequences and isinstance(data, pd.DataFrame | Mapping)
-        hmm = run.problem.on(matching(run.problem, data[self.spec.series[0]] if is_pool else data)).hmm
+        hmm = run.problem.on(
+            matching(run.problem, data[self.spec.series[0]] if is_pool else data, **options)
+        ).hmm
         return surprises(
             hmm.observations, pseudo_residuals(hmm, run.posterior.draws), "the fitted model"
         ).drift
@@ -203,8 +207,10 @@ class Fit(Results):
             return self
         if isinstance(backtest, str | PathLike):
             table, spec = read_history(Path(backtest))
-        else:
+        elif hasattr(backtest, "hindsight"):
             table, spec = backtest.lead.table, backtest.problem.spec
+        else:
+            raise InputError(f"backtest must be a backtest or its folder, not {type(backtest).__name__}")
         return replace(self, run=replace(self.run, point_in_time=matched(table, spec, self.run.problem)))
 
     def with_events(self, events: Place | pd.Series | Mapping[Any, str] | None) -> "Fit":
@@ -237,6 +243,24 @@ class Fit(Results):
         """The draws, for ArviZ and laid out as `fit.nc`, as in `fit.trace["posterior"]["mu"]`."""
         return schema.to_tree(self.run)
 
+    def to_arviz(self, draws: int | None = None, seed: int | None = None) -> xr.DataTree:
+        """The exact posterior, with prior, predictive, log-prior and log-likelihood groups, made with `seed`.
+
+        Each chain keeps that many `draws`: by default all, or as many as keep a group to 20 million numbers.
+        The log-likelihood of each step is given the steps before it.
+        >>> terms = fit.to_arviz(draws=100)["log_likelihood"]["y"]
+        """
+        (cells, kept), seed = (
+            (CHAINS * self.observations.values.size, self.run.posterior.chains.shape[1]),
+            self.run.seed if seed is None else seed,
+        )
+        fitting.require_seed(seed)
+        usual = min(kept, max(1, arviz_groups.USUAL_CELLS // cells))
+        count = whole(
+            usual if draws is None else draws, "draws", 1, min(kept, max(1, arviz_groups.MOST_CELLS // cells))
+        )
+        return arviz_groups.with_groups(self.run, count, int(seed))
+
     @property
     def summary(self) -> dict[str, Any]:
         """The contents of `summary.json`, as in `fit.summary["em"]["log_likelihood"]`."""
@@ -248,7 +272,7 @@ class Fit(Results):
 
     def report(self, path: Place) -> Path:
         """Write the HTML report to `path`, as in `fit.report("vix.html")`."""
-        write_file(Path(path), self._page())
+        write_file(as_path(path, "path"), self._page())
         return Path(path)
 
     def files(self, report: bool = True) -> dict[str, bytes]:
@@ -258,26 +282,26 @@ class Fit(Results):
             RUN.store: netcdf.to_bytes(self.run),
             "regimes.csv": to_csv(self.table),
         }
-        return files | ({REPORT: self._page()} if report else {})
+        return files | ({REPORT: self._page(files["regimes.csv"])} if report else {})
 
     def save(self, run: Place, report: bool = True) -> Path:
         """Write the folder `run`, with or without its `report`. A run there that would be lost is kept in it.
 
         >>> folder = fit.save("runs/vix")
         """
-        return replace_run(Folder(Path(run)), self.files(report), self.run)
+        return replace_run(Folder(as_path(run, "run")), self.files(report), self.run)
 
-    def _page(self) -> bytes:
+    def _page(self, table: bytes | None = None) -> bytes:
         from regimecast.reports import fit_page
 
         self.progress("Writing the report", 0, None)
-        return fit_page(self).encode()
+        return fit_page(self, table).encode()
 
     def __repr__(self) -> str:
         now, data = self.now, self.observations
         return (
             f"<Fit of {self.run.problem.title}{' (a sample)' if data.is_sample else ''}: "
-            f"{now.regime} ({chance(now.probabilities[now.regime])}) at {now.date}, "
+            f"{self.spec.regime_labels[now.regime]} ({chance(now.probabilities[now.regime])}) at {now.date}, "
             f"diagnostics {'passed' if self.diagnostics.ok else 'FAILED'}>"
         )
 
@@ -301,6 +325,7 @@ def fit(
     """
     began = time.perf_counter()
     fitting.require_seed(seed)
+    require_progress(progress)
     checked, readings = gathered(series, spec, keys)
     run = fitting.fit(
         pose_from(readings, checked, covariates, int(seed), progress),
@@ -315,18 +340,22 @@ def load(run: Place, progress: Progress = silent) -> Fit:
 
     >>> again = rc.load(fit.save("runs/vix"))
     """
-    path = Path(run)
+    path = as_path(run, "run")
     return Fit(netcdf.read(path if path.is_file() else Folder(path).file(RUN.store)), progress)
 
 
 def build_model(
-    series: Any = "sample:vix", spec: Spec | Place | None = None, covariates: Mapping[str, Any] | None = None
+    series: Any = "sample:vix",
+    spec: Spec | Place | None = None,
+    covariates: Mapping[str, Any] | None = None,
+    **keys: Any,
 ) -> "pymc.Model":
-    """The PyMC model that `fit` samples for `series`, `spec` and `covariates`, started at its best mode.
+    """The PyMC model of `fit` for `series`, `spec`, `covariates` and `keys`, started at its best mode.
 
     >>> model = rc.build_model("sample:vix")  # for plain pm.sample
     """
-    hmm = pose_from(series, spec, covariates).hmm
+    checked, readings = gathered(series, spec, keys)
+    hmm = pose_from(readings, checked, covariates).hmm
     with PYTENSOR_LOCK:
         from regimecast.inference.sampling import mode_search
         from regimecast.model.graph import pymc_model

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 from regimecast import data
 from regimecast.data.parsing.closes import SeveralColumns
 from regimecast.data.series.window import is_within
-from regimecast.errors import InputError
+from regimecast.errors import InputError, with_flags
 from regimecast.evaluation.ordering import with_ordering
 from regimecast.evaluation.regime_count import choose_count
 from regimecast.limits import MAX_JOINT_SERIES, MAX_SEQUENCES
@@ -22,7 +23,7 @@ from regimecast.progress import Progress, silent
 type Place = str | PathLike[str]
 type Readings = tuple[data.Reading, ...]
 
-_READING_KEYS = (*vars(data.ReadOptions()), "columns", "tickers")
+READING_KEYS = (*vars(data.ReadOptions()), "columns", "tickers")
 
 
 def as_spec(spec: Spec | Place | None) -> Spec:
@@ -31,6 +32,12 @@ def as_spec(spec: Spec | Place | None) -> Spec:
     if not isinstance(spec, str | PathLike):
         raise InputError(f"spec must be a Spec or the path of a TOML file, not {type(spec).__name__}")
     return Spec.from_toml(spec)
+
+
+def as_path(place: Place, name: str) -> Path:
+    if not isinstance(place, str | PathLike):
+        raise InputError(f"{name} must be a path, not {type(place).__name__}")
+    return Path(place)
 
 
 def read_for(spec: Spec, source: Any, options: data.ReadOptions | None = None) -> data.Reading:
@@ -44,13 +51,11 @@ def read_for(spec: Spec, source: Any, options: data.ReadOptions | None = None) -
 def gathered(series: Any, spec: Spec | Place | None, keys: Mapping[str, Any]) -> tuple[Spec, Readings]:
     """Keywords are reading options, or else keys of the spec, which is checked before any long read."""
     checked = with_keys(spec, keys)
-    return checked, read_all(
-        checked, series, **{name: x for name, x in keys.items() if name in _READING_KEYS}
-    )
+    return checked, read_all(checked, series, **{name: x for name, x in keys.items() if name in READING_KEYS})
 
 
 def with_keys(spec: Spec | Place | None, keys: Mapping[str, Any]) -> Spec:
-    own = {name: value for name, value in keys.items() if name not in _READING_KEYS}
+    own = {name: value for name, value in keys.items() if name not in READING_KEYS}
     return as_spec(spec).replace(**own) if own else as_spec(spec)
 
 
@@ -104,7 +109,7 @@ def read_all(spec: Spec, given: Any, columns: Any = None, tickers: Any = None, *
         except InputError as error:
             if not isinstance(given, Mapping):
                 raise
-            raise InputError(f"{list(given)[n]}: {error}") from None
+            raise InputError(f"{list(given)[n]}: {with_flags(error)}") from None
     return _named(readings, list(map(str, given)) if isinstance(given, Mapping) else None)
 
 
@@ -152,7 +157,7 @@ def settler(
             settled = pose_from(earlier, spec, own, seed, progress)
         except InputError as error:
             raise InputError(
-                f"before {data.cadence(readings[0].series.index).label(first)}, {error}"
+                f"before {data.cadence(readings[0].series.index).label(first)}, {with_flags(error)}"
             ) from None
         problem = settled.on(whole, hindsight_to=max(each.series.index[-1] for each in earlier))
         problem.require_covariates()

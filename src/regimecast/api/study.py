@@ -5,7 +5,8 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from regimecast.api.inputs import Place, read_all
+from regimecast import notebook
+from regimecast.api.inputs import Place, as_path, read_all
 from regimecast.data import SAMPLE_NOTICE
 from regimecast.errors import InputError
 from regimecast.evaluation.backtest.running import Backtest
@@ -31,7 +32,17 @@ class Study(running.Study):
         from regimecast.reports import study_page
 
         files = {STUDY.summary: to_json(self.summary), STUDY.store: to_csv(self.returns.join(self.acted_on))}
-        return replace_study(Folder(Path(out), STUDY), files, study_page(self) if report else None)
+        return replace_study(Folder(as_path(out, "out"), STUDY), files, study_page(self) if report else None)
+
+    def _repr_html_(self) -> str:
+        figures = ["return", "volatility", "sharpe"]
+        tables = {
+            "After costs": self.performance[[*figures, "drawdown", "turnover"]],
+            "By regime": self.by_regime[["steps", *figures]],
+        }
+        return notebook.card(
+            f"A rule on the regimes of {self.signal.title}", [*self.verdicts, *self.notes], tables
+        )
 
     def __repr__(self) -> str:
         return f"<Study of {self.signal.title}'s regimes\n{self.performance.iloc[:, :5]}>"

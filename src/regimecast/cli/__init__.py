@@ -1,6 +1,8 @@
 """The command line: parse, call the API, print. Heavy imports wait until a command runs."""
 
 import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
@@ -18,7 +20,7 @@ from regimecast.cli.commands.update import update
 from regimecast.cli.commands.watch import watch
 from regimecast.cli.groups import with_groups
 from regimecast.cli.output import BAD_INPUT
-from regimecast.errors import InputError
+from regimecast.errors import InputError, with_flags
 from regimecast.runtime.process import collect_rarely
 from regimecast.wording import printable
 
@@ -47,8 +49,22 @@ def _options(
 
 def main(arguments: list[str] | None = None) -> None:
     collect_rarely()
-    try:
+    with _plain_errors():
         app(arguments, prog_name="regimecast")
+
+
+def run_script(function: Callable[..., None]) -> None:
+    """For `analysis/`: a function's parameters become arguments, and its docstring the help."""
+    script = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+    script.command()(function)
+    with _plain_errors(str):  # a script has few of the command's options, so keywords say more
+        script()
+
+
+@contextmanager
+def _plain_errors(message: Callable[[Exception], str] = with_flags) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
+        print(f"error: {printable(message(error))}", file=sys.stderr)
         sys.exit(BAD_INPUT)

@@ -1,16 +1,24 @@
 """A run's summary, as a few lines in the terminal."""
 
+from collections.abc import Callable
 from typing import Any
 
 from regimecast.cli.output import print_table, say
 from regimecast.store.verdict import forecast_failure
-from regimecast.wording import chance, in_brief, likeliest, some_of
+from regimecast.wording import Unit, chance, in_brief, likeliest, some_of
+
+_QUANTITIES = {
+    "typical": "typical level",
+    "annual_volatility": "volatility a year",
+    "volatility": "volatility a step",
+}
 
 
 def print_answer(summary: dict[str, Any]) -> None:
     now = summary["now"]
     value = now["symbol"] or f"{now['value']:.6g}"
-    title, series = summary["title"], summary["series"]
+    title, series, labels = summary["title"], summary["series"], summary["labels"]
+    clock = f" ({summary['clock']})" if summary["clock"] else ""
     if summary["pooled"] and series:
         title = series[0]["name"]
     elif series:
@@ -21,23 +29,26 @@ def print_answer(summary: dict[str, Any]) -> None:
             ]
         )
     differs = now.get("filtered_since", now["since"]) != now["since"]
-    hindsight = f" with hindsight; by the filter since {now['filtered_since']}" if differs else ""
+    hindsight = f" with hindsight; judged step by step, since {now['filtered_since']}" if differs else ""
     say(
-        f"{title} at {now['date']}: {value}, regime {now['regime']} "
+        f"{title} at {now['date']}{clock}: {value}, regime {labels[now['regime']]} "
         f"({chance(now['probabilities'][now['regime']])}), since {now['since']} ({now['lasted']}{hindsight})",
         "bold",
     )
     if now.get("decoded", now["regime"]) != now["regime"]:
-        say(f"The likeliest whole path ends in {now['decoded']}, so the call is close.", "yellow")
+        say(f"The likeliest whole path ends in {labels[now['decoded']]}, so the call is close.", "yellow")
     for each in series[1:] if summary["pooled"] else ():
         own, regime = each["now"], each["now"]["regime"]
         sure = chance(own["probabilities"][regime])
-        say(f"{each['name']} at {own['date']}: {own['value']:.6g}, regime {regime} ({sure})")
+        say(f"{each['name']} at {own['date']}: {own['value']:.6g}, regime {labels[regime]} ({sure})")
     if now["surprising"]:
         model = summary["surprises"]["model"]
         say(f"The latest value was a surprise: {model} gave one so extreme a chance of under 1%.", "yellow")
     if now["drift_alarm"]:
-        say("Drift alarm: recent data have stopped fitting the model.", "bold yellow")
+        say(
+            "Drift alarm: recent data have stopped fitting the model, so its odds may be too sure.",
+            "bold yellow",
+        )
 
 
 def print_summary(summary: dict[str, Any]) -> None:
@@ -60,25 +71,28 @@ def print_summary(summary: dict[str, Any]) -> None:
         say(sentence)
     for boundary in summary["boundaries"]:
         say(f"{boundary['below']} gives way to {boundary['above']} near {boundary['mean']:.4g}.")
-    em = summary["em"]
-    method = "EM" if em["method"] == "EM" else "Maximum likelihood"
-    ending = "converged" if em["converged"] else "NOT converged"
-    say(
-        f"{method}: log-likelihood {em['log_likelihood']:.2f}, {ending}; "
-        f"its path agrees on {em['viterbi_agreement']:.1%} of steps."
-    )
     print_verdict(summary)
 
 
 def print_verdict(summary: dict[str, Any]) -> None:
-    diagnostics = summary["diagnostics"]
+    """What bears on the answer comes first, and the detail of the computation last."""
+    diagnostics, em = summary["diagnostics"], summary["em"]
     say()
-    say(diagnostics["verdict"], "" if diagnostics["ok"] else "bold red")
+    say(
+        diagnostics["model_verdict" if diagnostics["ok"] else "verdict"],
+        "" if diagnostics["ok"] else "bold red",
+    )
     for note in diagnostics["notes"]:
         if note not in diagnostics["verdict"]:
             say(f"Note: {note}", "yellow")
     if diagnostics["ok"]:
         print_failure(summary)
+        method = "EM" if em["method"] == "EM" else "maximum likelihood"
+        say(
+            f"{diagnostics['sampler_verdict']} A cross-check by {method} (log-likelihood "
+            f"{em['log_likelihood']:.2f}) names the same regime on {em['viterbi_agreement']:.1%} of steps.",
+            "dim",
+        )
     print_sample_notice(summary)
 
 
@@ -98,48 +112,56 @@ def print_sample_notice(summary: dict[str, Any]) -> None:
         say(summary["sample"], "yellow")
 
 
-def value_form(summary: dict[str, Any]) -> str:
-    """Returns read best as percentages."""
-    return "z.2%" if summary["transform"] == "log-return" else ".4g"
-
-
 def _print_series(summary: dict[str, Any]) -> None:
     def cells(series: dict[str, Any]) -> list[str]:
-        is_level = series["transform"] in ("log", "level")
-        values = series["profile"]["typical" if is_level else "volatility"]["mean"]
+        profile = series["profile"]
+        quantity = "typical" if series["transform"] in ("log", "level") else "annual_volatility"
+        quantity = quantity if quantity in profile else "volatility"
+        means = profile[quantity]["mean"]
         return [
             series["name"],
-            "typical level" if is_level else "volatility",
-            *(format(x, value_form(series)) for x in values),
+            _QUANTITIES[quantity],
+            *map(Unit(**series["unit"]).column(means, are_moves=False), means),
         ]
 
-    print_table(["Series", "Its", *summary["regimes"]], map(cells, summary["series"]))
+    print_table(["Series", "Measure", *summary["regimes"]], map(cells, summary["series"]))
 
 
 def _print_regimes(summary: dict[str, Any]) -> None:
-    profile = summary["profile"]
-    form = value_form(summary)
+    profile, unit = summary["profile"], Unit(**summary["unit"])
 
-    def means(quantity: str) -> list[str]:
-        return [format(mean, form) for mean in profile[quantity]["mean"]]
-
-    def intervals(quantity: str, form: str) -> list[str]:
-        ends = zip(*(profile[quantity][key] for key in ("mean", "lower", "upper")), strict=True)
-        return [f"{mean:{form}} ({lower:{form}} to {upper:{form}})" for mean, lower, upper in ends]
+    def intervals(quantity: str, form: Callable[[float], str]) -> list[str]:
+        ends = zip(*(map(form, profile[quantity][key]) for key in ("mean", "lower", "upper")), strict=True)
+        return [mean if lower == upper else f"{mean} ({lower} to {upper})" for mean, lower, upper in ends]
 
     columns = {
-        "Regime": summary["regimes"],
-        "Now (filtered)": [chance(p) for p in summary["now"]["probabilities"].values()],
+        "Regime": list(summary["labels"].values()),
+        "Chance now": [chance(p) for p in summary["now"]["probabilities"].values()],
     }
     if symbols := summary["coords"].get("symbol"):
         columns["Likeliest symbols"] = [likeliest(symbols, row) for row in summary["symbol_chances"]]
     else:
-        columns[f"Typical {summary['series'][0]['name']}" if summary["series"] else "Typical"] = means(
-            "typical"
+        typical, lows, highs = (profile[name]["mean"] for name in ("typical", "usual_low", "usual_high"))
+        is_level = summary["transform"] in ("log", "level")
+        form, whose = (
+            unit.column(lows + highs, 3 + is_level),
+            f" of {summary['series'][0]['name']}" if summary["series"] else "",
         )
-        columns["Usual range"] = list(map("{} to {}".format, means("usual_low"), means("usual_high")))
+        if is_level:
+            columns[f"Typical level{whose}"] = list(map(form, typical))
+        elif quantity := next(
+            (name for name in ("annual_volatility", "volatility") if name in profile), None
+        ):
+            spread = unit.column(profile[quantity]["mean"], are_moves=False)
+            columns[_QUANTITIES[quantity].capitalize() + whose] = intervals(quantity, spread)
+        heading = "Usual range" if is_level else f"Usual move in a {summary['step']}"
+        columns[heading] = [f"{form(low)} to {form(high)}" for low, high in zip(lows, highs, strict=True)]
     if "duration" in profile:
-        columns[f"Lasts, {summary['step']}s"] = intervals("duration", ".0f")
-        columns["Long-run share"] = intervals("share", ".0%")
+        columns[f"Lasts, {summary['step']}s"] = intervals("duration", "{:,.0f}".format)
+        columns["Long-run share"] = intervals("share", "{:.0%}".format)
     print_table(list(columns), zip(*columns.values(), strict=True))
-    say(f"Intervals hold 90% of the {'bagged' if summary['uncertainty'] == 'bagged' else 'exact'} posterior.")
+    usual = "" if symbols else f"Nine {summary['step']}s in ten fall in a regime's usual range. "
+    widened = ", widened for how much the regimes depend on the years seen" * (
+        summary["uncertainty"] == "bagged"
+    )
+    say(f"{usual}Brackets hold 90% intervals{widened}.")

@@ -10,7 +10,7 @@ from regimecast import fitting
 from regimecast.daily.splicing import Splice, splice
 from regimecast.data import TRANSFORMS, Reading, Transform
 from regimecast.diagnostics.convergence import MAX_RIVAL_SHARE, MIN_ESS, has_failed
-from regimecast.errors import InputError
+from regimecast.errors import InputError, with_flags
 from regimecast.inference import Run
 from regimecast.inference.em import BaumWelch
 from regimecast.inference.posterior import Posterior, Tolerance
@@ -97,7 +97,7 @@ def _spliced(whose: str, held: Reading, fresh: Reading, transform: Transform, in
             else splice(held, fresh, transform, insist)
         )
     except InputError as error:
-        raise InputError(f"{whose}{error}") from None
+        raise InputError(f"{whose}{with_flags(error)}") from None
     return replace(joined, notes=tuple(whose + note for note in joined.notes))
 
 

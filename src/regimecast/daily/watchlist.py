@@ -11,13 +11,15 @@ import pandas as pd
 
 from regimecast.data import public_name
 from regimecast.diagnostics.verdict import REMEDY
-from regimecast.errors import InputError
+from regimecast.errors import InputError, with_flags
 from regimecast.store.csv import safe_csv
 from regimecast.store.folder import Folder
 from regimecast.store.verdict import standing
 from regimecast.wording import printable
 
 _DIRECTORIES = re.compile(r"""(?<![^\s'"(])(?:[A-Za-z]:|~|\.\.?)?(?:[/\\]+[^/\\\s'"]+)+[/\\]+""")
+
+STANDINGS = ("error", "unreliable", "check the data", "stale", "sound")
 
 type Action = Literal["fitted", "updated", "refitted", "unchanged", "failed"]
 
@@ -45,16 +47,46 @@ class Row:
     stale: bool | None = None
     warnings: tuple[str, ...] = ()
     ok: bool = False
+    label: str | None = None  # of the regime, such as "low volatility"
 
     @property
     def needs_attention(self) -> bool:
         return self.verdict == "sound" and not self.ok
+
+    @property
+    def standing(self) -> str:
+        """One of `STANDINGS`."""
+        return (
+            self.verdict
+            if self.verdict != "sound"
+            else "stale"
+            if self.stale
+            else "sound"
+            if self.ok
+            else "check the data"
+        )
+
+    @property
+    def is_news(self) -> bool:
+        """An old switch is not."""
+        return bool(self.switched and not (self.stale or self.error))
+
+    @property
+    def is_high(self) -> bool:
+        """In the top regime, on data that are current."""
+        return len(self.regimes) > 1 and self.regime == self.regimes[-1] and not (self.stale or self.error)
 
 
 @dataclass(frozen=True)
 class Watchlist:
     rows: tuple[Row, ...]
     written: str = field(default_factory=lambda: date.today().isoformat())
+
+    @property
+    def by_urgency(self) -> list[Row]:
+        return sorted(
+            self.rows, key=lambda row: (STANDINGS.index(row.standing), not row.is_news, not row.is_high)
+        )
 
     def count(self, verdict: str) -> int:
         return sum(row.verdict == verdict for row in self.rows)
@@ -101,12 +133,15 @@ def row_of(
         run=folder.path.name,
         regimes=tuple(summary["regimes"]),
         why_unreliable=doubt,
+        label=summary["labels"][now["regime"]],
     )
 
 
 def explain(error: Exception, *paths: str) -> str:
     """One line with no directory names. Those of `paths` are found even if they hold spaces."""
-    text = str(error) if isinstance(error, InputError) else f"unexpected {type(error).__name__}: {error}"
+    text = (
+        with_flags(error) if isinstance(error, InputError) else f"unexpected {type(error).__name__}: {error}"
+    )
     for path in sorted(paths, key=len, reverse=True):
         for spelling in (repr(path)[1:-1], path, str(Path(path))):
             text = text.replace(spelling, public_name(path))

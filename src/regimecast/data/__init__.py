@@ -7,5 +7,6 @@ from regimecast.data.series.findings import Finding
 from regimecast.data.series.reading import Bound, Reading, ReadOptions
 from regimecast.data.series.spans import spans
 from regimecast.data.series.transforms import TRANSFORMS, Transform
+from regimecast.data.series.units import are_in_percent, unit_of
 from regimecast.data.series.window import between
 from regimecast.data.sources.loading import SAMPLE_NOTICE, SERVICES, load, public_name, read

@@ -11,9 +11,16 @@ from regimecast.data import spans
 from regimecast.diagnostics.residuals import ResidualChecks
 from regimecast.inference import Run
 from regimecast.model import Observations
-from regimecast.wording import in_brief
+from regimecast.wording import in_brief, some_of
 
 _SENSITIVE = 0.05  # ArviZ's threshold for power-scaling
+_SUBJECTS = {
+    "A": "how long visits to {} last or what follows them",
+    "mu": "the average in {}",
+    "sigma": "the volatility in {}",
+    "nu": "how fat the tails are in {}",
+    "corr": "the correlations in {}",
+}
 _SHORTEST_REGIME, _FEWEST_MEMBERS, _STALE_RUN, _OUTLIER_SDS = 5, 5, 10, 7
 
 
@@ -33,9 +40,18 @@ def cautions(run: Run, smoothed: np.ndarray, checks: ResidualChecks) -> tuple[st
 
 
 def _swayed_by_priors(sensitivity: pd.DataFrame) -> list[str]:
-    leaning = sensitivity["prior"][lambda x: x > _SENSITIVE].sort_values(ascending=False).index.tolist()
-    more = f" and {len(leaning) - 3} more" if len(leaning) > 3 else ""
-    return [f"The priors noticeably sway {', '.join(leaning[:3])}{more}."] if leaning else []
+    leaning = sensitivity["prior"][lambda x: x > _SENSITIVE].sort_values(ascending=False).index
+    subjects: dict[str, list[str]] = {}
+    for name, _, place in (label.removesuffix("]").partition("[") for label in leaning):
+        subjects.setdefault(name, []).append(place.partition(", ")[0])
+    parts = [
+        _SUBJECTS.get(name, f"the parameter {name} in {{}}")
+        .format(some_of(list(dict.fromkeys(regimes))))
+        .replace(" in shared", "")
+        for name, regimes in list(subjects.items())[:3]
+    ]
+    advice = "Those figures lean on the model's starting assumptions (its priors), so treat them as rough."
+    return [f"The data say little about {'; or '.join(parts)}. {advice}"] if parts else []
 
 
 def _repeated_values(data: Observations) -> Iterator[str]:
@@ -45,7 +61,8 @@ def _repeated_values(data: Observations) -> Iterator[str]:
     if last - first + 1 >= _STALE_RUN:
         yield (
             f"The series holds {last - first + 1} identical values in a row, from {data.date_of(first)} "
-            f"to {data.date_of(last)}. Stale data like these make a regime look calmer than it is."
+            f"to {data.date_of(last)}. Stale data like these make a regime look calmer than it is, "
+            "so check the source."
         )
 
 
@@ -60,7 +77,8 @@ def _outliers(data: Observations, residuals: np.ndarray) -> Iterator[str]:
         others = f", the furthest of {len(extreme)}" if len(extreme) > 1 else ""
         yield (
             f"The value {data.original[worst, 0]:g} at {data.date_of(worst)} is an extreme "
-            f"outlier{others}. A lone spike can stretch a regime or take one for itself: is it real?"
+            f"outlier{others}. A lone spike can stretch a regime or take one for itself, "
+            "so check that it is real."
         )
 
 
@@ -93,12 +111,15 @@ def _brief_regimes(run: Run) -> Iterator[str]:
         if steps < _SHORTEST_REGIME
     ]
     if brief:
-        yield f"Visits to {' and '.join(brief)} are so brief as to be fat tails rather than regimes."
+        yield (
+            f"Visits to {' and '.join(brief)} are so brief as to be fat tails rather than regimes, "
+            "so expect the call to flip often. Try Student-t noise, or fewer regimes."
+        )
 
 
 def _em_troubles(run: Run) -> Iterator[str]:
     method = "EM" if run.hmm.has_em_step else "The optimiser"
     if not run.em.converged:
-        yield f"{method} did not converge in {run.em.iterations:,} iterations, so its fit is provisional."
+        yield f"{method} did not converge in {run.em.iterations:,} iterations, so ignore its cross-check."
     if run.em.collapsed_on:
         yield f"{method} shrank a regime onto one value from every start, so its likelihood means little."

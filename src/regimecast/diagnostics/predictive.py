@@ -26,18 +26,16 @@ def predictive_checks(hmm: Hmm, draws: Params, seed: int, progress: Progress) ->
         return found
 
     def replicate(n: int) -> dict[str, float]:
-        return statistics(simulation.replicate(hmm, take(draws, n), np.random.default_rng([seed, n])))
+        return statistics(
+            simulation.replicates(hmm, take(draws, slice(n, n + 1)), np.random.default_rng([seed, n]))[0]
+        )
 
-    if hmm.spec.regressions or hmm.spec.variance != "constant":
+    if simulation.is_stepwise(hmm):
         progress("Checking the model", 0, None)
-        hmm, some, rng = hmm[-_LONGEST_DYNAMIC_REPLICATE:], take(draws, chosen), np.random.default_rng(seed)
-        # A draw with an explosive root can overflow. Its replicate is then left out.
-        with np.errstate(all="ignore"):
-            start = simulation.Start(0, some, some["initial"], hmm.exogenous)
-            (paths,) = simulation.continue_paths(hmm, [start], len(hmm), rng)
-            replicates = (
-                pd.DataFrame(map(statistics, paths.by_series)).replace([np.inf, -np.inf], np.nan).dropna()
-            )
+        hmm = hmm[-_LONGEST_DYNAMIC_REPLICATE:]
+        paths = simulation.replicates(hmm, take(draws, chosen), np.random.default_rng(seed))
+        with np.errstate(all="ignore"):  # one that overflowed is left out
+            replicates = pd.DataFrame(map(statistics, paths)).replace([np.inf, -np.inf], np.nan).dropna()
         replicates = replicates if len(replicates) > 1 else replicates.reindex([0, 1])
     else:
         replicates = pd.DataFrame(parallel.each(replicate, chosen.tolist(), progress, "Checking the model"))

@@ -10,6 +10,7 @@ from regimecast.diagnostics.predictive import predictive_checks
 from regimecast.diagnostics.residuals import ResidualChecks, residual_checks
 from regimecast.inference import Decoding, Run
 from regimecast.progress import Progress
+from regimecast.wording import some_of
 
 SAMPLERS = {"nuts": "NUTS", "metropolis": "independence Metropolis"}
 REMEDY = "Fewer regimes, or a longer history, often help."
@@ -79,25 +80,24 @@ class Diagnostics(Convergence):
     def model_verdict(self) -> str:
         checks = self.checks
         if checks.autocorrelated:
-            lag = int(abs(checks.autocorrelation).argmax())
-            correlation = checks.autocorrelation[lag]
+            correlation = checks.autocorrelation[abs(checks.autocorrelation).argmax()]
             consequence = (
-                "the intervals and probabilities here are widened to allow for that (bagged)"
+                "Intervals and probabilities are widened (bagged) to allow for that"
                 if self.is_bagged
-                else "its own intervals, shown here, are narrower than the real uncertainty"
+                else "Its own intervals, shown here, are therefore narrower than the real uncertainty"
             )
             return (
-                f"The model does not fully fit: its residuals are {'strongly ' if correlation > 0.3 else ''}"
-                f"autocorrelated ({correlation:.2f} at lag {lag + 1}), so {consequence}."
+                "The model is an approximation: it takes the steps of a regime to be independent, but its "
+                f"errors carry over from step to step (autocorrelation {correlation:.2f}). {consequence}."
             )
         if checks.missed:
             return (
-                "The model fits in part: its residuals show little autocorrelation, but series simulated "
-                f"from it do not match the data's {', '.join(checks.missed)}."
+                f"The model is an approximation: series simulated from it do not match the data's "
+                f"{some_of(checks.missed, 9)}. Do not rely on it there."
             )
-        return (
-            "The model fits: its residuals look like noise, and series simulated from it resemble the data."
-        )
+        if not self.ok:
+            return "The model cannot be judged: its checks pass, but they rest on the same unsound draws."
+        return "The model fits: its errors look like noise, and series simulated from it resemble the data."
 
     @property
     def verdict(self) -> str:

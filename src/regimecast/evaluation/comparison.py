@@ -181,8 +181,8 @@ def _notes(table: pd.DataFrame, problems: Mapping[str, Problem]) -> list[str]:
     plain = table.drop(static).query("regimes == 1")
     if len(banded) and len(plain) and (lead := plain["score"].max() - banded["score"].max()) > 0:
         notes.append(
-            "Without lags, extra regimes are only slicing up autocorrelation: they leave autocorrelated "
-            f"residuals, and one regime with lags scores {lead:.2f} a step higher. Read such regimes as "
+            "The extra regimes only follow the level as it drifts: a model with one regime that looks at the "
+            f"last value forecasts better, by {lead:.2f} a step. Read such regimes as "
             "bands of the level, and their number as a convention."
         )
     if table["observations"].nunique() > 1:

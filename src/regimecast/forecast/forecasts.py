@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy import ndarray
 
+from regimecast import notebook
+from regimecast.data import are_in_percent
 from regimecast.diagnostics.convergence import assess
 from regimecast.errors import InputError
 from regimecast.forecast import risk
@@ -20,7 +22,6 @@ from regimecast.model import Observations
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 _LONG_RUN, _LONG_PATHS = 500, 1000
-_LARGEST_USUAL_FRACTION = 0.15  # returns whose usual size is more are in percent
 NOW = "now"  # in place of a starting regime
 
 
@@ -47,8 +48,24 @@ class Forecast:
     paths: int
     value_model: str
     regime_model: str
+    basis: str  # the same in a sentence or two
     uncertainty: str  # "bagged" or "posterior": the draws of the fitted model
     failures: tuple[str, ...]  # of the diagnostics of the models behind it
+
+    def _repr_html_(self) -> str:
+        tables = {"The chance of each regime": self.probabilities}
+        tables |= (
+            {"Quantiles of the value": self.quantiles} if self.symbols is None else {"Symbols": self.symbols}
+        )
+        tables |= {f"The chance of a value {name}": table for name, table in self.chances.items()}
+        tables |= {} if self.risk is None else {"Value at risk and expected shortfall": self.risk}
+        warnings = [f"Do not rely on this forecast. {failure}" for failure in self.failures]
+        rows = [step - 1 for step in self.shown]
+        return notebook.card(
+            f"Forecast from {self.date}",
+            [*warnings, self.basis],
+            {name: x.iloc[rows] for name, x in tables.items()},
+        )
 
     def __repr__(self) -> str:
         values = self.quantiles[[0.05, 0.5, 0.95]] if self.symbols is None else self.symbols
@@ -118,6 +135,7 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
         paths=question.paths,
         value_model=described(forecaster.hmm.spec) if forecaster else "the fitted model",
         regime_model="the fitted model's filter, run along those paths" if labeller else "the fitted model",
+        basis=_basis(forecaster is not None, labeller is not None, len(names) > 1),
         uncertainty="bagged" if run.posterior.bagged else "posterior",
         failures=tuple(
             f"{'The dynamic' if each is forecaster else 'The fitted'} model: {failure}"
@@ -126,6 +144,20 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
             for failure in assess(each.hmm, each.posterior).failures
         ),
     )
+
+
+def _basis(has_forecaster: bool, is_labelled: bool, has_regimes: bool) -> str:
+    if not has_forecaster:
+        return "The forecast is simulated from the fitted model."
+    odds = (
+        "how often the regime model would make each call on those paths"
+        if is_labelled
+        else "the regime model's own"
+    )
+    values = (
+        "Values are simulated from a second model, which also follows recent moves and so forecasts better."
+    )
+    return f"{values} The regime odds are {odds}." if has_regimes else values
 
 
 def _ever(happens: ndarray) -> ndarray:
@@ -151,7 +183,7 @@ def _level(side: str, asked: Level, data: Observations) -> float:
     move = float(asked.removesuffix("%")) / 100
     move *= -1 if side == "below" and asked[0] not in "+-" else 1
     if transform.name == "already-returns":
-        return move * (100 if data.shown.abs().median() > _LARGEST_USUAL_FRACTION else 1)
+        return move * (100 if are_in_percent(data.shown) else 1)
     if not transform.takes_log or move <= -1:
         raise InputError(f"a move of {asked} is for a price that stays positive: give the level as a number")
     return latest * (1 + move)
@@ -160,7 +192,7 @@ def _level(side: str, asked: Level, data: Observations) -> float:
 def _risk(futures: Futures, question: Question) -> tuple[dict[str, ndarray], pd.DataFrame]:
     run, confidence, rows = futures.run, question.confidence, []
     transform, scale = run.hmm.observations.transform, run.problem.ahead(1).scales[0, 0]
-    unit, factor = risk.unit_of(run.problem.reading, transform)
+    unit, factor = run.problem.units[0]
     starts = {NOW: (Origin.latest(futures.forecaster or run, 1), futures)}
     for k, name in enumerate(run.hmm.spec.regime_names if run.hmm.spec.regimes > 1 else ()):
         own = simulate(run, None, question.horizon, question.paths, question.seed, k)

@@ -5,18 +5,14 @@ move. For a price that is a share of the latest value. The mean rise of a price 
 Student's t, so there ES is the rise at the mean log-return of the tail.
 """
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 from numpy import ndarray
 
-from regimecast.data import Reading, Transform
-from regimecast.data.series.auto_transform import is_named_a_yield
 from regimecast.forecast.origin import Origin
 
 SIDES, MEASURES = ("fall", "rise"), ("var", "es")
-_BASIS_POINTS = re.compile(r"(?<![a-z])(bps?|basis points?)(?![a-z])", re.IGNORECASE)
 _GROUPS, _PARTS_AT_ONCE = 10, 100
 _REACH = 10.0  # of the grid, in the sinh of which lie values up to 11,000 scales out
 
@@ -75,19 +71,6 @@ def _figures(thresholds: ndarray, means: ndarray, sign: int, takes_log: bool) ->
     return np.stack(
         [move_size(thresholds, sign, takes_log), move_size(means, 1, takes_log and sign > 0)], axis=-1
     )
-
-
-def unit_of(reading: Reading, transform: Transform) -> tuple[str, float]:
-    """What a desk quotes this series' moves in, and how many of those make one of its own."""
-    if transform.takes_log:
-        return "%", 100.0
-    if not (transform.takes_difference and is_named_a_yield(reading)):
-        return "units", 1.0
-    if any(_BASIS_POINTS.search(label) for label in reading.labels):
-        return "bp", 1.0
-    # Rates are quoted in percent. Where the values could be anything else, they keep their own units.
-    sizes = reading.series.abs()
-    return ("bp", 100.0) if sizes.max() > 0.3 and sizes.median() < 25 else ("units", 1.0)
 
 
 def column(measure: str, confidence: float, side: str = "fall") -> str:

@@ -8,7 +8,7 @@ from numpy import ndarray
 
 from regimecast.errors import InputError
 from regimecast.inference import Run
-from regimecast.model import Params
+from regimecast.model import positions_of
 from regimecast.model.simulation import Start, next_step
 
 _POINTS, _HALVINGS, _CELLS = 201, 12, 400_000
@@ -21,7 +21,7 @@ class NextValue:
     def __init__(self, run: Run) -> None:
         self.hmm, self.data, ahead = run.hmm, run.hmm.view().observations, run.problem.ahead(1)
         draws, particles = run.posterior.reported_draws, run.posterior.reported
-        chances = particles.filtered[_positions(draws, particles.draws)]
+        chances = particles.filtered[positions_of(draws, particles.draws)]
         A, parts = next_step(self.hmm, Start(len(self.hmm), draws, chances, ahead.terms), ahead.starts)
         self.priors = np.einsum("di,dij->dj", chances, A)
         self.parts, self.scale = self.hmm.emission.marginal(parts, 0), ahead.scales[0, 0]
@@ -127,13 +127,3 @@ class NextValue:
             if parts
             else "No likely next value would change it."
         )
-
-
-def _positions(chosen: Params, among: Params) -> ndarray:
-    """Of draws that were resampled from others."""
-    keys, wanted = (
-        sum(x[name].reshape(len(x[name]), -1)[:, 0] for name in sorted(x) if name != "initial")
-        for x in (among, chosen)
-    )
-    order = np.argsort(keys)
-    return order[np.searchsorted(keys, wanted, sorter=order)]

@@ -17,7 +17,7 @@ from regimecast.model import Hmm, Params, predicted, split
 from regimecast.runtime import parallel
 from regimecast.runtime.allocator import reusing_memory
 
-_DRAWS_A_TASK = 250
+_DRAWS_A_TASK, _CELLS_A_TASK = 250, 60_000
 _NEGLIGIBLE = 0.05  # of the posterior's mass
 
 
@@ -88,16 +88,28 @@ def begin(hmm: Hmm, draws: Params) -> Particles:
     return Particles(draws, filtered, np.zeros(len(filtered)))
 
 
+def one_step(initial: ndarray, A: ndarray, log_emission: ndarray) -> tuple[ndarray, ndarray, ndarray]:
+    """By draw and step: the states' probabilities before it, its log-density, and those after it."""
+    filtered = filtered_each(initial, A, log_emission)
+    priors, peak = predicted(initial, A, filtered), log_emission.max(axis=2, keepdims=True)
+    density = np.einsum("dtk,dtk->dt", priors, np.exp(log_emission - peak))
+    return priors, np.log(density + 1e-300) + peak[..., 0], filtered
+
+
+def pointwise(hmm: Hmm, draws: Params) -> Iterator[ndarray]:
+    """The log-density of each step given those before it, as (draw, time), for some draws at a time."""
+    return parallel.each(
+        lambda some: one_step(*hmm.inputs(some))[1], split(draws, 1 + _CELLS_A_TASK // hmm.cells)
+    )
+
+
 def walk(particles: Particles, new: Hmm, block: int = 32) -> Iterator[Step]:
     """Step through `new`, which starts right after the particles' data. Lazy, a block of steps at a time."""
     for first in range(0, len(new), block):
         part = new[first : first + block]
         _, A, log_emission = part.inputs(particles.draws)
         initial = np.einsum("di,dij->dj", particles.filtered, part.transition_into(particles.draws, 0))
-        filtered = filtered_each(initial, A, log_emission)
-        priors = predicted(initial, A, filtered)
-        peak = log_emission.max(axis=2, keepdims=True)
-        log_densities = np.log(np.einsum("dtk,dtk->dt", priors, np.exp(log_emission - peak))) + peak[..., 0]
+        priors, log_densities, filtered = one_step(initial, A, log_emission)
         for t in range(len(part)):
             after = Particles(
                 particles.draws, filtered[:, t], particles.log_weights + log_densities[:, t], particles.modes

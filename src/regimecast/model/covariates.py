@@ -28,6 +28,8 @@ def load_covariates(spec: Spec, given: Mapping[str, Any] | None = None) -> Covar
 
 
 def checked_sources(spec: Spec, given: Mapping[str, Any] | None) -> Mapping[str, Any]:
+    if not isinstance(given, Mapping | None):
+        raise InputError(f"covariates must be a dict of data by source, not {type(given).__name__}")
     if unused := (given or {}).keys() - {covariate.source for covariate in spec.covariates.values()}:
         raise InputError(f"the spec has no covariate {min(unused)!r}")
     return given or {}

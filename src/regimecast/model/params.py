@@ -26,3 +26,13 @@ def spaced(draws: Params, most: int) -> ndarray:
 
 def mean_of(draws: Params) -> Params:
     return {name: values.mean(axis=0) for name, values in draws.items()}
+
+
+def positions_of(chosen: Params, among: Params) -> ndarray:
+    """Of draws that were resampled from others."""
+    keys, wanted = (
+        sum(x[name].reshape(len(x[name]), -1)[:, 0] for name in sorted(x) if name != "initial")
+        for x in (among, chosen)
+    )
+    order = np.argsort(keys)
+    return order[np.searchsorted(keys, wanted, sorter=order)]

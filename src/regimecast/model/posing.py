@@ -9,7 +9,7 @@ import pandas as pd
 from regimecast.data import Reading, cadence, choose_transform
 from regimecast.data.joining import common_cadence
 from regimecast.data.series.sizes import check_observations
-from regimecast.errors import InputError
+from regimecast.errors import InputError, with_flags
 from regimecast.limits import MAX_SYMBOLS
 from regimecast.model import time_of_day
 from regimecast.model.covariates import Covariates, load_covariates, settle_covariates
@@ -91,7 +91,7 @@ def _with_transforms(spec: Spec, readings: Sequence[Reading]) -> tuple[Spec, str
         try:
             chosen.append(choose_transform(reading) if asked == "auto" else (asked, "as asked"))
         except InputError as error:
-            raise InputError(f"{reading.series.name}: {error}") from None
+            raise InputError(f"{reading.series.name}: {with_flags(error)}") from None
     spec = spec.replace(
         transform=chosen[0][0],
         transforms={name: x for name, (x, _) in zip(spec.series, chosen, strict=False)},

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from regimecast.data import TRANSFORMS, Reading, Transform, on_steps, screen
+from regimecast.data import TRANSFORMS, Reading, Transform, on_steps, screen, unit_of
 from regimecast.data.joining import joined
 from regimecast.data.screening.account import Flag, flags, newest_set_aside
 from regimecast.data.series.ticks import smallest_moves
@@ -19,7 +19,7 @@ from regimecast.model.observations import Observations
 from regimecast.model.params import Params
 from regimecast.model.spec import Spec
 from regimecast.model.time_of_day import starts_session
-from regimecast.wording import some_of
+from regimecast.wording import Unit, some_of
 
 
 class Ahead(NamedTuple):
@@ -49,6 +49,15 @@ class Problem:
     @property
     def transforms(self) -> list[Transform]:
         return [TRANSFORMS[name] for name in self.spec.transform_names]
+
+    @property
+    def units(self) -> list[Unit]:
+        return list(map(unit_of, self.readings, self.transforms))
+
+    @property
+    def clock(self) -> str | None:
+        """The time zone, where the steps have times."""
+        return None if self.observations.cadence.resolution == "D" else self.reading.clock
 
     @property
     def title(self) -> str:

@@ -4,6 +4,7 @@ import difflib
 import re
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 type Positive = Annotated[float, Field(gt=0)]
@@ -38,3 +39,11 @@ def one_line(error: ValidationError) -> str:
     if keys == ["priors"] and re.match(r"\w+[.:]", message):  # it names the rest of its own place
         return f"priors.{message}"
     return f"{'.'.join(keys)}: {message}" if keys else message
+
+
+def as_builtin(value: Any) -> Any:
+    """NumPy's numbers and arrays as Python's own, however deep they lie."""
+    value = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+    if isinstance(value, dict):
+        return {key: as_builtin(item) for key, item in value.items()}
+    return type(value)(map(as_builtin, value)) if type(value) in (list, tuple) else value

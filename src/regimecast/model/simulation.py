@@ -153,8 +153,22 @@ def next_step(hmm: Hmm, origin: Start, starts: ndarray | None = None) -> tuple[n
     return stepper.matrix(), parts
 
 
-def replicate(hmm: Hmm, params: Params, rng: np.random.Generator) -> ndarray:
-    """(series, time), as long as the data. With no regressors, all steps can be drawn at once."""
-    states = markov.simulate(params["initial"], hmm.dynamics.transitions(np, params, hmm.data), len(hmm), rng)
-    own = {name: params[name] for name in hmm.emission.parameters}
-    return hmm.emission.draw(take(own, hmm.dynamics.regime_of_state[states]), rng).reshape(len(hmm), -1).T
+def is_stepwise(hmm: Hmm) -> bool:
+    """Whether each step of a replicate has to wait for the one before."""
+    return bool(hmm.spec.regressions) or hmm.spec.variance != "constant"
+
+
+@np.errstate(all="ignore")  # a draw with an explosive root can overflow
+def replicates(hmm: Hmm, draws: Params, rng: np.random.Generator) -> ndarray:
+    """(draw, series, time), as long as the data. Symbols are given by position."""
+    if is_stepwise(hmm):
+        start = Start(0, draws, draws["initial"], hmm.exogenous)
+        return continue_paths(hmm, [start], len(hmm), rng, hmm.data.get("is_start"))[0].by_series
+
+    def one(params: Params) -> ndarray:
+        A = hmm.dynamics.transitions(np, params, hmm.data)
+        regimes = hmm.dynamics.regime_of_state[markov.simulate(params["initial"], A, len(hmm), rng)]
+        own = {name: params[name] for name in hmm.emission.parameters}
+        return hmm.emission.draw(take(own, regimes), rng).reshape(len(hmm), -1).T
+
+    return np.array([one(take(draws, n)) for n in range(len(draws["A"]))])

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
-from regimecast.errors import InputError
+from regimecast.errors import InputError, with_flags
 from regimecast.limits import MAX_REGIMES
 from regimecast.model import constraints
 from regimecast.model.agreement import check_agreement
@@ -21,9 +21,11 @@ from regimecast.model.emissions.variance import SHARES
 from regimecast.model.params import Params
 from regimecast.model.priors import LkjPrior, Prior, Priors
 from regimecast.model.regressors import Covariate, Scaling, Terms, TransformName
-from regimecast.model.section import Positive, Section, one_line, unknown_key
+from regimecast.model.section import Positive, Section, as_builtin, one_line, unknown_key
+from regimecast.model.spec_files import as_toml
 from regimecast.model.time_of_day import TimeOfDay
 from regimecast.model.written_priors import goes_by_row, typed
+from regimecast.runtime.files import write_file
 
 _LEVEL_NAMES = {
     1: ("all",),
@@ -88,6 +90,7 @@ class Spec(Section):
     scaling: Scaling | None = None
 
     def __init__(self, /, **fields: Any) -> None:
+        fields = as_builtin(fields)
         if isinstance(fields.get("regimes"), str) and fields["regimes"] == "auto":
             fields |= {"counts": fields.get("counts") or tuple(range(1, _MOST_EXCHANGEABLE + 1))}
             del fields["regimes"]
@@ -113,11 +116,20 @@ class Spec(Section):
         except OSError as error:
             raise InputError(f"cannot read the spec {path}: {error.strerror}") from None
         except (InputError, tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-            raise InputError(f"{path}: {error}") from None
+            raise InputError(f"{path}: {with_flags(error)}") from None
+
+    def to_toml(self, path: str | PathLike[str] | None = None) -> str:
+        """The text of a file that `from_toml` reads, also written to any `path`, as in `spec.to_toml()`."""
+        text = as_toml(self, is_public=False)
+        if path is not None:
+            write_file(Path(path), text.encode())
+        return text
 
     def replace(self, **changes: Any) -> Self:
         """A checked copy with `changes` to some fields, as in `spec.replace(regimes=2)`."""
-        settled: dict[str, Any] = {"counts": ()} if isinstance(changes.get("regimes"), int) else {}
+        settled: dict[str, Any] = (
+            {"counts": ()} if isinstance(changes.get("regimes"), int | np.integer) else {}
+        )
         if self.covariance == "shared" != changes.get("covariance", "shared"):
             settled |= {"shared": tuple(name for name in self.shared if name not in ("sigma", "corr"))}
         return type(self)(**self.model_dump() | settled | changes)
@@ -264,6 +276,15 @@ class Spec(Section):
         ):  # kinds of move, not levels; an intercept is neither
             usual = _MOVE_NAMES if self.is_ordered_by_scale or self.order_by == "auto" else {}
         return self.names or usual.get(self.regimes, tuple(f"regime-{k + 1}" for k in range(self.regimes)))
+
+    @property
+    def regime_labels(self) -> dict[str, str]:
+        """Each name as people should read it: "low" says "low volatility" where it is not a low level."""
+        names = self.regime_names
+        is_volatility = self.order_by.partition("[")[0] == self.emission.scale and names == _LEVEL_NAMES.get(
+            self.regimes
+        )
+        return {name: f"{name} volatility" if is_volatility and self.regimes > 1 else name for name in names}
 
     @property
     def coords(self) -> dict[str, tuple[str, ...]]:

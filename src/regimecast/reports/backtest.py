@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 
+from regimecast.evaluation.backtest import standing
 from regimecast.evaluation.backtest.record import FORECASTER, ONE_REGIME, REGIMES
 from regimecast.evaluation.backtest.running import Backtest
 from regimecast.evaluation.backtest.tables import Scores
@@ -52,7 +53,7 @@ def backtest_page(backtest: Backtest) -> str:
         ours=FORECASTER,
         one_regime=ONE_REGIME,
         fitted={REGIMES: "regime model", FORECASTER: "dynamic forecaster"},
-        significant=displays.SIGNIFICANT,
+        significant=standing.SIGNIFICANT,
         origin=origin,
         **pages.subject(whole.problem),
     )
@@ -74,18 +75,26 @@ def _probabilities(timeline: Timeline, known: pd.DataFrame, smoothed: pd.DataFra
 
 def _scoring(scores: Scores, timeline: Timeline) -> tuple[dict[str, Chart], dict[str, Any]]:
     """The charts of the scores, and what their tables and captions need."""
-    contests = {measure: displays.contests(scores.values, measure) for measure in ("log_score", "crps")}
-    contests |= {str(key): displays.contests(rows, "brier") for key, rows in scores.brier.groupby("question")}
+    contests = standing.contests(scores)
     leads = displays.running_leads(scores.daily.reindex(timeline.index, fill_value=0), FORECASTER)
     charts, panels = {"leads": score_charts.leads(timeline, leads)}, {}
     sources = {"log_score": (scores.pit, score_charts.pit)} | {
         str(key): (rows, score_charts.reliability) for key, rows in scores.reliability.groupby("question")
     }
     for measure, (bins, draw) in sources.items():
-        baselines = contests[measure][~contests[measure]["model"].isin([FORECASTER, ONE_REGIME])]
+        baselines = standing.baselines_in(contests[measure])
         for horizon, rows in baselines.groupby("horizon"):
             rival, at = rows.sort_values("lead")["model"].iloc[0], bins[bins["horizon"] == horizon]
             key, ours = f"{measure} {horizon}", at[at["model"] == FORECASTER]
             charts[key] = draw(ours, at[at["model"] == rival])
-            panels[key] = {"rival": rival, "bins": ours}
-    return charts, {"contests": contests, "panels": panels, "leads": leads.iloc[-1]}
+            panels[key] = {
+                "rival": rival,
+                "bins": ours,
+                "miss": standing.worst_miss(ours) if "count" in ours else None,
+            }
+    return charts, {
+        "contests": contests,
+        "panels": panels,
+        "leads": leads.iloc[-1],
+        "standing": standing.standing(scores),
+    }

@@ -1,11 +1,11 @@
 """The report of a comparison of models."""
 
 from regimecast.evaluation.comparison import YARDSTICK, Comparison
+from regimecast.model.spec_files import as_toml
 from regimecast.reports import pages
 from regimecast.reports.charts import scores as score_charts
 from regimecast.reports.charts.timeline import Timeline
 from regimecast.reports.provenance import comparison_provenance, fit_of_choice
-from regimecast.reports.spec_files import as_toml
 from regimecast.results import displays
 from regimecast.store.folder import CHOSEN_SPEC
 

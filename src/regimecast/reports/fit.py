@@ -19,18 +19,17 @@ from regimecast.store.csv import safe_csv
 MOST_SHOWN, _LOWER = 20, 170
 
 
-def fit_page(results: Results) -> str:
-    history, table = History(results.lead), results.table
+def fit_page(results: Results, table: bytes | None = None) -> str:
+    """`table` is `regimes.csv`, if the caller has written that already."""
+    history = History(results.lead)
     origin = provenance(results.run, has_events=not history.events.empty)
-    if results.run.point_in_time is not None:
-        table = (
-            table if results.sequences else table.join(results.run.point_in_time.add_prefix("point_in_time_"))
-        )
     events = safe_csv(history.events[["date", "label"]], index=False)
     return pages.page(
         "fit/page.html",
         _charts(results, history),
-        pages.csv_download("regimes.csv", table) | origin.specs | {EVENTS_FILE: events.decode()},
+        pages.csv_download("regimes.csv", results.table, table)
+        | origin.specs
+        | {EVENTS_FILE: events.decode()},
         history=history,
         origin=origin,
         episodes=results.lead.episodes,

@@ -1,9 +1,9 @@
 """Numbers as pages print them."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from regimecast.data import Transform
+from regimecast.wording import Unit
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -66,8 +66,9 @@ def one_in(chance: float) -> str:
     return "under 1 in a billion" if chance < 1e-9 else f"1 in {whole(float(f'{1 / chance:.2g}'))}"
 
 
-def in_units(transform: Transform) -> Callable[[float], str]:
-    """The format of a regime's typical value."""
-    if transform.name == "log-return":
-        return lambda value: f"{number(100 * value, 2 if abs(value) < 0.01 else 3)}%"
-    return lambda value: number(value, 4 if transform.is_level else 3)
+def column(
+    values: Iterable[float], digits: int = 3, unit: Unit | None = None, are_moves: bool = True
+) -> Callable[[float], str]:
+    """One format for all of `values`."""
+    form = (unit or Unit()).column(values, digits, are_moves)
+    return lambda value: form(value).replace("-", "\N{MINUS SIGN}")

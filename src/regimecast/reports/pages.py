@@ -50,6 +50,7 @@ _templates.filters |= {
 }
 _templates.globals |= {
     "theme": theme,
+    "column": formats.column,
     "counted": counted,
     "likeliest": likeliest,
     "move": move,
@@ -76,19 +77,19 @@ def subject(problem: Problem) -> dict[str, Any]:
         "problem": problem,
         "spec": problem.spec,
         "data": first.observations,
-        "units": dict(zip(problem.spec.series, map(formats.in_units, problem.transforms), strict=False)),
+        "units": problem.units,
         "name": problem.title,
         "cadence": problem.observations.cadence,
         "colours": theme.regime_colours(problem.spec.regime_names),
-        "in_units": formats.in_units(problem.observations.transform),
+        "labels": problem.spec.regime_labels,
         "observed": formats.as_observed(problem.reading.symbols),
         "sample_notice": SAMPLE_NOTICE if problem.reading.is_sample else None,
     }
 
 
-def csv_download(name: str, table: pd.DataFrame) -> dict[str, str]:
+def csv_download(name: str, table: pd.DataFrame, written: bytes | None = None) -> dict[str, str]:
     """Nothing, if the table would make the page too large to send."""
-    return {name: to_csv(table).decode()} if table.size <= _MOST_CELLS else {}
+    return {name: (written or to_csv(table)).decode()} if table.size <= _MOST_CELLS else {}
 
 
 def _asset(name: str) -> Markup:

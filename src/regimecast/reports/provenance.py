@@ -12,7 +12,7 @@ from regimecast.evaluation.backtest.running import Backtest
 from regimecast.evaluation.comparison import YARDSTICK, Comparison
 from regimecast.inference import Run
 from regimecast.model import Problem, Spec, pose
-from regimecast.reports.spec_files import as_toml
+from regimecast.model.spec_files import as_toml
 from regimecast.wording import slug
 
 _SPEC_FILE, EVENTS_FILE = "spec.toml", "events.csv"

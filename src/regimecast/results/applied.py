@@ -1,7 +1,7 @@
 """A trained model, frozen, on other data."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -11,10 +11,9 @@ from regimecast.data import Reading, cadence
 from regimecast.errors import InputError
 from regimecast.inference import Run
 from regimecast.inference.decoding import mean_probabilities
-from regimecast.markov import filtered
-from regimecast.model import Hmm, Params, Problem, predicted, spaced, take
+from regimecast.inference.reweighting import pointwise
+from regimecast.model import Hmm, Params, Problem, spaced, take
 from regimecast.model.covariates import Covariates
-from regimecast.runtime import parallel
 from regimecast.runtime.allocator import reusing_memory
 
 _SCORED_DRAWS, _FEWEST_TO_JUDGE = 200, 10
@@ -54,19 +53,8 @@ class Applied:
     @cached_property
     def log_score(self) -> pd.Series:
         """Of each step's forecast from the one before, on the transformed scale."""
-        hmm = self.problem.hmm
-
-        def log_densities(n: int) -> np.ndarray:
-            initial, A, log_emission = hmm.inputs(take(self._draws, n))
-            priors, peaks = (
-                predicted(initial, A, filtered(initial, A, log_emission)),
-                log_emission.T.max(axis=0),
-            )
-            return peaks + np.log(np.einsum("tk,kt->t", priors, np.exp(log_emission.T - peaks)) + 1e-300)
-
-        chosen, total = spaced(self._draws, _SCORED_DRAWS).tolist(), np.full(len(hmm), -np.inf)
-        for each in parallel.each(log_densities, chosen):
-            total = np.logaddexp(total, each)
+        hmm, chosen = self.problem.hmm, spaced(self._draws, _SCORED_DRAWS)
+        total = reduce(np.logaddexp, map(np.logaddexp.reduce, pointwise(hmm, take(self._draws, chosen))))
         scores = pd.Series(total - np.log(len(chosen)), hmm.observations.index, name="log_score")
         return scores.where(hmm.observations.is_observed.any(axis=1))
 

@@ -11,7 +11,7 @@ from regimecast import markov
 from regimecast.inference import Run
 from regimecast.inference.chains import CHAINS
 
-RANK_BINS, SIGNIFICANT = 20, 0.05
+RANK_BINS = 20
 _HISTOGRAM_BINS, _CURVE_POINTS, _HIDDEN_TAIL = 60, 300, 0.001
 
 
@@ -82,14 +82,6 @@ def in_sds(table: pd.DataFrame, point: str) -> pd.DataFrame:
     varying = table[table["sd"] > 0]
     distances = varying[["lower", "upper", point]].sub(varying["mean"], axis=0).div(varying["sd"], axis=0)
     return distances.rename(columns={point: "point"})
-
-
-def contests(scores: pd.DataFrame, measure: str) -> pd.DataFrame:
-    """A backtest's table with one measure as `score`, `lead` and `p`, and regimecast's `standing` by it."""
-    table = scores.rename(columns={measure: "score", f"{measure}_lead": "lead", f"{measure}_p": "p"})
-    lead, is_clear = table["lead"], table["p"] < SIGNIFICANT
-    cases = [is_clear & (lead > 0), is_clear & (lead < 0), lead > 0, lead < 0]
-    return table.assign(standing=np.select(cases, ["wins", "loses", "ahead", "behind"], "level"))
 
 
 def running_leads(scores: pd.DataFrame, model: str) -> pd.DataFrame:

@@ -59,4 +59,5 @@ def _change(run: Run, key: str, words: str, values: np.ndarray, means: np.ndarra
         change = np.expm1(values[1] - values[0])
         return f"{words} {'rises' if change > 0 else 'falls'} by {abs(change):.0%}"
     n = run.hmm.spec.series.index(key[3:-1])
-    return "{} goes from {:.3g} to {:.3g}".format(words, *run.problem.transforms[n].to_units(means[:, n]))
+    ends = run.problem.transforms[n].to_units(means[:, n])
+    return "{} goes from {} to {}".format(words, *map(run.problem.units[n].column(ends), ends))

@@ -108,9 +108,7 @@ def profile(hmm: Hmm, draws: Params, smoothed: ndarray, series: int = 0) -> pd.D
     if scale := hmm.emission.scale:
         quantities["volatility"] = draws[scale]
     if hmm.spec.variance != "constant":  # sigma is only its floor
-        seen, moves = hmm.observations.is_observed[:, 0], least_squares(hmm.observed)[1]
-        squares = (moves - moves.mean()) ** 2 @ smoothed[seen] / (smoothed[seen].sum(axis=0) + 1e-300)
-        quantities["volatility"] = np.tile(np.sqrt(squares), (2, 1))
+        quantities["volatility"] = _realised_volatility(hmm, smoothed)
     quantities["share"] = (
         np.tile(smoothed.mean(axis=0), (2, 1)) if hmm.spec.is_one_way else markov.stationary(draws["A"])
     )
@@ -119,10 +117,19 @@ def profile(hmm: Hmm, draws: Params, smoothed: ndarray, series: int = 0) -> pd.D
         # A regime that is never left has lasted as long as the data show.
         quantities["duration"] = np.where(np.isinf(durations), smoothed.sum(axis=0), durations)
     is_sd = hmm.emission.scale_is_sd and hmm.spec.has_fixed_distributions
-    if is_sd and not hmm.spec.is_level and (steps_per_year := hmm.observations.cadence.steps_per_year):
-        quantities["annual_volatility"] = quantities["volatility"] * np.sqrt(steps_per_year)
+    if scale == "sigma" and not hmm.spec.is_level and (steps := hmm.observations.cadence.steps_per_year):
+        quantities["annual_volatility"] = (
+            draws[scale] if is_sd else _realised_volatility(hmm, smoothed)
+        ) * np.sqrt(steps)
     columns = {(name, key): x for name, values in quantities.items() for key, x in describe(values).items()}
     return pd.DataFrame(columns, index=pd.Index(hmm.spec.regime_names, name="regime"))
+
+
+def _realised_volatility(hmm: Hmm, smoothed: ndarray) -> ndarray:
+    """The data's own in each regime, as two like draws, since it has no interval."""
+    seen, moves = hmm.observations.is_observed[:, 0], least_squares(hmm.observed)[1]
+    squares = (moves - moves.mean()) ** 2 @ smoothed[seen] / (smoothed[seen].sum(axis=0) + 1e-300)
+    return np.tile(np.sqrt(squares), (2, 1))
 
 
 def _range(hmm: Hmm, draws: Params, smoothed: ndarray) -> ndarray:

@@ -172,6 +172,13 @@ class Results:
         return profile(self.run.hmm, self.run.posterior.reported_draws, self.decoding.smoothed)
 
     @property
+    def transitions(self) -> pd.DataFrame:
+        """The mean transition matrix, from row to column, as in `fit.transitions.loc["low", "high"]`."""
+        names = self.spec.regime_names
+        A = self.run.posterior.reported_draws["A"].mean(axis=0)
+        return pd.DataFrame(A, pd.Index(names, name="from"), pd.Index(names, name="to"))
+
+    @property
     def regimes_by_series(self) -> dict[str, pd.DataFrame]:
         """`regimes` for each of several series, where it is for the first, as in `fit.regimes_by_series`."""
         if self.sequences:
@@ -193,6 +200,10 @@ class Results:
     @property
     def odds_ratios(self) -> pd.DataFrame:
         """What each term of the transitions does to the odds of each switch, as in `fit.odds_ratios`."""
+        return self._odds_ratios.copy()
+
+    @cached_property
+    def _odds_ratios(self) -> pd.DataFrame:
         return effects.odds_ratios(self.run)
 
     @property

@@ -29,7 +29,7 @@ def _from_format_2(tree: Any) -> None:
 
 
 def _from_format_3(tree: Any) -> None:
-    """Format 4 only adds: `sampler.method` in the spec, and chains with `accepted` for `diverging`."""
+    """Format 4 only adds: `sampler.method`, Metropolis's statistics, and a series' `utc_offsets`."""
 
 
 MIGRATIONS = {1: _from_format_1, 2: _from_format_2, 3: _from_format_3}

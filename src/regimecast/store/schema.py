@@ -67,19 +67,19 @@ def _groups(run: Run) -> dict[str, xr.Dataset]:
     }
     groups = {
         "": xr.Dataset(attrs=root),
-        "posterior": _dataset(posterior.draws, spec, {"chain": CHAINS, "draw": chains.shape[1]}),
-        "chains": _dataset(chains.draws, spec, dict(zip(_BY_DRAW, chains.shape, strict=True)))
+        "posterior": dataset(posterior.draws, spec, {"chain": CHAINS, "draw": chains.shape[1]}),
+        "chains": dataset(chains.draws, spec, dict(zip(_BY_DRAW, chains.shape, strict=True)))
         .assign(carried | stats)
         .assign_attrs(measures=measures, evidence_errors=json.dumps(chains.evidence_errors.tolist())),
         **_data_groups(run.problem),
         "series": _reading_group(run.problem.reading),
-        "modes": _dataset(posterior.modes.draws, spec, {"mode": len(posterior.log_volumes)}).assign(
+        "modes": dataset(posterior.modes.draws, spec, {"mode": len(posterior.log_volumes)}).assign(
             log_volume=("mode", posterior.log_volumes)
         ),
-        "em": _dataset(em.params, spec, {}).assign_attrs(em_facts, collapsed_on=em.collapsed_on),
+        "em": dataset(em.params, spec, {}).assign_attrs(em_facts, collapsed_on=em.collapsed_on),
     }
     if bagged := posterior.bagged:
-        groups["bagged"] = _dataset(bagged.draws, spec, {"chain": 1, "draw": len(bagged.filtered)})
+        groups["bagged"] = dataset(bagged.draws, spec, {"chain": 1, "draw": len(bagged.filtered)})
         groups["bagged"]["filtered"] = (*_BY_DRAW, _state_dim(spec)), bagged.filtered[None]
     if (
         not run.reweighted_steps and chains.modes == 1
@@ -178,6 +178,7 @@ def _reading_group(reading: Reading) -> xr.Dataset:
             {"kind": f.kind, "detail": f.detail, "start": f.start, "end": f.end} for f in reading.findings
         ],
         "symbols": reading.symbols,
+        "utc_offsets": reading.zone,
         "options": reading.options.given,  # under the public names of `read`'s keywords
     }
     group = xr.Dataset({"value": reading.series}, attrs={"reading": json.dumps(about)})
@@ -204,10 +205,11 @@ def _reading(group: Any) -> Reading:
         findings=tuple(Finding(f["kind"], f["detail"], f["start"], f["end"]) for f in about["findings"]),
         symbols=tuple(about["symbols"]),
         options=ReadOptions(**about["options"]),
+        zone=tuple(about.get("utc_offsets", ())),
     )
 
 
-def _dataset(params: Params, spec: Spec, leading: dict[str, int]) -> xr.Dataset:
+def dataset(params: Params, spec: Spec, leading: dict[str, int]) -> xr.Dataset:
     """Draws follow the spec's initial distribution, so only single points store theirs."""
     dims = {name: each.dims for name, each in spec.parameters.items()}
     dims |= {} if "draw" in leading else {"initial": (_state_dim(spec),)}

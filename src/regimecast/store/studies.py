@@ -10,6 +10,7 @@ import pandas as pd
 from regimecast.data import cadence
 from regimecast.errors import InputError
 from regimecast.evaluation.backtest.running import Backtest
+from regimecast.evaluation.backtest.standing import standing
 from regimecast.evaluation.comparison import Comparison
 from regimecast.evaluation.study.running import Signal, Study
 from regimecast.model import Spec
@@ -53,6 +54,7 @@ def summarise_backtest(backtest: Backtest) -> dict[str, Any]:
             "false_alarms": records(hindsight.false_alarms, problem),
         },
         "event": backtest.event,
+        "standing": (found := standing(scores)) and str(found),
         "scores": scores and {name: records(getattr(scores, name), problem) for name in ("values", "brier")},
         "breaches": None if not scores or scores.breaches is None else records(scores.breaches, problem),
         "seconds": backtest.seconds,

@@ -33,6 +33,9 @@ def heading(problem: Problem) -> dict[str, Any]:
         "screening": [asdict(flag) for flag in problem.flags],
         "sample": SAMPLE_NOTICE if reading.is_sample else None,
         "step": problem.observations.cadence.unit,
+        "clock": problem.clock,
+        "labels": problem.spec.regime_labels,
+        "unit": problem.units[0]._asdict(),
     }
 
 
@@ -99,6 +102,8 @@ def summarise(results: Results) -> dict[str, Any]:
             "ok": diagnostics.ok,
             "model_fits": diagnostics.model_fits,
             "verdict": diagnostics.verdict,
+            "sampler_verdict": diagnostics.sampler_verdict,
+            "model_verdict": diagnostics.model_verdict,
             "notes": diagnostics.notes,
             "max_rhat": diagnostics.max_rhat,
             "min_ess_bulk": diagnostics.min_ess_bulk,
@@ -137,7 +142,9 @@ def _profile(table: pd.DataFrame) -> dict[str, Any]:
 def _series(results: Results) -> list[dict[str, Any]]:
     """Each of several."""
     problem, profiles, rows = results.run.problem, results.regimes_by_series, []
-    for name, reading, steps in zip(problem.spec.series, problem.readings, problem.frames, strict=False):
+    for name, reading, steps, unit in zip(
+        problem.spec.series, problem.readings, problem.frames, problem.units, strict=False
+    ):
         values, own = steps["trusted"].dropna(), results.sequences.get(name)
         rows.append(
             {
@@ -145,6 +152,7 @@ def _series(results: Results) -> list[dict[str, Any]]:
                 "source": reading.source,
                 "column": reading.column,
                 "transform": problem.spec.transforms[name],
+                "unit": unit._asdict(),
                 "last_date": results.observations.cadence.label(values.index[-1]),
                 "stale_after_days": stale_after_days(values.index),
                 "value": values.iloc[-1],

@@ -12,6 +12,7 @@ _NEEDED = {
     "tipping",
     "response",
     "title",
+    "labels",
     "last_date",
     "stale_after_days",
     "left_out",

@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, suppress
 from dataclasses import dataclass, field
+from numbers import Integral
 from pathlib import Path
 from threading import Lock, Semaphore
 from typing import Any
 
 from regimecast.api.fit import load
-from regimecast.api.inputs import Place, as_spec
+from regimecast.api.inputs import READING_KEYS, Place, as_path, with_keys
 from regimecast.api.runs import note_source, repaired_summary
 from regimecast.api.watchlist.reader import Reader
 from regimecast.api.watchlist.sources import PICKING, Source, gather, labels
@@ -21,7 +22,7 @@ from regimecast.data import ReadOptions
 from regimecast.errors import InputError
 from regimecast.fitting import require_seed
 from regimecast.model import Spec
-from regimecast.progress import Progress, silent
+from regimecast.progress import Progress, require_progress, silent
 from regimecast.store.folder import RUN, WATCHLIST, Folder, to_json
 from regimecast.store.replacing import keep_run
 from regimecast.store.verdict import is_complete
@@ -39,7 +40,7 @@ def watch(
 ) -> Watchlist:
     """Fit the new among `sources` and update the known, under the folder `out`, and write their overview.
 
-    A series that fails has the error in its row. `spec`, `seed` and the `options` of `read` apply to new
+    A series that fails has the error in its row. `spec`, `seed` and `options`, as in `fit`, apply to new
     series only. `workers` series run at once, on the Dask cluster at `scheduler` or else in spawned
     processes, for which a script needs `if __name__ == "__main__":`. `progress` is as in `fit`.
     >>> table = rc.watch(["sample:vix"], "runs/watchlist").table
@@ -47,9 +48,13 @@ def watch(
     from regimecast.reports.watchlist import watchlist_page
 
     require_seed(seed)
-    if workers is not None and workers < 1:
-        raise InputError(f"workers must be at least 1, not {workers}")
-    listed = gather([sources] if isinstance(sources, str | os.PathLike) else sources)
+    require_progress(progress)
+    if workers is not None and not (isinstance(workers, Integral) and workers >= 1):
+        raise InputError(f"workers must be at least 1, and a whole number, not {workers!r}")
+    entries = list(sources) if isinstance(sources, Iterable) and not isinstance(sources, str) else [sources]
+    if not all(isinstance(entry, str | os.PathLike) for entry in entries):
+        raise InputError("sources must be files or names such as cboe:VIX, which can be read again each day")
+    listed = gather(entries)
     for name in ("column", "ticker"):
         if isinstance(values := options.get(name), list | tuple):
             options[name] = values[0] if len(values) == 1 else None
@@ -57,7 +62,11 @@ def watch(
                 each.picking(name, values) if len(values) > 1 and name not in dict(each.options) else each
                 for each in listed
             ]
-    model, how, folder = as_spec(spec), ReadOptions.of(**options), Folder(Path(out), WATCHLIST)
+    model, how, folder = (
+        with_keys(spec, options),
+        ReadOptions.of(**{name: x for name, x in options.items() if name in READING_KEYS}),
+        Folder(as_path(out, "out"), WATCHLIST),
+    )
     folder.require_ours()
     pool = Cluster(scheduler, workers) if scheduler else Processes(workers)
     watchlist = Watchlist(_Round(folder.path, model, how, seed, pool).rows(listed, progress))

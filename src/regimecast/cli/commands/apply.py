@@ -44,7 +44,7 @@ def apply(
         tell(f"Note: {flag.detail}")
     latest, data = applied.filtered.iloc[-1], applied.problem.observations
     tell(
-        f"At {data.date_of(-1)}: {latest.idxmax()} ({chance(latest.max())}). "
+        f"At {data.date_of(-1)}: {fit.spec.regime_labels[str(latest.idxmax())]} ({chance(latest.max())}). "
         f"Mean log score: {applied.log_score.mean():.3f}."
     )
     _finish(out, fit.run)

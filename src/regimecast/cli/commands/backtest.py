@@ -17,7 +17,7 @@ _FORMS = {
     "log_score": ".3f",
     "log_score_lead": "+.3f",
     "log_score_p": ".3f",
-    "crps": ".4g",
+    "crps": "#.3g",
     "coverage_90": ".1%",
 }
 _BREACH_FORMS = {
@@ -78,10 +78,13 @@ def _print(summary: dict[str, Any]) -> None:
     if summary["sources"]:
         say(f"The scores{' and hindsight' * summary['pooled']} below are of the first series.")
     if len(summary["regimes"]) > 1:
-        _print_hindsight(summary["hindsight"], summary["step"])
+        _print_hindsight(
+            summary["hindsight"], summary["step"], summary["labels"][summary["hindsight"]["regime"]]
+        )
     for name, fits in summary["refits"].items():
         say(f"Fits of {name}: {len(fits['dates'])}, of which {len(fits['unconverged'])} did not converge.")
     if summary["scores"]:
+        say(summary["standing"] or "", "bold")
         headings = ["Model", "Steps ahead", "Log score", "Our lead", "p", "CRPS", "90% covers"]
         print_table(headings, (cells(row, _FORMS) for row in summary["scores"]["values"]))
         say("A higher log score and a lower CRPS are better. A negative lead is a loss.")
@@ -96,13 +99,13 @@ def _print(summary: dict[str, Any]) -> None:
     print_sample_notice(summary)
 
 
-def _print_hindsight(hindsight: dict[str, Any], unit: str) -> None:
+def _print_hindsight(hindsight: dict[str, Any], unit: str, label: str) -> None:
     say(f"Hindsight changes the label on {hindsight['disagreement']:.1%} of {unit}s.")
     for row in hindsight["reliability"]:
         steps = f"{row['steps']:,} {unit}s"
         say(f"Calls stated at {row['stated']:.0%} were confirmed on {row['confirmed']:.0%} of {steps}.")
     delay = "" if hindsight["median_delay"] is None else f"; median delay {hindsight['median_delay']:g}"
     say(
-        f"Episodes of {hindsight['regime']}: {len(hindsight['episodes'])}, of which {hindsight['missed']} "
+        f"Episodes of {label}: {len(hindsight['episodes'])}, of which {hindsight['missed']} "
         f"missed{delay}. False alarms: {len(hindsight['false_alarms'])}."
     )

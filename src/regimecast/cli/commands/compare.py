@@ -80,8 +80,18 @@ def _print(summary: dict[str, Any]) -> None:
         f"{summary['title']}: one-step forecasts of {summary['observations']:,} {summary['step']}s "
         f"from {summary['first_date']}."
     )
-    headings = ["Model", "Log score", "Gap", "Its error", "Parameters", "AIC", "BIC", "Residual lag 1"]
+    headings = [
+        "Model",
+        "Log score",
+        "Gap to the best",
+        "Standard error",
+        "Parameters",
+        "AIC",
+        "BIC",
+        "Autocorrelation",
+    ]
     print_table(headings, (cells(row, _FORMS) for row in summary["models"]))
+    say("A higher log score is better. A gap within its standard error may be luck.")
     say(f"Choice: {summary['choice']}, the simplest within one standard error of the best candidate.", "bold")
     for note in summary["notes"]:
         say(f"Note: {note}", "yellow")

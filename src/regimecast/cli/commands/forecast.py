@@ -8,7 +8,7 @@ import typer
 from regimecast.cli import options
 from regimecast.cli.output import FAILED_DIAGNOSTICS, print_json, print_table, progress_bars, say, tell
 from regimecast.cli.summary import print_answer, print_failure, print_sample_notice
-from regimecast.wording import chance, counted, likeliest, move
+from regimecast.wording import Unit, chance, counted, likeliest, move
 
 
 def forecast(
@@ -58,7 +58,9 @@ def forecast(
 def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
     print_answer(summary)
     horizon, unit, quantiles = ahead["horizon"], summary["step"], ahead["quantiles"]
-    columns = {"Date": ahead["dates"]} | {name: map(chance, p) for name, p in ahead["probabilities"].items()}
+    columns = {"Date": ahead["dates"]} | {
+        summary["labels"][name]: map(chance, p) for name, p in ahead["probabilities"].items()
+    }
     columns = {f"{unit.capitalize()}s ahead": map(str, range(1, horizon + 1))} | columns
     headings = list(columns)
     cells: list[Iterable[str]] = list(columns.values())
@@ -66,9 +68,12 @@ def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
         headings.append("Likeliest symbols")
         cells.append(likeliest(symbols, chances) for chances in zip(*symbols.values(), strict=True))
     else:
+        form = Unit().column(
+            quantiles["0.05"] + quantiles["0.95"], 5 if summary["unit"]["name"] == "%" else 4
+        )
         for heading, quantile in (("5%", "0.05"), ("Median", "0.5"), ("95%", "0.95")):
             headings.append(heading)
-            cells.append(map("{:.5g}".format, quantiles[quantile]))
+            cells.append(map(form, quantiles[quantile]))
     for name, chances in ahead["chances"].items():
         headings.append(name.capitalize())
         cells.append(map(chance, chances["at"]))
@@ -85,12 +90,13 @@ def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
     if others:
         say(f"{within}, the chance of entering: {', '.join(others)}.")
         low, median, high = ("over 500" if n is None else n for n in ahead["steps_left"].values())
-        say(f"Time left in {ahead['regime']}, in {unit}s: median {median} (90%: {low} to {high}).")
+        regime = summary["labels"][ahead["regime"]]
+        say(f"Time left in {regime}, in {unit}s: median {median} (90%: {low} to {high}).")
     for name, chances in ahead["chances"].items():
         say(f"{within}, the chance of a value {name} at least once: {chance(chances['by'][-1])}.")
     if ahead["risk_table"]:
         _print_risk(ahead["risk_table"], unit, ahead["paths"])
-    say(f"Values come from {ahead['value_model']}. Regime odds come from {ahead['regime_model']}.")
+    say(ahead["basis"])
     print_failure(summary)
     print_sample_notice(summary)
 

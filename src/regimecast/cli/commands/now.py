@@ -14,7 +14,7 @@ from regimecast.cli.summary import print_answer, print_failure, print_sample_not
 from regimecast.store.folder import Folder
 from regimecast.store.response import interpolated
 from regimecast.store.verdict import is_complete, standing
-from regimecast.wording import chance, counted
+from regimecast.wording import Unit, chance, counted
 
 
 def now(
@@ -53,11 +53,15 @@ def now(
     else:
         print_answer(summary)
         chances = (f"{name} {chance(p)}" for name, p in summary["now"]["probabilities"].items())
-        say(f"Filtered probabilities: {', '.join(chances)}.")
+        say(f"The chance of each regime now: {', '.join(chances)}.")
         _print_note(summary)
         if after:
             odds = ", ".join(f"{name} {chance(p)}" for name, p in after["probabilities"].items())
-            say(f"If the next value is {supposed}, the regime is {after['regime']}: {odds}.", "bold")
+            regime = summary["labels"][after["regime"]]
+            say(
+                f"If the next value is {supposed}, the regime is {regime}: {odds}.",
+                "bold",
+            )
         if found.age_days is not None:
             say(f"The data are {counted(found.age_days, 'day')} old{', which is stale' * found.stale}.")
         print_failure(summary)
@@ -69,10 +73,20 @@ def now(
 def _print_note(summary: dict[str, Any]) -> None:
     now, ahead = summary["now"], summary["forecast"]
     if not now["symbol"]:
-        regime, moved = now["regime"], now["value"] - now["previous_value"]
+        regime, unit, (before, after) = (
+            now["regime"],
+            Unit(**summary["unit"]),
+            (now["previous_value"], now["value"]),
+        )
+        moved = (
+            f"{after / before - 1:+.2%}"
+            if unit.name == "%"
+            else f"{unit.factor * (after - before):+.4g}{' bp' * (unit.name == 'bp')}"
+        )
         was, latest = (chance(now[key][regime]) for key in ("previous_probabilities", "probabilities"))
         odds = f"stayed at {was}" if was == latest else f"went from {was} to {latest}"
-        say(f"Since the {summary['step']} before, the value moved by {moved:+.4g}, and {regime} {odds}.")
+        odds = f"the chance of {summary['labels'][regime]} {odds}"
+        say(f"Since the {summary['step']} before, the value moved by {moved}, and {odds}.")
     if summary["tipping"]:
         say(summary["tipping"])
     if ahead and not ahead["failures"]:

@@ -69,13 +69,16 @@ def _print_changes(summary: dict[str, Any], changes: dict[str, Any]) -> None:
     for note in changes["notes"]:
         say(note, "yellow")
     if reason or count:
-        say(f"Refitted, since {reason}." if reason else "Reweighted the draws, without sampling.")
+        say(f"Refitted, since {reason}." if reason else "The model took them in without a refit.")
     if changes["previous_regime"] != summary["now"]["regime"]:
-        say(f"Regime switch: {changes['previous_regime']} to {summary['now']['regime']}.", "bold yellow")
+        before, after = (
+            summary["labels"][name] for name in (changes["previous_regime"], summary["now"]["regime"])
+        )
+        say(f"Regime switch: {before} to {after}.", "bold yellow")
     print_answer(summary)
     if moves := sorted(changes["moves"], key=lambda move: -abs(move["sds"]))[:_MOST_MOVES]:
         rows = (
             [m["parameter"], f"{m['before']:.4g}", f"{m['after']:.4g}", f"{m['sds']:+.1f}"] for m in moves
         )
-        print_table(["Largest moves", "Before", "After", "In posterior sds"], rows)
+        print_table(["Parameters that moved most", "Before", "After", "In standard deviations"], rows)
     print_verdict(summary)

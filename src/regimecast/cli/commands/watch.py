@@ -57,14 +57,14 @@ def watch(
         headings = [
             "Series",
             "Regime",
-            "Filtered",
+            "Chance",
             "Steps in it",
             "Switched",
             "Days old",
             "Verdict",
             "Action",
         ]
-        print_table(headings, map(_cells, watchlist.rows))
+        print_table(headings, map(_cells, watchlist.by_urgency))
     for row in watchlist.rows:
         if row.error:
             tell(f"error: {row.source}: {row.error}")
@@ -86,7 +86,6 @@ def watch(
 
 def _cells(row: "Row") -> list[str]:
     probability = row.probability and chance(row.probability)
-    switched = "yes" if row.switched else None
-    verdict = "check the data" if row.needs_attention else row.verdict
-    cells = row.source, row.regime, probability, row.steps, switched, row.age_days, verdict, row.action
+    switched = "yes" if row.is_news else None
+    cells = row.source, row.label, probability, row.steps, switched, row.age_days, row.standing, row.action
     return ["" if cell is None else str(cell) for cell in cells]

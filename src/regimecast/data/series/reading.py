@@ -58,7 +58,8 @@ class ReadOptions:
         known = [each.name for each in fields(cls)]
         if unknown := [name for name in options if name not in known]:
             raise InputError(f"there is no option {unknown[0]!r}: the options are {', '.join(known)}")
-        return cls(**options)
+        integers: dict[str, Any] = {name: int(x) for name, x in options.items() if isinstance(x, np.integer)}
+        return cls(**options | integers)
 
     @property
     def given(self) -> dict[str, Any]:
@@ -98,6 +99,14 @@ class Reading:
     def is_pieced_together(self) -> bool:
         """Updates built this history up, and the source alone would not give it again."""
         return any(finding.kind in ("spliced", "kept") for finding in self.findings)
+
+    @property
+    def clock(self) -> str:
+        """The time zone of its times, as far as the source said."""
+        if self.zone == (0.0,) or any("shown in UTC" in note for note in self.notes):
+            return "UTC"
+        offsets = " or ".join(f"UTC{seconds / 3600:+g}" for seconds in self.zone)
+        return f"local time, {offsets}" if offsets else "the source's own clock"
 
     @property
     def title(self) -> str:

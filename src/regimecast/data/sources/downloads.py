@@ -17,7 +17,7 @@ from regimecast.data.series.reading import Reading, ReadOptions
 from regimecast.data.series.sizes import check_bytes
 from regimecast.data.sources import failures
 from regimecast.data.sources.files import table_from_bytes
-from regimecast.errors import InputError
+from regimecast.errors import InputError, with_flags
 
 ADDRESSES = {
     "cboe": "https://cdn.cboe.com/api/global/us_indices/daily_prices/{symbol}_History.csv",
@@ -51,7 +51,7 @@ def _read_csv_service(service: str, symbol: str, options: ReadOptions) -> Readin
         known = replace(options, date_order=options.date_order or "mdy", decimal=".")
         return replace(extract(table_from_bytes(content), known, symbol), options=options.lasting)
     except InputError as error:
-        raise InputError(f"{service}:{symbol}: {error}") from None
+        raise InputError(f"{service}:{symbol}: {with_flags(error)}") from None
 
 
 def _fetch(address: str, service: str, symbol: str) -> bytes:

@@ -12,7 +12,7 @@ from regimecast.data.parsing.names import quoted
 from regimecast.data.parsing.tables import Table, table_from_frame
 from regimecast.data.series.sizes import check_bytes
 from regimecast.data.sources.files import table_from_bytes
-from regimecast.errors import InputError
+from regimecast.errors import InputError, with_flags
 
 
 def read_events(path: str | PathLike[str]) -> pd.Series:
@@ -25,7 +25,7 @@ def read_events(path: str | PathLike[str]) -> pd.Series:
         raise InputError(f"cannot read {file}: {error.strerror}") from None
     except InputError as error:
         # Events have no --date-order of their own.
-        problem, ambiguous, _ = str(error).partition("use --date-order")
+        problem, ambiguous, _ = with_flags(error).partition("use --date-order")
         raise InputError(f"{file.name}: {problem}{'write them as YYYY-MM-DD' if ambiguous else ''}") from None
 
 

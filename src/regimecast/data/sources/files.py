@@ -16,7 +16,7 @@ from regimecast.data.parsing.extraction import extract
 from regimecast.data.parsing.tables import Table
 from regimecast.data.series.reading import Reading, ReadOptions
 from regimecast.data.series.sizes import check_bytes
-from regimecast.errors import InputError
+from regimecast.errors import InputError, with_flags
 
 WORKBOOK_SIGNATURES = (ZIP, b"\xd0\xcf\x11\xe0")
 
@@ -34,7 +34,7 @@ def read_file(
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from None
     except InputError as error:
-        error.args = (f"{path.name}: {error}",)
+        error.args = (f"{path.name}: {with_flags(error)}",)
         raise
     # Links are not resolved: "latest.csv" may point to a newer file at the next update.
     return replace(reading, source=os.path.abspath(path) if path.is_file() else None)  # noqa: PTH100

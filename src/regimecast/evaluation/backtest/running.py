@@ -191,7 +191,7 @@ def _check(plan: Plan, problem: Problem) -> None:
     if plan.above is not None:
         if not problem.observations.transform.is_level:
             raise InputError(
-                "--above is for a series of levels: for changes, the event scored is a large fall"
+                "only a series of levels takes --above: for changes, the event scored is a large fall"
             )
         if not np.isfinite(plan.above) or (problem.observations.transform.takes_log and plan.above <= 0):
             raise InputError(f"the series can never pass {plan.above:g}")
@@ -200,5 +200,6 @@ def _check(plan: Plan, problem: Problem) -> None:
 def _in_words(problem: Problem, goals: Targets) -> str:
     if goals.is_level:
         return f"a value above {problem.observations.transform.to_units(goals.thresholds[0]):.4g}"
-    limits = (f"{limit:.3g} over {n}" for limit, n in zip(goals.thresholds, HORIZONS, strict=True))
+    form = problem.units[0].column(goals.thresholds)
+    limits = (f"{form(limit)} over {n}" for limit, n in zip(goals.thresholds, HORIZONS, strict=True))
     return f"a total change below {', '.join(limits)} steps"

@@ -12,8 +12,8 @@ from numpy import ndarray
 
 from regimecast.inference.sampling import compiled
 from regimecast.inference.sampling.native import Native
-from regimecast.model import Hmm, Params, Spec, constraints
-from regimecast.model.graph.layout import free_variables, model_data, prior_arguments
+from regimecast.model import Hmm, Params, Spec
+from regimecast.model.graph.layout import completed, free_variables, model_data, prior_arguments
 from regimecast.runtime import parallel
 
 _WORTH_A_COMPILATION = 10_000  # cells. On a shorter series, the gradient that is thrown away costs little
@@ -80,16 +80,9 @@ class LogDensity:
 
     def constrain(self, points: ndarray) -> Params:
         """Parameters for each row of `points`, with shared ones repeated for every regime."""
-        count, draws = self.hmm.spec.regimes, {"A": np.ones((len(points), 1, 1))}
-        pins = self.hmm.spec.pins
-        for name, values in self._mapped("backward", points).items():
-            draws[name] = values.repeat(count // values.shape[1], axis=1)
-            if name in pins:
-                draws[name] = constraints.pinned(np, name, draws[name], *constraints.as_data(pins[name]))
-            if self.hmm.spec.parameters[name].zero_diagonal:
-                draws[name][:, range(count), range(count)] = 0
-        return self.hmm.with_initial(
-            draws | {name: draws[name] @ draws[name].mT for name in _correlations(self.hmm.spec)}
+        free = self._mapped("backward", points)
+        return completed(
+            self.hmm, free | {name: free[name] @ free[name].mT for name in _correlations(self.hmm.spec)}
         )
 
     def log_prior(self, points: ndarray) -> tuple[ndarray, ndarray]:

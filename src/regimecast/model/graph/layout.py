@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from regimecast.model import Hmm, bijectors, constraints
+from regimecast.model import Hmm, Params, bijectors, constraints
 
 
 def model_data(hmm: Hmm) -> dict[str, ndarray]:
@@ -44,6 +44,19 @@ def free_variables(hmm: Hmm, ordered_by: str | None) -> dict[str, bijectors.Bije
         elif shape[1] > 1:
             found[name] = bijectors.Simplex(shape[1], _reference_entries(hmm)[name])
     return found
+
+
+def completed(hmm: Hmm, free: Params) -> Params:
+    """Many draws of the free variables, with what is shared, fixed or implied filled in."""
+    spec, count = hmm.spec, hmm.spec.regimes
+    draws = {"A": np.ones((len(next(iter(free.values()))), 1, 1))}
+    for name, values in free.items():
+        draws[name] = values.repeat(count // values.shape[1], axis=1)
+        if name in (pins := spec.pins):
+            draws[name] = constraints.pinned(np, name, draws[name], *constraints.as_data(pins[name]))
+        if spec.parameters[name].zero_diagonal:
+            draws[name][:, range(count), range(count)] = 0
+    return hmm.with_initial(draws)
 
 
 def structure(hmm: Hmm, ordered_by: str | None) -> tuple[Any, ...]:

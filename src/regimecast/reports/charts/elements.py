@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from regimecast.reports.charts.theme import ALERT, FAINT, INK, MUTED, TEMPLATE
-from regimecast.wording import printable
+from regimecast.wording import Unit, printable
 
 type Chart = dict[str, Any]
 type Trace = dict[str, Any]
@@ -22,6 +22,10 @@ def literal(text: str, longest: int = _LONGEST_LABEL) -> str:
     if len(text) > longest:
         text = f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
     return escape(printable(text), quote=False).replace("%", "&#37;").replace("$", "&#36;")
+
+
+def in_units(moves: np.ndarray, unit: Unit) -> np.ndarray:
+    return np.vectorize(unit.of_move, [float])(moves)
 
 
 def chart(traces: Sequence[Trace], height: int, **layout: Any) -> Chart:

@@ -7,14 +7,12 @@ import numpy as np
 import pandas as pd
 from numpy import ndarray
 
-from regimecast.reports.charts.elements import Chart, Trace, band, chart, lane, lanes, line, literal
+from regimecast.reports.charts.elements import Chart, Trace, band, chart, in_units, lane, lanes, line, literal
 from regimecast.reports.charts.series import regime_shading, shaded_series
 from regimecast.reports.charts.theme import MUTED, regime_colours, tint
 from regimecast.reports.charts.timeline import Timeline
 from regimecast.results.displays import switches
 from regimecast.results.results import Results
-
-_CHANGES = {"log-return": "log return", "difference": "change"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,10 +100,13 @@ class History:
     def changes(self) -> Chart:
         """The returns or differences that the model saw."""
         hmm, timeline = self.results.run.hmm, self.timeline
-        name, is_return = _CHANGES[hmm.observations.transform.name], hmm.observations.transform.takes_log
-        hover = f"{name}: <b>%{{y:{'.2%' if is_return else '.4~g'}}}</b>"
-        moves = line(timeline.x, timeline.y(hmm.observations.modelled), MUTED, 0.7, hover=hover)
-        layout = lanes([name], 160, timeline.axis, automargin=False, tickformat="~%" if is_return else "")
+        unit = self.results.run.problem.units[0]
+        name, suffix = "return" if unit.name == "%" else "change", unit.suffix
+        hover = f"{name}: <b>%{{y:{'.4~g' if unit.name == 'units' else '.2f'}}}{suffix}</b>"
+        moves = line(
+            timeline.x, in_units(timeline.y(hmm.observations.modelled), unit), MUTED, 0.7, hover=hover
+        )
+        layout = lanes([name], 160, timeline.axis, automargin=False, ticksuffix=suffix)
         return timeline.chart(chart([moves], meta={"rescale": 0, "headroom": 0.05}, **layout))
 
     def probabilities(self) -> Chart:

@@ -1,5 +1,7 @@
 """Charts of what the model learnt."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -7,6 +9,7 @@ from regimecast.model import describe
 from regimecast.reports.charts.elements import (
     Chart,
     chart,
+    in_units,
     line,
     literal,
     named_ticks,
@@ -26,6 +29,8 @@ def distributions(results: Results) -> Chart:
     if results.spec.symbols:
         return _symbols(displays.symbol_chances(results.run))
     hmm, mixture = results.run.hmm.view(), displays.mixture(results.run, results.decoding.smoothed)
+    unit = results.run.problem.units[0]
+    mixture = replace(mixture, edges=in_units(mixture.edges, unit), grid=in_units(mixture.grid, unit))
     transform, heights = hmm.observations.transform, np.r_[mixture.observed, mixture.observed[-1]]
     traces = [
         line(mixture.edges, heights, "#c3cbd6", 1, "hv", name="data", fill="tozeroy", fillcolor="#e9edf2")
@@ -38,12 +43,11 @@ def distributions(results: Results) -> Chart:
     total = {"color": INK, "width": 1, "dash": "dot"}
     traces.append(line(mixture.grid, mixture.expected.sum(axis=0), INK, name="model") | {"line": total})
     title = literal(hmm.observations.title)
-    x_axis: dict[str, object] = {"hoverformat": ".4~g"}
+    x_axis: dict[str, object] = {"hoverformat": ".4~g", "ticksuffix": unit.suffix}
     if transform.takes_difference:
-        title = f"{'log return' if transform.takes_log else 'change'} in one {hmm.observations.cadence.unit}"
-    if transform.takes_log:
-        percentages = {"tickformat": "~%", "hoverformat": ".2%"}
-        x_axis |= {"type": "log", "minorloglabels": "complete"} if transform.is_level else percentages
+        title = f"{'return' if transform.takes_log else 'change'} in one {hmm.observations.cadence.unit}"
+    if transform.takes_log and transform.is_level:
+        x_axis |= {"type": "log", "minorloglabels": "complete"}
     return chart(
         traces,
         height=290,

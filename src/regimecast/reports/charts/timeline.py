@@ -11,7 +11,6 @@ from numpy import ndarray
 from numpy.typing import ArrayLike
 
 from regimecast.data import Cadence, spans
-from regimecast.data.series.cadences import DAY, SATURDAY
 from regimecast.reports.charts.elements import Chart, Trace, chart, lanes, line, literal, trace
 from regimecast.reports.charts.theme import INK, MUTED, tint
 from regimecast.results.displays import peaks
@@ -20,7 +19,7 @@ MOST_POINTS = 30_000
 BACKDROP = "y20"  # an unseen axis from 0 to 1, on which shading and events span the whole height
 _ZOOMS = {"10Y": 3653, "5Y": 1826, "1Y": 365, "3M": 91, "1M": 30, "1W": 7, "1D": 1}  # in days
 _FEWEST_IN_VIEW = 20
-_SHORTEST_NIGHT = 3  # hours
+_SHORTEST_CLOSURE, _MOST_CLOSURES = pd.Timedelta(minutes=30), 5000
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,19 +71,17 @@ class Timeline:
 
     @cached_property
     def _closures(self) -> list[dict[str, Any]]:
-        """For intraday bars: the hours and weekends that never have one, which would fill most of a chart."""
-        index, step = self.index, (self.cadence.step_seconds or DAY) / 3600
-        if not isinstance(index, pd.DatetimeIndex) or step >= _SHORTEST_NIGHT:
+        """For intraday bars: each night, weekend and holiday, which would fill most of a chart."""
+        if not (isinstance(self.index, pd.DatetimeIndex) and self.cadence.is_intraday):
             return []
-        hours = np.unique((index - index.normalize()) / pd.Timedelta(hours=1))
-        gaps, closures = np.diff(hours, append=hours[0] + 24), list[dict[str, Any]]()
-        if gaps[last := gaps.argmax()] - step >= _SHORTEST_NIGHT:
-            # Half a step stays open on each side, so that no bar falls on an edge.
-            night = (hours[last] + np.array([step / 2, gaps[last] - step / 2])) % 24
-            closures.append({"pattern": "hour", "bounds": night.tolist()})
-        if index.day_of_week.max() < SATURDAY:
-            closures.append({"pattern": "day of week", "bounds": ["sat", "mon"]})
-        return closures
+        step, gaps = pd.Timedelta(seconds=self.cadence.step_seconds or 0), self.index[1:] - self.index[:-1]
+        is_closed = (gaps >= 2 * step) & (gaps - step >= _SHORTEST_CLOSURE)
+        # Half a step stays open on each side, so that no bar falls on an edge.
+        starts = np.datetime_as_string((self.index[:-1] + step / 2).to_numpy(), "ms")[is_closed][
+            -_MOST_CLOSURES:
+        ]
+        lengths = ((gaps - step).total_seconds() * 1000).to_numpy()[is_closed][-_MOST_CLOSURES:]
+        return [{"values": starts[lengths == x].tolist(), "dvalue": x} for x in np.unique(lengths).tolist()]
 
     @property
     def zooms(self) -> dict[str, Any]:
@@ -104,7 +101,7 @@ class Timeline:
             "hovermode": "x unified",
             "hoversubplots": "axis",
             "margin": {"l": 52, "r": 12, "t": 8, "b": 36},
-            "meta": {"timeline": True} | base["layout"].get("meta", {}),
+            "meta": {"timeline": True, "steps": len(self.index)} | base["layout"].get("meta", {}),
         }
         traces = base["data"]
         if self.cadence.resolution != "D":  # a slope across a night or a weekend would look like data

@@ -20,9 +20,17 @@ const timeBoxes = boxes.filter((box) => chartOf(box).layout.meta?.timeline);
 const isTouch = matchMedia("(pointer: coarse)").matches; // where dragging must scroll the page
 const state = { view: document.querySelector("[data-choose]")?.dataset.choose, range: null };
 const drawnWidths = new Map();
+let lastPointer = "mouse";
+addEventListener("pointerdown", (event) => (lastPointer = event.pointerType), true);
 
 // Plotly writes a space where ISO has a T, and dates are compared here as text.
 const comparable = (x) => (typeof x === "string" ? x.replace(" ", "T") : x);
+// Steps as they are, and dates in milliseconds, taken as UTC so that the reader's own zone plays no part.
+const position = (x) => (typeof x === "string" ? Date.parse(comparable(x) + (x.length > 10 ? "Z" : "")) : x);
+const extent = timeBoxes.length ? chartOf(timeBoxes[0]).layout.xaxis.range : [];
+const isDated = typeof extent[0] === "string";
+const asPosition = (text) => (isDated ? position(text) : Number(text));
+const MOST_CLOSURES = 800, STEPS_AROUND = 120;
 
 // The y range that suits the part of a trace in view.
 function fittedRange({ x, y }, [from, to], { yaxis, meta }) {
@@ -34,15 +42,22 @@ function fittedRange({ x, y }, [from, to], { yaxis, meta }) {
   return high > low ? [low - 0.05 * (high - low), high + meta.headroom * (high - low)] : undefined;
 }
 
+// Plotly's time grows with the closures that it skips, so it gets only those in view, and only so many.
+function closuresInView({ rangebreaks, range }) {
+  const [from, to] = range.map(position);
+  const inView = rangebreaks
+    .map(({ values, dvalue }) => ({ dvalue, values: values.filter((x) => position(x) + dvalue > from && position(x) < to) }))
+    .filter(({ values }) => values.length);
+  return inView.flatMap(({ values }) => values).length > MOST_CLOSURES ? [] : inView;
+}
+
 function draw(box) {
   const chart = chartOf(box), layout = structuredClone(chart.layout);
   Object.assign(layout, { width: box.clientWidth, showlegend: false, dragmode: false });
   if (layout.meta?.timeline) {
     layout.dragmode = isTouch ? false : "zoom";
     if (state.range) layout.xaxis.range = [...state.range];
-    // Plotly's time grows with the nights it skips, so it skips them only with up to five years in view.
-    const [from, to] = layout.xaxis.range.map((x) => Date.parse(comparable(x)));
-    if (to - from > 1830 * 86_400_000) layout.xaxis.rangebreaks = [];
+    layout.xaxis.rangebreaks = closuresInView(layout.xaxis);
     const followed = chart.data[layout.meta.rescale];
     if (followed) layout.yaxis.range = fittedRange(followed, layout.xaxis.range.map(comparable), layout);
   }
@@ -61,11 +76,25 @@ function zoom(range, button = range ? null : document.querySelector('[data-zoom=
   timeBoxes.forEach(draw);
 }
 
+// Shows that stretch, moved inside the data if need be.
+function showAround(centre, width) {
+  const [first, last] = extent.map(position), from = Math.max(first, Math.min(centre - width / 2, last - width));
+  const label = (x) => (isDated ? new Date(x).toISOString().slice(0, -1) : x);
+  zoom(width < last - first ? [from, from + width].map(label) : null);
+}
+
+// The width in view; with everything in view, one that shows some detail.
+function currentWidth() {
+  const [from, to] = (state.range ?? extent).map(position);
+  return state.range ? to - from : (to - from) * Math.min(0.2, STEPS_AROUND / chartOf(timeBoxes[0]).layout.meta.steps);
+}
+
 function followZoom(box) {
   box.on("plotly_relayout", (change) => {
     if (Object.keys(change).some((key) => key.startsWith("xaxis.range"))) zoom([...box.layout.xaxis.range]);
   });
-  box.on("plotly_doubleclick", () => zoom(null));
+  // On a touch screen, Plotly takes a single tap for a double click.
+  box.on("plotly_doubleclick", () => lastPointer === "mouse" && zoom(null));
 }
 
 const actions = {
@@ -77,7 +106,17 @@ const actions = {
   },
   zoom(start, button) {
     const from = JSON.parse(start);
-    zoom(from === null ? null : [from, chartOf(timeBoxes[0]).layout.xaxis.range[1]], button);
+    zoom(from === null ? null : [from, extent[1]], button);
+  },
+  pan(direction) {
+    const [from, to] = (state.range ?? extent).map(position), width = currentWidth();
+    showAround(state.range ? (from + to) / 2 + 0.8 * direction * width : direction > 0 ? to : from, width);
+  },
+  show(spell) {
+    const [from, to] = spell.split(" ").map(asPosition);
+    state.range = null;
+    showAround((from + to) / 2, Math.max(1.5 * (to - from), currentWidth() / 2));
+    timeBoxes[0].scrollIntoView({ block: "center" });
   },
   download(name) {
     const href = URL.createObjectURL(new Blob([downloads[name]]));
@@ -88,14 +127,27 @@ const actions = {
 for (const [name, act] of Object.entries(actions)) {
   for (const button of all(`[data-${name}]`)) button.onclick = () => act(button.dataset[name], button);
 }
+for (const input of all("[data-go]")) {
+  [input.min, input.max] = extent.map((x) => (isDated ? x.slice(0, 10) : x));
+  input.onchange = () => input.value && input.validity.valid && showAround(asPosition(input.value), currentWidth());
+}
 
 const refit = () => boxes.filter((box) => drawnWidths.get(box) !== box.clientWidth).forEach(draw);
-for (const [event, isPrinting] of [["beforeprint", true], ["afterprint", false]]) {
-  addEventListener(event, () => {
-    document.body.classList.toggle("printing", isPrinting);
-    refit();
-  });
-}
+let folded = [];
+addEventListener("beforeprint", () => {
+  document.body.classList.add("printing");
+  folded = all("details:not([open])");
+  for (const details of folded) details.open = true;
+  // A table that is too wide shrinks, since paper cannot scroll and a number must not break.
+  for (const table of all(".scroll > table")) table.style.zoom = Math.min(1, table.parentNode.clientWidth / table.offsetWidth - 0.005);
+  refit();
+});
+addEventListener("afterprint", () => {
+  document.body.classList.remove("printing");
+  for (const details of folded) details.open = false;
+  for (const table of all(".scroll > table")) table.style.zoom = "";
+  refit();
+});
 
 for (const box of boxes) {
   await draw(box);

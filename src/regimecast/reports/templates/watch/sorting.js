@@ -3,8 +3,8 @@ const body = document.querySelector("#watchlist tbody"), headings = document.que
 const rows = [...body.rows], words = new Intl.Collator(undefined, { numeric: true });
 const isBlank = ({ rank, key }) => (rank ?? key) === undefined;
 
-function sortBy(heading) {
-  const sign = heading.ariaSort === "ascending" ? -1 : 1;
+function sortBy(heading, sign = heading.ariaSort === "ascending" ? -1 : 1) {
+  history.replaceState({ column: heading.cellIndex, sign }, ""); // so that Back finds the same order
   for (const other of headings) other.ariaSort = null;
   heading.ariaSort = sign > 0 ? "ascending" : "descending";
   body.append(...rows.toSorted((...pair) => {
@@ -18,3 +18,4 @@ for (const heading of headings) {
   button.onclick = () => sortBy(heading);
   heading.replaceChildren(button);
 }
+if (history.state?.sign) sortBy(headings[history.state.column], history.state.sign);

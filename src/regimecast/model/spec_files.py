@@ -3,13 +3,15 @@
 import json
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from regimecast.data import public_name
-from regimecast.model import Spec
+
+if TYPE_CHECKING:
+    from regimecast.model.spec import Spec
 
 
-def as_toml(spec: Spec, is_public: bool = True) -> str:
+def as_toml(spec: "Spec", is_public: bool = True) -> str:
     """A public one names its covariates' files without their folders."""
     fields = spec.model_dump(exclude_none=True, exclude_defaults=True)
     for target in ("mean", "scale", "transitions"):

@@ -1,0 +1,129 @@
+"""A hidden Markov model's observations as a PyMC distribution, with the regimes summed out."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Protocol
+
+import numpy as np
+import pymc as pm
+import pytensor.tensor as pt
+from pymc.distributions.distribution import _support_point
+from pymc.logprob.abstract import _logprob
+from pymc.util import check_dist_not_registered
+from pytensor.tensor.random.op import RandomVariable
+
+from regimecast import markov
+from regimecast.errors import InputError
+from regimecast.model.graph.likelihood import marginal_logp
+from regimecast.model.graph.stationary import stationary
+
+# A draw is one call for a whole series, so the way through Python costs nothing.
+warnings.filterwarnings("ignore", "Numba will use object mode to run hidden_markov")
+
+
+class Process(Protocol):
+    """How a series depends on a variable's inputs."""
+
+    def logp(self, value: Any, *inputs: Any) -> Any: ...
+
+    def draw(self, rng: np.random.Generator, like: np.ndarray, *inputs: np.ndarray) -> np.ndarray: ...
+
+
+class HiddenMarkovRV(RandomVariable):
+    """Its first input is like one of its draws, in shape and type, and serves as its support point."""
+
+    __props__ = (*RandomVariable.__props__, "process")  # type: ignore[assignment]
+    name, _print_name = "hidden_markov", ("HiddenMarkov", r"\operatorname{HiddenMarkov}")
+
+    def __init__(self, process: Process, **props: Any) -> None:
+        self.process = process
+        super().__init__(**props)
+
+    def rng_fn(self, rng: np.random.Generator, *arguments: Any) -> Any:
+        like, *inputs, size = arguments
+        like = like if size is None else np.broadcast_to(like, (*size, *like.shape[-self.ndim_supp :]))
+        return np.vectorize(partial(self.process.draw, rng), [like.dtype], signature=self.signature)(
+            like, *inputs
+        )
+
+
+@_logprob.register(HiddenMarkovRV)
+def _logp(
+    op: HiddenMarkovRV, values: Sequence[Any], rng: Any, size: Any, like: Any, *inputs: Any, **_: Any
+) -> Any:
+    if values[0].ndim == like.ndim == op.ndim_supp:
+        return op.process.logp(values[0], *inputs)
+    return pt.vectorize(op.process.logp, str(op.signature).partition("->")[0] + "->()")(values[0], *inputs)
+
+
+@_support_point.register(HiddenMarkovRV)
+def _typical(op: HiddenMarkovRV, rv: Any, rng: Any, size: Any, like: Any, *_: Any) -> Any:
+    return pt.broadcast_to(like, rv.shape)
+
+
+@dataclass(frozen=True)
+class _Emitting:
+    """Regimes emit by one family of PyMC's. The inputs are `initial`, `transition`, then its parameters."""
+
+    family: Any
+
+    def logp(self, value: Any, initial: Any, transition: Any, *parameters: Any) -> Any:
+        _, emission = self.family(*parameters, rng=pt.random.shared_rng(seed=None), return_next_rng=True)
+        densities = pm.logp(emission, value[:, None])
+        return marginal_logp(
+            initial, transition, pt.broadcast_to(densities, (value.shape[0], initial.shape[0]))
+        )
+
+    def draw(self, rng: np.random.Generator, like: np.ndarray, *inputs: np.ndarray) -> np.ndarray:
+        initial, transition, *parameters = inputs
+        path = markov.simulate(initial, transition, len(like), rng)
+        return self.family.rng_fn(rng, *parameters, (len(like), len(initial)))[np.arange(len(like)), path]
+
+
+class HiddenMarkov(pm.Distribution):
+    """A series whose regimes follow a Markov chain, and whose values follow `emission` in each regime.
+
+    `transition` is (from, to), or (time, from, to) with `transition[t]` leading into step `t`. `emission` is
+    a `.dist()` of one number, of shape (regime) or (time, regime). `initial` defaults to the stationary
+    distribution. The length is `steps`, or else follows from `observed`, `shape` or `dims`.
+    >>> y = rc.HiddenMarkov.dist(A, pm.Normal.dist([0, 3], 1), steps=100)
+    """
+
+    rv_type = HiddenMarkovRV
+
+    @classmethod
+    def dist(
+        cls, transition: Any, emission: Any, initial: Any = None, steps: Any = None, **keywords: Any
+    ) -> Any:
+        family = getattr(getattr(emission, "owner", None), "op", None)
+        if not isinstance(family, RandomVariable) or family.ndim_supp or emission.ndim not in (1, 2):
+            raise InputError(
+                "emission must be a plain distribution of shape (regime) or (time, regime), such as "
+                "pm.Normal.dist(mu, sigma). For any other, give its log-densities to marginal_logp"
+            )
+        check_dist_not_registered(emission)
+        moves, shape = pt.as_tensor(transition).astype("float64"), keywords.pop("shape", None)
+        if moves.ndim not in (2, 3):
+            raise InputError("transition must be (from, to) or (time, from, to)")
+        if shape is not None:
+            *keywords["size"], steps = pm.distributions.shape_utils.convert_shape(shape)
+        if steps is None:
+            raise InputError("give the length of the series, as steps, observed, shape or dims")
+        start = stationary(moves if moves.ndim == 2 else moves[0]) if initial is None else initial
+        inputs = pt.as_tensor(start).astype("float64"), moves, *family.dist_params(emission.owner)
+        like = (
+            pt.zeros((steps,), emission.dtype)
+            + pm.distributions.distribution.support_point(emission).ravel()[0]
+        )
+        return variable_of(_Emitting(family), like, inputs, **keywords)
+
+
+def variable_of(process: Process, like: Any, inputs: Sequence[Any], size: Any = None, **keywords: Any) -> Any:
+    axes = [",".join(f"a{n}_{axis}" for axis in range(x.ndim)) for n, x in enumerate((like, *inputs))]
+    signature = f"({'),('.join(axes)})->({axes[0]})"
+    op = HiddenMarkovRV(process, signature=signature, dtype=like.dtype)
+    rng = keywords.get("rng") or pt.random.shared_rng(seed=None)
+    following, variable = op(like, *inputs, size=size or None, rng=rng, return_next_rng=True)
+    return (following, variable) if keywords.get("return_next_rng") else variable

@@ -15,6 +15,7 @@ SUITES = (
     "recursions",
     "gradient",
     "sampling",
+    "fitting",
     "em",
     "joint",
     "families",

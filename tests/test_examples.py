@@ -69,7 +69,7 @@ def test_a_script_gives_help_and_plain_errors(name, capsys, monkeypatch, tmp_pat
     status, printed, _ = run_script(f"analysis/{name} --help", capsys, monkeypatch)
     assert (status, "Usage" in printed) == (0, True)
     status, _, told = run_script(f"analysis/{name} absent.csv", capsys, monkeypatch)
-    assert (status, "absent.csv" in told or "give two sources" in told) == (2, True), told
+    assert (status, told.startswith(("Usage", "error: "))) == (2, True), told
     assert list(tmp_path.iterdir()) == []
 
 

@@ -28,14 +28,14 @@ def rows(bench: Bench) -> Iterator[Row]:
 
 
 def _daily_use(bench: Bench, folder: Path) -> Iterator[Row]:
-    vix, repeats = series.vix(bench), range(bench.pick(2, 1))
+    vix, repeats = series.vix(bench), range(bench.pick(3, 1))
     source, run = folder / "vix.csv", folder / "run"
     caches = {"NUMBA_CACHE_DIR": f"{folder}/numba", "PYTENSOR_FLAGS": f"base_compiledir={folder}/pytensor"}
     command = partial(regimecast, environment=caches)
 
     vix.to_csv(source)
     first = command("fit", source, "--end", vix.index[-1 - _NEW_DAYS].date(), "--out", run)
-    yield Row("The first fit ever, with empty caches", first.seconds, at_most=60)
+    yield Row("The first fit ever, with empty caches", first.seconds, at_most=35)
     yield Row("Its peak memory", first.peak_gb, unit="GB", at_most=1.5)
 
     fits = []
@@ -47,7 +47,7 @@ def _daily_use(bench: Bench, folder: Path) -> Iterator[Row]:
     fit = min(fits)
     imports = min(python("-c", "import pymc, nutpie, arviz").seconds for _ in repeats)
     against = {"`import pymc, nutpie, arviz`": imports}
-    yield Row("`fit` of a new series, with its report", fit.seconds, against, times_as_long=4)
+    yield Row("`fit` of a new series, with its report", fit.seconds, against, times_as_long=2.2)
     yield Row("Its peak memory", max(each.peak_gb for each in fits), unit="GB", at_most=1.5)
 
     now = min(command("now", run).seconds for _ in range(5))
@@ -62,9 +62,7 @@ def _daily_use(bench: Bench, folder: Path) -> Iterator[Row]:
     agree(
         "the time of sampling, which a refit changes", *(s["seconds"]["sampling"] for s in (before, after)), 0
     )
-    yield Row(
-        f"`update` by {_NEW_DAYS} days, with its report", update, {"`fit`": fit.seconds}, times_as_long=0.5
-    )
+    yield Row(f"`update` by {_NEW_DAYS} days, with its report", update, against, times_as_long=1)
 
     # The first of these compiles the dynamic model.
     first, later = (command("forecast", copy).seconds for copy in copies)

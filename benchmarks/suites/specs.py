@@ -43,9 +43,12 @@ def rows(bench: Bench) -> Iterator[Row]:
                 np.savetxt(source, values, header="value", comments="")
             else:
                 values.to_csv(source)
-            # The command fails unless the diagnostics pass. A slow run may have compiled, so it is repeated.
+            # The command fails unless the diagnostics pass. A first run may compile, so the second counts.
             arguments = "fit", source, "--spec", spec, "--out", f"{folder}/run", "--json"
-            done = regimecast(*arguments)
-            done = regimecast(*arguments) if done.seconds > 60 else done
-            ess = json.loads(done.output)["diagnostics"]["min_ess_bulk"]
-            yield Row(f"`{spec.name}` on {name}: ESS {ess:,.0f}", done.seconds, at_most=60)
+            done = [regimecast(*arguments) for _ in range(2)][-1]
+            sampler = (
+                json.loads(done.output)["diagnostics"]["sampler"]
+                .replace("nuts", "NUTS")
+                .replace("met", "Met")
+            )
+            yield Row(f"`{spec.name}` on {name}, by {sampler}", done.seconds, at_most=60)

@@ -89,7 +89,7 @@ def test_a_frame_of_several_tickers():
             for ticker in ("^VIX", "SPY")
         }
     )
-    with pytest.raises(InputError, match=r"'Close \^VIX', 'Close SPY' with --column"):
+    with pytest.raises(InputError, match=r"'Close \^VIX', 'Close SPY' with column="):
         load(frame)
     series = read(frame, "^VIX")
     assert (series.name, series.tolist()) == ("^VIX", frame["Close", "^VIX"].tolist())

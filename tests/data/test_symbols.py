@@ -27,7 +27,7 @@ def test_the_reading_options_hold_for_words_too(file):
 
 
 def test_two_columns_of_words_are_an_ambiguity(file):
-    with pytest.raises(rc.InputError, match="'move', 'mood' with --column"):
+    with pytest.raises(rc.InputError, match="'move', 'mood' with column="):
         load_symbols(file)
 
 

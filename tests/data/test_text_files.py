@@ -178,7 +178,7 @@ def test_numbers(parse, cells, values):
     ],
 )
 def test_an_ambiguity_names_the_option_that_settles_it(parse, text, option, answer, values):
-    with pytest.raises(InputError, match="--" + option.replace("_", "-")):
+    with pytest.raises(InputError, match=f" {option}="):
         parse(text)
     assert parse(text, **{option: answer}).series.tolist() == values
 
@@ -200,7 +200,7 @@ def test_an_ambiguity_names_the_option_that_settles_it(parse, text, option, answ
         ("When,Close\n" + PLAIN.replace(".", ","), "row 2 has 3 fields"),
         ("Date,Close\n" + PLAIN + "\nDate,Dividend\n2020-03-07,0.5", "row 33 starts a second table"),
         ("When,Close\n" + rows("day {i} of term,{v}"), "no dates could be read"),
-        ("Date,Symbol,Close\n2020-01-02,A,1\n2020-01-02,B,2\n2020-01-03,A,2", "choose one with --ticker"),
+        ("Date,Symbol,Close\n2020-01-02,A,1\n2020-01-02,B,2\n2020-01-03,A,2", "choose one with ticker="),
     ],
     ids=lambda value: value[:30],
 )
@@ -302,7 +302,7 @@ def test_real_exports(expected):
     try:
         series = load(path).series
     except InputError as error:
-        assert expected.accept != "read" and "--column" in str(error)
+        assert expected.accept != "read" and "column=" in str(error)
         series = load(path, ReadOptions(column=expected.column)).series
     assert len(series) == expected.n_valid
     assert list(series.iloc[[0, -1]].items()) == [
@@ -327,5 +327,5 @@ def test_dates_too_coarse_for_their_rows_are_named(parse):
 
 
 def test_words_point_to_the_model_for_them(parse):
-    with pytest.raises(InputError, match="--noise categorical"):
+    with pytest.raises(InputError, match='noise="categorical"'):
         parse("date,sky\n" + "".join(f"{day:%F},{('sun', 'rain')[day.day % 2]}\n" for day in DAYS))

@@ -43,7 +43,7 @@ def test_non_positive_values():
     with pytest.raises(InputError, match="-37 at 2020-04-20"):
         TRANSFORMS["log"].apply(crashed)
     assert TRANSFORMS["log-return"].apply(crashed).index.equals(PRICES.index[[1, 4, 5]])
-    with pytest.raises(InputError, match="--transform difference"):
+    with pytest.raises(InputError, match='transform="difference"'):
         TRANSFORMS["log-return"].apply(PRICES - 5)
 
 

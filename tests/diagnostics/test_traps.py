@@ -31,7 +31,7 @@ def test_planted_regimes_are_recovered_and_the_model_is_found_to_fit(returns_fit
     assert returns_fit.diagnostics.ok
     assert returns_fit.diagnostics.model_fits
     # The default prior for changes holds regimes to be persistent, and the notes say that it has its effect.
-    assert [note[:29] for note in returns_fit.diagnostics.notes] == ["The priors noticeably sway A["]
+    assert [note[:19] for note in returns_fit.diagnostics.notes] == ["Treat as rough: how"]
     assert rc.fit(returns_fit.series, priors={"A": {"stay": 8, "switch": 1}}).diagnostics.notes == []
 
 

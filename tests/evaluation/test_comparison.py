@@ -13,7 +13,7 @@ def test_regimes_of_vix_are_said_to_slice_autocorrelation(small_comparison):
     table = small_comparison.table
     assert set(table.index) == {"1 regime", "2 regimes", "3 regimes", YARDSTICK}
     assert table.index[0] == YARDSTICK != small_comparison.choice
-    assert "slicing up autocorrelation" in small_comparison.notes[0]
+    assert "only follow the level" in small_comparison.notes[0]
     assert table["parameters"]["3 regimes"] == 14
     log_likelihood = 869.17 - np.log(rc.read()).sum()
     assert table["aic"]["3 regimes"] == pytest.approx(28 - 2 * log_likelihood, abs=0.05)
@@ -36,4 +36,4 @@ def test_scores_are_densities_in_the_series_own_units(capsys, tmp_path):
 
 def test_bad_counts_are_refused(capsys):
     assert "such as 2-5" in command(capsys, "compare", "--regimes", "many")[2]
-    assert "less than or equal to 10" in command(capsys, "compare", "--regimes", "9-11")[2]
+    assert "from 1 to 10, not 11" in command(capsys, "compare", "--regimes", "9-11")[2]

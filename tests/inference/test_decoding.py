@@ -69,7 +69,7 @@ def test_a_prior_at_odds_with_the_data_is_named(sample_fit):
     diagnostics = rc.fit(
         spec=rc.Spec(priors={"mu": {"mean": [2.4, 2.6, 3.1], "sd": [1, 1, 0.02]}})
     ).diagnostics
-    assert any("priors noticeably sway mu[high]" in note for note in diagnostics.notes)
+    assert any("Treat as rough: the average in the high regime" in note for note in diagnostics.notes)
 
 
 def test_changing_a_table_changes_no_fit(sample_fit):

@@ -115,9 +115,16 @@ def test_it_matches_nuts_on_real_series():
         for n, series in enumerate(every)
         if (fit := rc.fit(series)).diagnostics.sampler == "metropolis"
     }
-    gaps = np.hstack(
-        [standardised_gaps(fit, rc.fit(every[n], sampler={"method": "nuts"})) for n, fit in fast.items()]
+    slow = {n: rc.fit(every[n], sampler={"method": "nuts"}) for n in fast}
+    gaps = np.hstack([standardised_gaps(fast[n], slow[n]) for n in fast])
+    sizes = [
+        [(x.diagnostics.min_ess_bulk, x.diagnostics.min_ess_tail) for x in fits.values()]
+        for fits in (fast, slow)
+    ]
+    ratios = np.median(np.divide(*sizes), axis=0)
+    print(
+        len(fast), "series;", gaps.size, "gaps;", np.sqrt(np.mean(gaps**2, axis=1)), abs(gaps).max(), ratios
     )
-    print(len(fast), "series", gaps.size, "gaps", np.sqrt(np.mean(gaps**2, axis=1)), abs(gaps).max())
+    assert ratios.min() > 0.95, "speed is not bought with fewer effective draws"
     assert len(fast) >= 10
     assert abs(gaps).max() < 4.5 and np.sqrt(np.mean(gaps**2, axis=1)).max() < 1.25

@@ -21,7 +21,7 @@ def test_a_failed_forecaster_is_named_first_and_on_its_figure(sample_fit, sample
     results = variants.with_parts(sample_fit, outlook=outlook)
     text = words(fit_page(results))
     assert text.index("Do not rely on the forecast") < text.index("Since")
-    for fact in ("The chains disagree.", outlook.value_model, outlook.regime_model):
+    for fact in ("The chains disagree.", outlook.value_model, outlook.basis):
         assert fact in text
     assert "FAILED" in figure(results, "forecast").layout.title.text
 

@@ -27,7 +27,7 @@ def test_the_answer_comes_first(sample_fit, render):
     for fact in (SAMPLE_NOTICE, "Cboe", "arch package", f"{now.date} {now.regime} Since {now.since}"):
         assert fact in top
     assert "medium follows most often" in top
-    assert sample_fit.diagnostics.sampler_verdict in top
+    assert "Computation: sound" in top and "R-hat" not in top
     assert sample_fit.diagnostics.model_verdict in top
     assert "failed" not in top
 

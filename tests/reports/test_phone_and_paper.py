@@ -75,6 +75,8 @@ def test_a_phone_has_whole_numbers_fixed_row_names_and_room_for_a_finger(visit, 
         "all => all.map(x => x.getBoundingClientRect())"
     )
     assert min(min(box["width"], box["height"]) for box in boxes) >= 43.5
+    past_the_edge = "all => all.map(x => x.getBoundingClientRect()).filter(x => x.right > 385).length"
+    assert page.locator("td:visible:not(.cut)").evaluate_all(past_the_edge) == 0
     drift = """all => all.map(box => {
       box.scrollLeft = 999;
       return box.querySelector('td').getBoundingClientRect().left - box.getBoundingClientRect().left;

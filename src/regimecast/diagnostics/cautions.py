@@ -15,11 +15,10 @@ from regimecast.wording import in_brief, some_of
 
 _SENSITIVE = 0.05  # ArviZ's threshold for power-scaling
 _SUBJECTS = {
-    "A": "how long visits to {} last or what follows them",
-    "mu": "the average in {}",
-    "sigma": "the volatility in {}",
-    "nu": "how fat the tails are in {}",
-    "corr": "the correlations in {}",
+    "mu": "the average",
+    "sigma": "the volatility",
+    "nu": "the tails' weight",
+    "corr": "correlations",
 }
 _SHORTEST_REGIME, _FEWEST_MEMBERS, _STALE_RUN, _OUTLIER_SDS = 5, 5, 10, 7
 
@@ -41,17 +40,23 @@ def cautions(run: Run, smoothed: np.ndarray, checks: ResidualChecks) -> tuple[st
 
 def _swayed_by_priors(sensitivity: pd.DataFrame) -> list[str]:
     leaning = sensitivity["prior"][lambda x: x > _SENSITIVE].sort_values(ascending=False).index
-    subjects: dict[str, list[str]] = {}
-    for name, _, place in (label.removesuffix("]").partition("[") for label in leaning):
-        subjects.setdefault(name, []).append(place.partition(", ")[0])
-    parts = [
-        _SUBJECTS.get(name, f"the parameter {name} in {{}}")
-        .format(some_of(list(dict.fromkeys(regimes))))
-        .replace(" in shared", "")
-        for name, regimes in list(subjects.items())[:3]
+    subjects = list(dict.fromkeys(map(_in_words, leaning)))
+    if not subjects:
+        return []
+    named = some_of([*subjects[:2], "more, listed in the report"] if len(subjects) > 3 else subjects)
+    return [
+        f"Treat as rough: {named}. The data say little there, so the starting assumptions (priors) matter."
     ]
-    advice = "Those figures lean on the model's starting assumptions (its priors), so treat them as rough."
-    return [f"The data say little about {'; or '.join(parts)}. {advice}"] if parts else []
+
+
+def _in_words(label: str) -> str:
+    """For a label such as "A[high, low]"."""
+    name, _, place = label.removesuffix("]").partition("[")
+    regime, _, other = place.partition(", ")
+    if name == "A":
+        return f"how long {regime} lasts" if regime == other else f"how often {regime} gives way to {other}"
+    subject = _SUBJECTS.get(name, f"the parameter {name}")
+    return subject if regime == "shared" else f"{subject} in the {regime} regime"
 
 
 def _repeated_values(data: Observations) -> Iterator[str]:

@@ -93,7 +93,7 @@ class Diagnostics(Convergence):
         if checks.missed:
             return (
                 f"The model is an approximation: series simulated from it do not match the data's "
-                f"{some_of(checks.missed, 9)}. Do not rely on it there."
+                f"{some_of(checks.missed, 9)}. Do not rely on it for that."
             )
         if not self.ok:
             return "The model cannot be judged: its checks pass, but they rest on the same unsound draws."

@@ -108,6 +108,7 @@ class NextValue:
         """`regime` is the likeliest now."""
         if self.hmm.spec.regimes == 1 or self.hmm.spec.symbols:
             return None
+        labels = self.hmm.spec.regime_labels
         is_return = self.data.transform.name == "already-returns"
         still = self.hmm.spec.regime_names[
             self.by_draw(0.0 if is_return else self.latest).mean(axis=0).argmax()
@@ -117,10 +118,10 @@ class NextValue:
         )
         parts = [
             f"{row['side']} {float(format(row['value'], f'.{digits}g')):.10g} "
-            f"would {'keep' if row['regime'] == regime else 'make'} it {row['regime']}"
+            f"would {'keep' if row['regime'] == regime else 'make'} it {labels[row['regime']]}"
             for row in self.tipping_points.groupby("side").head(2).to_dict("records")
         ]
-        lead = f"With no change, the next step would make it {still}. " * (still != regime)
+        lead = f"With no change, the next step would make it {labels[still]}. " * (still != regime)
         whose = f" of {self.hmm.spec.series[0]} alone" if self.hmm.spec.is_joint else ""
         return lead + (
             f"A next value{whose} {'; one '.join(parts)}."

@@ -10,6 +10,7 @@ from regimecast.cli.model import Model
 from regimecast.cli.output import cells, print_table, progress_bars, resumable, say
 from regimecast.cli.reading import WhatToRead
 from regimecast.cli.summary import print_sample_notice, print_screening
+from regimecast.wording import chance
 
 _FORMS = {
     "model": "",
@@ -82,7 +83,8 @@ def _print(summary: dict[str, Any]) -> None:
             summary["hindsight"], summary["step"], summary["labels"][summary["hindsight"]["regime"]]
         )
     for name, fits in summary["refits"].items():
-        say(f"Fits of {name}: {len(fits['dates'])}, of which {len(fits['unconverged'])} did not converge.")
+        model = {"regimes": "the regime model", "regimecast": "the forecaster"}.get(name, name)
+        say(f"Fits of {model}: {len(fits['dates'])}, of which {len(fits['unconverged'])} did not converge.")
     if summary["scores"]:
         say(summary["standing"] or "", "bold")
         headings = ["Model", "Steps ahead", "Log score", "Our lead", "p", "CRPS", "90% covers"]
@@ -103,7 +105,7 @@ def _print_hindsight(hindsight: dict[str, Any], unit: str, label: str) -> None:
     say(f"Hindsight changes the label on {hindsight['disagreement']:.1%} of {unit}s.")
     for row in hindsight["reliability"]:
         steps = f"{row['steps']:,} {unit}s"
-        say(f"Calls stated at {row['stated']:.0%} were confirmed on {row['confirmed']:.0%} of {steps}.")
+        say(f"Calls stated at {chance(row['stated'])} were confirmed on {row['confirmed']:.0%} of {steps}.")
     delay = "" if hindsight["median_delay"] is None else f"; median delay {hindsight['median_delay']:g}"
     say(
         f"Episodes of {label}: {len(hindsight['episodes'])}, of which {hindsight['missed']} "

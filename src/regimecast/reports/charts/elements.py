@@ -25,7 +25,7 @@ def literal(text: str, longest: int = _LONGEST_LABEL) -> str:
 
 
 def in_units(moves: np.ndarray, unit: Unit) -> np.ndarray:
-    return np.vectorize(unit.of_move, [float])(moves)
+    return np.array(list(map(unit.of_move, moves.tolist())))
 
 
 def chart(traces: Sequence[Trace], height: int, **layout: Any) -> Chart:

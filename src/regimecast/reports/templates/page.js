@@ -132,6 +132,24 @@ for (const input of all("[data-go]")) {
   input.onchange = () => input.value && input.validity.valid && showAround(asPosition(input.value), currentWidth());
 }
 
+// Half a number reads as another number, so a column shows its figures only once all of it is in view.
+function hideCutColumns(box) {
+  const [names, ...headings] = box.querySelectorAll("thead th");
+  const left = names.getBoundingClientRect().right - 6, right = box.getBoundingClientRect().right + 6;
+  for (const heading of headings) {
+    const own = heading.getBoundingClientRect();
+    const isCut = box.scrollWidth > box.clientWidth + 1 && own.width < right - left - 30 && (own.left < left || own.right > right);
+    if (isCut === (heading.isCut ?? false)) continue;
+    heading.isCut = isCut;
+    for (const row of box.querySelectorAll("tbody tr")) row.cells[heading.cellIndex]?.classList.toggle("cut", isCut);
+  }
+}
+const tableSizes = new ResizeObserver((entries) => entries.forEach(({ target }) => hideCutColumns(target)));
+for (const box of all(".scroll")) {
+  box.addEventListener("scroll", () => hideCutColumns(box), { passive: true });
+  tableSizes.observe(box);
+}
+
 const refit = () => boxes.filter((box) => drawnWidths.get(box) !== box.clientWidth).forEach(draw);
 let folded = [];
 addEventListener("beforeprint", () => {

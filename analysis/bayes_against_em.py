@@ -19,6 +19,8 @@ def main(source: Annotated[str, Argument()] = "sample:vix"):
         fit = rc.fit(part)
         em = fit.em
         print(f"{title}: {fit}")
+        if not fit.diagnostics.ok:
+            print(fit.diagnostics.verdict)
         print(em.table.round(4))
         print(f"Log-likelihood: EM {em.log_likelihood:.2f}, Bayes {em.log_likelihood_at_posterior_mean:.2f}")
         print(f"The two Viterbi paths agree on {em.viterbi_agreement:.1%} of steps.")

@@ -11,7 +11,8 @@ from arch.data import sp500
 from typer import Argument
 
 import regimecast as rc
-from regimecast.api.inputs import read_all, settler
+from regimecast.api.inputs import read_all
+from regimecast.api.settling import settler
 from regimecast.cli import run_script
 from regimecast.evaluation.walk_forward import WalkForward
 from regimecast.forecast.forecaster import forecaster_spec

@@ -29,6 +29,8 @@ def main(stocks: Annotated[str | None, Argument()] = None, bond: Annotated[str |
         dict(zip(("stocks", "yield"), sources, strict=True)), spec, transforms={"yield": "difference"}
     )
 
+    if not fit.diagnostics.ok:
+        raise SystemExit(fit.diagnostics.verdict)
     print(fit, *fit.contrasts, sep="\n")
     print("\nTheir correlation:")
     print(fit.correlations.xs("stocks", level="series")["yield"].round(2))

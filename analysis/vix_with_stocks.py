@@ -20,6 +20,8 @@ def main(index: Annotated[str | None, Argument()] = None, stocks: Annotated[str 
     sources = [index, stocks] if index else {"VIX": "sample:vix", "S&P 500": sp500.load()["Adj Close"]}
     fit = rc.fit(sources, Path(__file__).parent.parent / "models/vix_with_stocks.toml")
 
+    if not fit.diagnostics.ok:
+        raise SystemExit(fit.diagnostics.verdict)
     print(fit, *fit.contrasts, sep="\n")
     print(f"\nThe volatility a year of {fit.spec.series[1]}, by regime:")
     print(fit.regimes_by_series[fit.spec.series[1]]["annual_volatility"].round(3))

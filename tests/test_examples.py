@@ -17,7 +17,7 @@ import typer
 from support import ROOT, planted_returns
 
 import regimecast as rc
-from regimecast.api.inputs import pose_from
+from regimecast.api.settling import pose_from
 from regimecast.cli import app
 from regimecast.inference.starts import guess
 from regimecast.progress import silent

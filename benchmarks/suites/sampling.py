@@ -71,7 +71,7 @@ def _compare(
 
 
 def _estimates(draws: dict[str, ndarray]) -> tuple[ndarray, ...]:
-    """The mean, its Monte Carlo error, and the bulk and tail ESS of each scalar in (chain, draw, ...) arrays."""
+    """The mean, its Monte Carlo error, and the bulk and tail ESS of each scalar in `draws`."""
     from arviz_stats.base import array_stats
 
     scalars = np.dstack([values.reshape(*values.shape[:2], -1) for values in draws.values()]).transpose(

@@ -8,9 +8,9 @@ from importlib.metadata import version
 
 import numpy as np
 
+from regimecast.arguments import require_seed
 from regimecast.diagnostics.convergence import assess
 from regimecast.diagnostics.residuals import needs_bagging
-from regimecast.errors import InputError
 from regimecast.inference import Run
 from regimecast.inference.posterior import Effort, sample
 from regimecast.model import Params, Problem, spaced, take
@@ -20,7 +20,7 @@ from regimecast.progress import Progress, renamed, silent
 RESAMPLES, _STARTS_FROM_DRAWS = 200, 16
 _EFFORT = Effort(RESAMPLES, is_thorough=True)
 _ATTEMPTS, _NEAR_MISS = 3, 1.05
-_COSTLY, _TOO_COSTLY = 250_000, 800_000  # gradients in one try; an ordinary fit takes 30,000
+_COSTLY, _TOO_COSTLY = 250_000, 800_000  # gradients in one try; an ordinary fit by NUTS takes 30,000
 _LIBRARIES = ("regimecast", "pymc", "pytensor", "nutpie", "numba", "arviz", "arch", "numpy", "pandas")
 
 
@@ -30,7 +30,7 @@ def fit(problem: Problem, seed: int, extra_starts: Sequence[Params] = (), progre
     for attempt in range(_ATTEMPTS):
         posterior, em = sample(hmm, int(seed), effort, needs_bagging, starts, report)
         found, gradients = assess(hmm, posterior), int(np.sum(posterior.chains.stats.get("n_steps", 0)))
-        # A third try only adds draws, which mends a near miss and nothing else.
+        # A third try mostly adds draws, which mends a near miss and nothing else.
         is_near_miss = not found.confusions and found.max_rhat < _NEAR_MISS and gradients < _TOO_COSTLY
         if not found.failures or (attempt and not is_near_miss):
             break
@@ -46,11 +46,6 @@ def fit(problem: Problem, seed: int, extra_starts: Sequence[Params] = (), progre
 
 def versions() -> dict[str, str]:
     return {library: version(library) for library in _LIBRARIES}
-
-
-def require_seed(seed: int) -> None:
-    if not isinstance(seed, int | np.integer) or not 0 <= seed < 2**63:
-        raise InputError(f"the seed must be a whole number from 0 to 2**63 - 1, not {seed!r}")
 
 
 def _stronger(settings: Sampler, is_costly: bool) -> Sampler:

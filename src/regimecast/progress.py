@@ -2,8 +2,6 @@
 
 from collections.abc import Callable
 
-from regimecast.errors import InputError
-
 # Called with a stage's name, the work done, and the work in all (None where that is unknown).
 type Progress = Callable[[str, int, int | None], None]
 
@@ -15,8 +13,3 @@ def silent(stage: str, done: int, total: int | None) -> None:
 def renamed(progress: Progress, template: str) -> Progress:
     """The same, with each stage's name set into `template`."""
     return lambda stage, done, total: progress(template.format(stage), done, total)
-
-
-def require_progress(progress: object) -> None:
-    if not callable(progress):
-        raise InputError(f"progress must be a function of (stage, done, total), not {progress!r}")

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 from oracles import enumerate_paths, log_space
 from scipy import special, stats
+from support import python
 
 import regimecast as rc
 from regimecast.model import take
@@ -43,12 +44,34 @@ def test_draws_switch_and_emit_as_stated():
     [
         ((A, [0, 1], None, 5), "emission must be"),
         ((A, pm.Normal.dist(MU)), "give the length"),
+        ((A, pm.Normal.dist([0, 1, 2]), None, 5), "number of regimes"),
+        ((np.stack([A] * 4), pm.Normal.dist(MU), None, 5), "every step"),
         ((MU, pm.Normal.dist(MU), None, 5), "transition must"),
     ],
 )
 def test_misuse_is_named(arguments, cause):
     with pytest.raises(rc.InputError, match=cause):
         rc.HiddenMarkov.dist(*arguments)
+
+
+def test_a_transposed_matrix_is_refused_and_a_positive_series_stays_positive():
+    with pytest.raises(ValueError, match="sum to one"):
+        pm.logp(rc.HiddenMarkov.dist(A.T, pm.Normal.dist(MU), steps=2), [0.0, 1.0]).eval(**QUICK)
+    with pm.Model() as model:
+        rc.HiddenMarkov("y", A, pm.Gamma.dist([2, 10], 1), steps=2)
+    y = np.array([1.5, 9.0])
+    scores = enumerate_paths(np.array([0.75, 0.25]), A, stats.gamma.logpdf(y[:, None], [2, 10]))[1]
+    assert model.compile_logp(**QUICK)({"y_log__": np.log(y)}) == pytest.approx(
+        special.logsumexp(scores) + np.log(y).sum()
+    )
+
+
+@pytest.mark.slow
+def test_draws_under_the_default_compiler_warn_of_nothing():
+    script = "import pymc as pm, regimecast as rc; found = pm.sample_prior_predictive(3, rc.build_model())"
+    script += "; print(found.prior_predictive.y.shape)"
+    done = python("-c", script)
+    assert (done.stdout.strip(), "Warning" in done.stderr) == ("(1, 3, 1259)", False), done.stderr
 
 
 def test_pymcs_tools_work_on_the_model_of_a_fit(sample_fit):

@@ -207,7 +207,7 @@ def test_a_covariate_may_roll_come_late_and_move(parts_fit, monkeypatch, tmp_pat
 
 
 def test_a_stated_lag_keeps_unpublished_values_out():
-    from regimecast.api.inputs import pose_from
+    from regimecast.api.settling import pose_from
 
     spec = rc.Spec(mean={"covariates": [{"source": "x", "transform": "level", "delay_days": 7}]})
     clock = pd.Series(np.arange(len(VIX), dtype=float), VIX.index)

@@ -12,7 +12,7 @@ from scipy import special, stats
 from support import command, dated, planted_returns
 
 import regimecast as rc
-from regimecast.api.inputs import pose_from
+from regimecast.api.settling import pose_from
 from regimecast.daily.updating import TOLERANCE
 from regimecast.diagnostics.convergence import assess
 from regimecast.inference.sampling import mode_search, partition

@@ -10,7 +10,7 @@ from support import ROOT, STICKY, check_gradient, dated, planted_levels
 
 import regimecast as rc
 from regimecast import markov
-from regimecast.api.inputs import pose_from
+from regimecast.api.settling import pose_from
 from regimecast.inference import em
 
 VIX = rc.read()

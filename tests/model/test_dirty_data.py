@@ -12,7 +12,7 @@ from support import STICKY, command, planted_prices, shared
 
 import regimecast as rc
 from regimecast import data, markov
-from regimecast.api.inputs import pose_from
+from regimecast.api.settling import pose_from
 from regimecast.inference import em
 
 PRICES = planted_prices()

@@ -14,7 +14,7 @@ from support import EVERY_PART, command, dated, planted_every_part
 
 import regimecast as rc
 from regimecast import markov
-from regimecast.api.inputs import pose_from
+from regimecast.api.settling import pose_from
 from regimecast.inference.sampling import mode_search
 from regimecast.inference.sampling.log_density import LogDensity
 from regimecast.model import take

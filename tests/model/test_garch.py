@@ -11,7 +11,7 @@ from support import ROOT, check_gradient, dated
 
 import regimecast as rc
 from regimecast import markov
-from regimecast.api.inputs import pose_from
+from regimecast.api.settling import pose_from
 from regimecast.forecast.origin import Origin
 from regimecast.inference.reweighting import begin, walk
 from regimecast.inference.sampling import mode_search

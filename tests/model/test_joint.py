@@ -12,7 +12,7 @@ from support import JOINT, command, planted_joint, planted_prices, shared
 
 import regimecast as rc
 from regimecast import fitting
-from regimecast.api.inputs import pose_from
+from regimecast.api.settling import pose_from
 from regimecast.inference import em
 from regimecast.inference.sampling.log_density import LogDensity
 from regimecast.inference.starts import guess

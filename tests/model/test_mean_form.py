@@ -12,7 +12,7 @@ from support import ROOT, check_gradient
 
 import regimecast as rc
 from regimecast import markov
-from regimecast.api.inputs import pose_from
+from regimecast.api.settling import pose_from
 from regimecast.model import stack
 
 HAMILTON = rc.Spec.from_toml(ROOT / "models/hamilton.toml")

@@ -11,7 +11,7 @@ from support import command, planted_levels, planted_prices, planted_returns
 
 import regimecast as rc
 from regimecast import fitting
-from regimecast.api.inputs import pose_from
+from regimecast.api.settling import pose_from
 from regimecast.inference import em
 from regimecast.model import take
 

@@ -11,7 +11,7 @@ from support import python
 from threadpoolctl import threadpool_info
 
 import regimecast as rc
-from regimecast.api.inputs import pose_from
+from regimecast.api.settling import pose_from
 from regimecast.inference.sampling.log_density import LogDensity
 from regimecast.runtime import parallel
 

@@ -6,14 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from regimecast import notebook
-from regimecast.api.inputs import Place, as_path, first_date, gathered, settler
+from regimecast.api.inputs import Place, gathered
+from regimecast.api.settling import first_date, settler
+from regimecast.arguments import as_path, require_progress, require_seed, whole
 from regimecast.data import Bound
 from regimecast.errors import InputError
 from regimecast.evaluation.backtest import running
-from regimecast.fitting import require_seed
-from regimecast.inference.question import whole
 from regimecast.model import Spec
-from regimecast.progress import Progress, require_progress, silent
+from regimecast.progress import Progress, silent
 from regimecast.store.csv import to_csv
 from regimecast.store.folder import BACKTEST, Folder, to_json
 from regimecast.store.replacing import replace_study

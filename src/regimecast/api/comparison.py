@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from regimecast import notebook
-from regimecast.api.inputs import Place, as_path, as_spec, first_date, gathered, settler, with_keys
+from regimecast.api.inputs import Place, as_spec, gathered, with_keys
+from regimecast.api.settling import first_date, settler
+from regimecast.arguments import as_path, require_progress, require_seed, whole
 from regimecast.data import Bound
 from regimecast.errors import InputError
 from regimecast.evaluation import comparison
-from regimecast.fitting import require_seed
-from regimecast.inference.question import whole
 from regimecast.limits import MAX_REGIMES
 from regimecast.model import Spec
-from regimecast.progress import Progress, require_progress, silent
+from regimecast.progress import Progress, silent
 from regimecast.store.csv import to_csv
 from regimecast.store.folder import CHOSEN_SPEC, COMPARISON, Folder, to_json
 from regimecast.store.replacing import replace_study

@@ -14,9 +14,11 @@ import xarray as xr
 
 from regimecast import fitting
 from regimecast.api import arviz_groups
-from regimecast.api.inputs import Place, as_path, gathered, matching, pose_from
+from regimecast.api.inputs import Place, gathered, matching
 from regimecast.api.rereading import next_readings, reread
 from regimecast.api.scenarios import Scenarios
+from regimecast.api.settling import pose_from
+from regimecast.arguments import as_path, require_progress, require_seed, whole
 from regimecast.daily.updating import Changes, update
 from regimecast.data import ReadOptions
 from regimecast.data import load as load_series
@@ -30,12 +32,11 @@ from regimecast.forecast.futures import simulate
 from regimecast.forecast.surprises import surprises
 from regimecast.inference import Question, Run
 from regimecast.inference.chains import CHAINS
-from regimecast.inference.question import whole
 from regimecast.inference.starts import interior
 from regimecast.limits import MAX_HORIZON, MAX_PATH_STEPS
 from regimecast.model import Spec
 from regimecast.model.covariates import checked_sources
-from regimecast.progress import Progress, require_progress, silent
+from regimecast.progress import Progress, silent
 from regimecast.results.applied import Applied, apply
 from regimecast.results.results import Results
 from regimecast.runtime.files import write_file
@@ -135,6 +136,12 @@ class Fit(Results):
 
     def _question(self, *asked: Any, **others: Any) -> Question:
         levels_of(question := Question.of(*asked, **others), self.lead.run.hmm.view().observations)
+        whole(
+            question.paths,
+            "paths",
+            1,
+            MAX_PATH_STEPS // (question.horizon * self.observations.values.shape[1]),
+        )
         return question
 
     def without_forecast(self) -> "Fit":
@@ -163,7 +170,7 @@ class Fit(Results):
             raise InputError(
                 f"there is no regime {start!r} to start from: the regimes are {', '.join(names)}"
             )
-        fitting.require_seed(seed or 0)
+        require_seed(seed or 0)
         if start is None:
             return Scenarios(simulate(run, self._forecaster, steps, count, seed))
         return Scenarios(simulate(run, None, steps, count, seed, names.index(start)))
@@ -250,16 +257,14 @@ class Fit(Results):
         The log-likelihood of each step is given the steps before it.
         >>> terms = fit.to_arviz(draws=100)["log_likelihood"]["y"]
         """
-        (cells, kept), seed = (
-            (CHAINS * self.observations.values.size, self.run.posterior.chains.shape[1]),
-            self.run.seed if seed is None else seed,
+        cells, sampled = CHAINS * self.observations.values.size, self.run.posterior.chains.shape[1]
+        usual, most = (
+            min(sampled, max(1, x // cells)) for x in (arviz_groups.USUAL_CELLS, arviz_groups.MOST_CELLS)
         )
-        fitting.require_seed(seed)
-        usual = min(kept, max(1, arviz_groups.USUAL_CELLS // cells))
-        count = whole(
-            usual if draws is None else draws, "draws", 1, min(kept, max(1, arviz_groups.MOST_CELLS // cells))
+        count = whole(usual if draws is None else draws, "draws", 1, most)
+        return arviz_groups.with_groups(
+            self.run, count, self.run.seed if seed is None else require_seed(seed)
         )
-        return arviz_groups.with_groups(self.run, count, int(seed))
 
     @property
     def summary(self) -> dict[str, Any]:
@@ -324,7 +329,7 @@ def fit(
     >>> two = rc.fit("sample:vix", regimes=2)
     """
     began = time.perf_counter()
-    fitting.require_seed(seed)
+    require_seed(seed)
     require_progress(progress)
     checked, readings = gathered(series, spec, keys)
     run = fitting.fit(

@@ -1,9 +1,8 @@
 """The many forms in which callers give a series and a spec."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,14 +10,10 @@ import pandas as pd
 
 from regimecast import data
 from regimecast.data.parsing.closes import SeveralColumns
-from regimecast.data.series.window import is_within
 from regimecast.errors import InputError, with_flags
-from regimecast.evaluation.ordering import with_ordering
-from regimecast.evaluation.regime_count import choose_count
 from regimecast.limits import MAX_JOINT_SERIES, MAX_SEQUENCES
-from regimecast.model import Problem, Spec, pose
-from regimecast.model.covariates import load_covariates
-from regimecast.progress import Progress, silent
+from regimecast.model import Problem, Spec
+from regimecast.model.section import unknown_key
 
 type Place = str | PathLike[str]
 type Readings = tuple[data.Reading, ...]
@@ -32,12 +27,6 @@ def as_spec(spec: Spec | Place | None) -> Spec:
     if not isinstance(spec, str | PathLike):
         raise InputError(f"spec must be a Spec or the path of a TOML file, not {type(spec).__name__}")
     return Spec.from_toml(spec)
-
-
-def as_path(place: Place, name: str) -> Path:
-    if not isinstance(place, str | PathLike):
-        raise InputError(f"{name} must be a path, not {type(place).__name__}")
-    return Path(place)
 
 
 def read_for(spec: Spec, source: Any, options: data.ReadOptions | None = None) -> data.Reading:
@@ -56,6 +45,8 @@ def gathered(series: Any, spec: Spec | Place | None, keys: Mapping[str, Any]) ->
 
 def with_keys(spec: Spec | Place | None, keys: Mapping[str, Any]) -> Spec:
     own = {name: value for name, value in keys.items() if name not in READING_KEYS}
+    if unknown := own.keys() - Spec.model_fields.keys():
+        raise InputError(unknown_key(min(unknown), [*Spec.model_fields, *READING_KEYS]))
     return as_spec(spec).replace(**own) if own else as_spec(spec)
 
 
@@ -74,17 +65,17 @@ def are_sources(given: Any, spec: Spec) -> bool:
     )
 
 
+def sources_in(given: Any, spec: Spec) -> list[Any]:
+    if isinstance(given, Mapping):
+        return list(given.values())
+    return list(given) if are_sources(given, spec) else [given]
+
+
 def read_all(spec: Spec, given: Any, columns: Any = None, tickers: Any = None, **options: Any) -> Readings:
     """One reading, or several under names of their own."""
     if isinstance(given, np.ndarray) and given.ndim == 2 and min(given.shape) > 1:
         given = list(given.T)
-    sources = (
-        list(given.values())
-        if isinstance(given, Mapping)
-        else list(given)
-        if are_sources(given, spec)
-        else [given]
-    )
+    sources = sources_in(given, spec)
     picks = {"column": columns, "ticker": tickers}
     picks = {name: options.pop(name, None) if x is None else x for name, x in picks.items()}
     lists = [sources, *(list(x) if isinstance(x, list | tuple | pd.Index) else [x] for x in picks.values())]
@@ -128,52 +119,6 @@ def _named(readings: list[data.Reading], names: list[str] | None) -> Readings:
         replace(x, series=x.series.rename(name), labels=(*x.labels, name) if names else x.labels)
         for x, name in zip(readings, chosen, strict=True)
     )
-
-
-def pose_from(
-    series: Any,
-    spec: Spec | Place | None,
-    given: Mapping[str, Any] | None,
-    seed: int = 1,
-    progress: Progress = silent,
-) -> Problem:
-    checked, (first, *others) = gathered(series, spec, {})
-    covariates = load_covariates(checked, given)
-    problem = choose_count(checked, lambda each: pose(first, each, covariates, others), seed, progress)
-    return with_ordering(problem, progress) if checked.order_by == "auto" else problem
-
-
-def settler(
-    readings: Readings, first: Any, given: Mapping[str, Any] | None, seed: int, progress: Progress
-) -> Callable[..., Problem]:
-    """Gives problems that hold all of `readings`, but were settled on the data before `first` alone."""
-
-    def settle(spec: Spec, alone: bool = False) -> Problem:
-        whole = readings[:1] if alone else readings
-        earlier = [replace(each, series=each.series[each.series.index < first]) for each in whole]
-        sources = {covariate.source for covariate in spec.covariates.values()}
-        own = {key: x for key, x in (given or {}).items() if key in sources}
-        try:
-            settled = pose_from(earlier, spec, own, seed, progress)
-        except InputError as error:
-            raise InputError(
-                f"before {data.cadence(readings[0].series.index).label(first)}, {with_flags(error)}"
-            ) from None
-        problem = settled.on(whole, hindsight_to=max(each.series.index[-1] for each in earlier))
-        problem.require_covariates()
-        return problem
-
-    return settle
-
-
-def first_date(readings: Readings, start: data.Bound) -> Any:
-    """The earliest from `start` on. With none, halfway through the time that the series share."""
-    indexes = [each.series.index for each in readings]
-    if start is None:
-        shared = indexes[0][indexes[0] >= max(index[0] for index in indexes)]
-        return shared[len(shared) // 2] if len(shared) else indexes[0][-1]
-    every = indexes[0].append(indexes[1:])
-    return every[is_within(every, start, None)].min()
 
 
 def matching(problem: Problem, given: Any, **options: Any) -> list[data.Reading]:

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from regimecast import data
-from regimecast.api.inputs import are_sources, read_for
+from regimecast.api.inputs import read_for, sources_in
 from regimecast.data.series.reading import CHOICES, Ambiguous
 from regimecast.errors import InputError
 from regimecast.model import Problem
@@ -34,13 +34,7 @@ def next_readings(problem: Problem, given: Any, refit: bool, changes: data.ReadO
             raise InputError(f"the run has no series {min(unknown)!r}: its series are {', '.join(names)}")
         sources = list(map(given.get, names))
     else:
-        sources = (
-            list(given.values())
-            if isinstance(given, Mapping)
-            else list(given)
-            if are_sources(given, problem.spec)
-            else [given]
-        )
+        sources = sources_in(given, problem.spec)
     if len(sources) == 1 and len({each.source for each in held}) == 1:
         sources *= len(held)
     if len(sources) != len(held) and given is not None:

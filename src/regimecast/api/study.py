@@ -1,17 +1,19 @@
 """`study`, and its result."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from regimecast import notebook
-from regimecast.api.inputs import Place, as_path, read_all
+from regimecast.api.inputs import Place, Readings, read_all
+from regimecast.arguments import as_path, require_seed
 from regimecast.data import SAMPLE_NOTICE
+from regimecast.data.parsing.names import closeness
 from regimecast.errors import InputError
 from regimecast.evaluation.backtest.running import Backtest
 from regimecast.evaluation.study import running
-from regimecast.fitting import require_seed
 from regimecast.model import Spec
 from regimecast.store.csv import to_csv
 from regimecast.store.folder import STUDY, Folder, to_json
@@ -65,10 +67,23 @@ def study(
     >>> table = rc.study(rc.backtest("sample:vix", "2018-12-01", forecast=False), fit.series).performance
     """
     require_seed(seed)
-    signal, readings = _signal(backtest), read_all(Spec(pooled=True), assets, **options)
+    signal, readings = _signal(backtest), by_column(read_all(Spec(pooled=True), assets, **options))
     if len(readings) > MOST_ASSETS:
         raise InputError(f"{len(readings)} assets are over the limit of {MOST_ASSETS}")
     return Study(**vars(running.run(signal, readings, weights, delay, cost_bp, int(seed))))
+
+
+def by_column(readings: Readings) -> Readings:
+    """A lone column that was picked out of a file goes by its own name, as several would."""
+    first = readings[0]
+    is_picked = (
+        len(readings) == 1
+        and first.source
+        and first.column
+        and first.options.column
+        and not closeness(first.column)
+    )
+    return (replace(first, series=first.series.rename(first.column)),) if is_picked else readings
 
 
 def _signal(given: Any) -> running.Signal:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from regimecast.cli.output import print_table, say
-from regimecast.store.verdict import forecast_failure
+from regimecast.store.verdict import forecast_failure, standing
 from regimecast.wording import Unit, chance, in_brief, likeliest, some_of
 
 _QUANTITIES = {
@@ -16,7 +16,7 @@ _QUANTITIES = {
 
 def print_answer(summary: dict[str, Any]) -> None:
     now = summary["now"]
-    value = now["symbol"] or f"{now['value']:.6g}"
+    value = now["symbol"] or f"{now['value']:,.7g}"
     title, series, labels = summary["title"], summary["series"], summary["labels"]
     clock = f" ({summary['clock']})" if summary["clock"] else ""
     if summary["pooled"] and series:
@@ -24,7 +24,7 @@ def print_answer(summary: dict[str, Any]) -> None:
     elif series:
         value = some_of(
             [
-                f"{each['value']:.6g}" + f" (at {each['last_date']})" * (each["last_date"] != now["date"])
+                f"{each['value']:,.7g}" + f" (at {each['last_date']})" * (each["last_date"] != now["date"])
                 for each in series
             ]
         )
@@ -40,7 +40,7 @@ def print_answer(summary: dict[str, Any]) -> None:
     for each in series[1:] if summary["pooled"] else ():
         own, regime = each["now"], each["now"]["regime"]
         sure = chance(own["probabilities"][regime])
-        say(f"{each['name']} at {own['date']}: {own['value']:.6g}, regime {labels[regime]} ({sure})")
+        say(f"{each['name']} at {own['date']}: {own['value']:,.7g}, regime {labels[regime]} ({sure})")
     if now["surprising"]:
         model = summary["surprises"]["model"]
         say(f"The latest value was a surprise: {model} gave one so extreme a chance of under 1%.", "yellow")
@@ -53,6 +53,7 @@ def print_answer(summary: dict[str, Any]) -> None:
 
 def print_summary(summary: dict[str, Any]) -> None:
     print_answer(summary)
+    print_staleness(summary)
     say(f"{summary['observations']:,} observations from {summary['first_date']}, one each {summary['step']}.")
     transforms = dict.fromkeys(each["transform"] for each in summary["series"] or [summary])
     say(f"Transform: {', '.join(transforms)} ({summary['transform_reason']}).")
@@ -94,6 +95,11 @@ def print_verdict(summary: dict[str, Any]) -> None:
             "dim",
         )
     print_sample_notice(summary)
+
+
+def print_staleness(summary: dict[str, Any]) -> None:
+    if (found := standing(summary)).stale and not summary["sample"]:
+        say(f"The data end {found.age_days:,} days ago, so this is not today's market.", "yellow")
 
 
 def print_failure(summary: dict[str, Any]) -> None:

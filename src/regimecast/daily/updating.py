@@ -188,7 +188,7 @@ def _advance(run: Run, problem: Problem, reason: str | None, progress: Progress)
             *(take(run.posterior.modes.draws, n) for n in range(run.posterior.chains.modes)),
         ]
         return fitting.fit(problem, run.seed, starts, progress), reason
-    # A gradient fit needs PyMC, so its estimates wait for the next refit.
+    # A gradient fit needs the compiled model, so its estimates wait for the next refit.
     em = replace(run.em, log_likelihood=hmm.log_likelihood(run.em.params))
     em = BaumWelch(hmm).finish(replace(em, iterations=0)) if hmm.has_em_step else em
     posterior = posterior.resampled(np.random.default_rng([run.seed, len(hmm)]))

@@ -9,12 +9,14 @@ import pandas as pd
 from regimecast import markov
 from regimecast.data import spans
 from regimecast.diagnostics.residuals import ResidualChecks
-from regimecast.inference import Run
+from regimecast.inference import Decoding, Run
 from regimecast.model import Observations
 from regimecast.wording import in_brief, some_of
 
 _SENSITIVE = 0.05  # ArviZ's threshold for power-scaling
+_MOST_DIFFERING = 0.25
 _SUBJECTS = {
+    "A": "how long regimes last and what follows them",
     "mu": "the average",
     "sigma": "the volatility",
     "nu": "the tails' weight",
@@ -23,7 +25,7 @@ _SUBJECTS = {
 _SHORTEST_REGIME, _FEWEST_MEMBERS, _STALE_RUN, _OUTLIER_SDS = 5, 5, 10, 7
 
 
-def cautions(run: Run, smoothed: np.ndarray, checks: ResidualChecks) -> tuple[str, ...]:
+def cautions(run: Run, decoding: Decoding, checks: ResidualChecks) -> tuple[str, ...]:
     data, residuals = (
         run.hmm.view(checks.series).observed.observations,
         checks.residuals[~np.isnan(checks.residuals)],
@@ -31,9 +33,9 @@ def cautions(run: Run, smoothed: np.ndarray, checks: ResidualChecks) -> tuple[st
     return (
         *in_brief([flag.detail for flag in run.problem.flags]),
         *(() if run.hmm.spec.symbols else (*_repeated_values(data), *_outliers(data, residuals))),
-        *_surplus_regimes(run, smoothed),
+        *_surplus_regimes(run, decoding.smoothed),
         *_brief_regimes(run),
-        *_em_troubles(run),
+        *_em_troubles(run, decoding.viterbi),
         *_swayed_by_priors(run.posterior.chains.statistics),
     )
 
@@ -41,9 +43,12 @@ def cautions(run: Run, smoothed: np.ndarray, checks: ResidualChecks) -> tuple[st
 def _swayed_by_priors(sensitivity: pd.DataFrame) -> list[str]:
     leaning = sensitivity["prior"][lambda x: x > _SENSITIVE].sort_values(ascending=False).index
     subjects = list(dict.fromkeys(map(_in_words, leaning)))
+    if len(subjects) > 4:  # then a phrase for each kind of parameter says more than a few of them would
+        kinds = dict.fromkeys(label.partition("[")[0] for label in leaning)
+        subjects = [_SUBJECTS.get(name, f"the parameter {name}") for name in kinds]
     if not subjects:
         return []
-    named = some_of([*subjects[:2], "more, listed in the report"] if len(subjects) > 3 else subjects)
+    named = some_of(subjects, 9)
     return [
         f"Treat as rough: {named}. The data say little there, so the starting assumptions (priors) matter."
     ]
@@ -93,7 +98,7 @@ def _surplus_regimes(run: Run, smoothed: np.ndarray) -> Iterator[str]:
     for a, b in combinations(np.flatnonzero(sizes >= _FEWEST_MEMBERS).tolist(), 2):
         if max(_separation(run, name, a, b) for name in run.hmm.emission.parameters) < 2:
             signs.append(f"{names[a]} and {names[b]} look alike")
-    advice = "Try fewer regimes." if run.problem.regime_counts else "Try --regimes auto."
+    advice = "Try fewer regimes." if run.problem.regime_counts else "Try fewer, or set regimes to auto."
     if signs:
         yield f"There are more regimes than the data support ({'; '.join(signs[:4])}). {advice}"
 
@@ -122,8 +127,13 @@ def _brief_regimes(run: Run) -> Iterator[str]:
         )
 
 
-def _em_troubles(run: Run) -> Iterator[str]:
+def _em_troubles(run: Run, path: np.ndarray) -> Iterator[str]:
     method = "EM" if run.hmm.has_em_step else "The optimiser"
+    if (differing := np.mean(run.hmm.viterbi(run.em.params) != path)) > _MOST_DIFFERING:
+        yield (
+            f"A second method, which has no priors, names another regime on {differing:.0%} of steps. "
+            "The data do not settle how to divide this history, so treat its labels as uncertain."
+        )
     if not run.em.converged:
         yield f"{method} did not converge in {run.em.iterations:,} iterations, so ignore its cross-check."
     if run.em.collapsed_on:

@@ -25,6 +25,14 @@ class Checks(ResidualChecks):
         """The statistics of the data that no replicate, or next to none, came near."""
         return self.predictive.index[self.predictive["p_value"] < 0.02].tolist()
 
+    @property
+    def borderline(self) -> list[str]:
+        """Those outside the replicates' interval, but not by enough to rule out chance."""
+        table = self.predictive.drop(self.missed)
+        return table.index[
+            (table["observed"] < table["lower"]) | (table["observed"] > table["upper"])
+        ].tolist()
+
 
 @dataclass(frozen=True, eq=False)
 class Diagnostics(Convergence):
@@ -97,7 +105,8 @@ class Diagnostics(Convergence):
             )
         if not self.ok:
             return "The model cannot be judged: its checks pass, but they rest on the same unsound draws."
-        return "The model fits: its errors look like noise, and series simulated from it resemble the data."
+        edge = f" They only just match its {some_of(checks.borderline, 9)}." if checks.borderline else ""
+        return "The model fits: its errors look like noise, and its simulations resemble the data." + edge
 
     @property
     def verdict(self) -> str:
@@ -122,7 +131,7 @@ def diagnose(run: Run, decoding: Decoding, progress: Progress) -> Diagnostics:
     return Diagnostics(
         **vars(assess(hmm, posterior)),
         checks=checks,
-        cautions=cautions(run, decoding.smoothed, checks),
+        cautions=cautions(run, decoding, checks),
         modes=posterior.chains.modes,
         is_bagged=posterior.bagged is not None,
         retried=run.retried,

@@ -163,11 +163,13 @@ def _rank(trials: Mapping[str, Trial], against: str | None = None) -> tuple[pd.D
 def _advice(table: pd.DataFrame, choice: str) -> list[str]:
     candidates, count, notes = table.drop(YARDSTICK, errors="ignore"), int(table["regimes"][choice]), []
     if YARDSTICK in table.index and table["score"][YARDSTICK] > table["score"][choice]:
-        notes.append("The choice loses to the yardstick. For forecasts, compare again with a lag: --lags 1.")
+        notes.append(
+            "The choice loses to the yardstick. For forecasts, compare again with one lag in the mean."
+        )
     if 1 < count == candidates["regimes"].max() < MAX_REGIMES:
         notes.append(
             f"The choice is the largest count tried, so more may do better: "
-            f"try --regimes {count}-{min(count + 2, MAX_REGIMES)}."
+            f"try {count} to {min(count + 2, MAX_REGIMES)} regimes."
         )
     if failed := candidates.index[candidates["unconverged_fits"] == candidates["fits"]].tolist():
         notes.append(f"No fit of {', '.join(failed)} converged, so it could not be chosen.")

@@ -15,7 +15,7 @@ from regimecast.model import Hmm
 from regimecast.model.spec import Sampler
 from regimecast.progress import silent
 
-# A history takes dozens of fits, so each is lighter than a single one. A spec's own settings override these.
+# A history takes dozens of fits, so each is lighter than a single one. What a spec changes overrides these.
 _RESAMPLES = 100
 _GROWTH, _SHORTEST_GAP = 0.04, 21  # between the refits of a bagged walk
 _LIGHT = Sampler(draws=250, tune=50, target_accept=0.7, starts=16, depth=5)

@@ -56,7 +56,8 @@ def _ignores_recent_moves(spec: Spec) -> bool:
 
 
 def described(spec: Spec) -> str:
-    kind = "HAR mean, regressed scale, skewed t" if spec.is_level else "GJR-GARCH, regressed scale, skewed t"
+    terms = ["HAR mean" if spec.is_level else "GJR-GARCH", *["regressed scale"] * bool(spec.scale.labels)]
+    kind = ", ".join([*terms, "skewed t"])
     kind = "each level on its own lag, Student-t" if spec.is_joint else kind
     return f"the dynamic model (two regimes, {kind})"
 

@@ -60,7 +60,6 @@ def _in_units(hmm: Hmm, modelled: ndarray, unseen: ndarray) -> ndarray:
     transform, latest = hmm.observations.transform, hmm.observations.latest
     if hmm.spec.symbols and not hmm.observations.words:
         return np.array(hmm.spec.symbols)[modelled.astype(int)]
-    if transform.takes_difference:
-        total = unseen[:, None] + modelled.cumsum(axis=1)
-        return latest * np.exp(total.clip(max=500)) if transform.takes_log else latest + total
-    return transform.to_units(modelled.clip(max=500) if transform.takes_log else modelled)
+    return transform.ahead(
+        latest, unseen[:, None] + modelled.cumsum(axis=1) if transform.takes_difference else modelled
+    )

@@ -20,6 +20,7 @@ class NextValue:
 
     def __init__(self, run: Run) -> None:
         self.hmm, self.data, ahead = run.hmm, run.hmm.view().observations, run.problem.ahead(1)
+        self.unit = run.problem.units[0]
         draws, particles = run.posterior.reported_draws, run.posterior.reported
         chances = particles.filtered[positions_of(draws, particles.draws)]
         A, parts = next_step(self.hmm, Start(len(self.hmm), draws, chances, ahead.terms), ahead.starts)
@@ -62,10 +63,7 @@ class NextValue:
         return np.vstack([self._filtered(block).mean(axis=0) for block in blocks])
 
     def _in_units(self, modelled: ndarray) -> ndarray:
-        transform, changes = self.data.transform, modelled * self.scale
-        if not transform.takes_difference:
-            return transform.to_units(changes)
-        return self.latest * np.exp(changes) if transform.takes_log else self.latest + changes
+        return self.data.transform.ahead(self.latest, np.asarray(modelled * self.scale))
 
     @cached_property
     def _curve(self) -> tuple[ndarray, ndarray]:
@@ -104,6 +102,11 @@ class NextValue:
         table = pd.DataFrame(rows, columns=["side", "value", "regime", "distance"])
         return table.sort_values(["side", "distance"], ignore_index=True).drop(columns="distance")
 
+    def _as_move(self, value: float) -> str:
+        if self.unit.name == "%":
+            return f" ({value / self.latest - 1:+.{1 + (abs(value / self.latest - 1) < 0.01)}%})"
+        return f" ({self.unit.factor * (value - self.latest):+.0f} bp)" * (self.unit.name == "bp")
+
     def in_words(self, regime: str) -> str | None:
         """`regime` is the likeliest now."""
         if self.hmm.spec.regimes == 1 or self.hmm.spec.symbols:
@@ -117,7 +120,7 @@ class NextValue:
             np.clip(np.log10(abs(self.latest) / self.data.shown.diff().abs().iloc[-250:].mean() + 1e-9), 0, 5)
         )
         parts = [
-            f"{row['side']} {float(format(row['value'], f'.{digits}g')):.10g} "
+            f"{row['side']} {float(format(row['value'], f'.{digits}g')):,.10g}{self._as_move(row['value'])} "
             f"would {'keep' if row['regime'] == regime else 'make'} it {labels[row['regime']]}"
             for row in self.tipping_points.groupby("side").head(2).to_dict("records")
         ]

@@ -1,4 +1,4 @@
-"""From a model to its posterior, and from that to regime probabilities. PyMC loads only to sample."""
+"""From a model to its posterior, and from that to regime probabilities. PyMC loads only to compile."""
 
 from regimecast.inference.chains import Chains
 from regimecast.inference.decoding import Band, Decoding

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from operator import attrgetter
 
 import numpy as np
@@ -17,6 +18,7 @@ from regimecast.runtime.allocator import reusing_memory
 BAND_DRAWS = 400
 _BLOCK_CELLS = 30_000  # steps times states
 _DRAWS_A_TASK = 200
+_BAND_CELLS = 80_000  # the most that are held at once for each of those draws
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +53,11 @@ def mean_probabilities(hmm: Hmm, draws: Params, progress: Progress = silent) -> 
 
     def total_over(some: Params) -> ndarray:
         sums = []
-        for block in _blocks(hmm, some):
+        for block in _blocks(hmm, some, most_kept=hmm.cells):
             totals = np.zeros((1, 2, hmm.dynamics.states, len(block.part)))
             for inputs in block.batches(some):
                 add_probabilities(totals, *inputs)
-            sums.append(totals[0, ..., : block.size])
+            sums.append(totals[0, ..., block.kept])
         return np.concatenate(sums, axis=-1)
 
     totals = sum(parallel.each(total_over, split(draws, _DRAWS_A_TASK), progress, "Decoding"))
@@ -80,16 +82,21 @@ def _bands(hmm: Hmm, draws: Params, progress: Progress) -> tuple[Band, Band]:
     ranks = np.round(np.array(TAILS) * (size + 1) - 1).astype(int).clip(0, size - 1)
 
     def quantiles(block: "_Block") -> ndarray:
-        probabilities, done = np.empty((size, 2, hmm.spec.regimes, block.size), np.float32), 0
+        probabilities, done = (
+            np.empty((size, 2, hmm.spec.regimes, block.kept.stop - block.kept.start), np.float32),
+            0,
+        )
         for inputs in block.batches(draws):
             each = np.zeros((len(inputs[0]), 2, hmm.dynamics.states, len(block.part)))
             add_probabilities(each, *inputs)
-            by_regime = hmm.dynamics.by_regime(each[..., : block.size].mT).mT
+            by_regime = hmm.dynamics.by_regime(each[..., block.kept].mT).mT
             probabilities[done : done + len(each)], done = by_regime, done + len(each)
         probabilities.sort(axis=0)
         return probabilities[ranks]
 
-    parts = _blocks(hmm, draws, fewest=4 if hmm.cells > _BLOCK_CELLS // 3 else 1)  # work for every thread
+    parts = _blocks(
+        hmm, draws, _BAND_CELLS, fewest=4 if hmm.cells > _BLOCK_CELLS // 3 else 1
+    )  # work for every thread
     found = parallel.each(quantiles, parts, progress, "Credible bands")
     lower, upper = np.concatenate(list(found), axis=-1)
     return Band(lower[0].T, upper[0].T), Band(lower[1].T, upper[1].T)
@@ -97,10 +104,10 @@ def _bands(hmm: Hmm, draws: Params, progress: Progress) -> tuple[Band, Band]:
 
 @dataclass(frozen=True, eq=False)
 class _Block:
-    """`part` has one step more than `size`, unless it is the last. That step stands for all that follows."""
+    """The last step of `part` stands for all that follows, and so is kept only at the end of the series."""
 
     part: Hmm
-    size: int
+    kept: slice
     priors: ndarray  # (draw, state)
     log_futures: ndarray
 
@@ -112,14 +119,18 @@ class _Block:
             yield self.priors[some], A, log_emission
 
 
-def _blocks(hmm: Hmm, draws: Params, fewest: int = 1) -> list[_Block]:
+def _blocks(hmm: Hmm, draws: Params, most_kept: int, fewest: int = 1) -> list[_Block]:
     """Of even length, and short enough for a pass over one to stay in the processor's cache."""
+    if "A" in hmm.spec.pins:
+        # Past a forbidden move, odds too long for a float64 can still decide the regime, so no pass is cut.
+        edges = np.linspace(0, len(hmm), -(-hmm.cells // most_kept) + 1).astype(int)
+        return [_Block(hmm, slice(*ends), draws["initial"], 0 * draws["initial"]) for ends in pairwise(edges)]
     count = min(max(-(-len(hmm) * hmm.dynamics.states // _BLOCK_CELLS), fewest), max(1, len(hmm) // 2))
     edges = np.linspace(0, len(hmm), count + 1).astype(int)
     starts, lasts = edges[:-1], edges[1:].clip(max=len(hmm) - 1)
     parts = (hmm[first : last + 1] for first, last in zip(starts, lasts, strict=True))
     messages = blocks.priors(hmm, draws, starts), blocks.log_futures(hmm, draws, lasts)
-    return list(map(_Block, parts, np.diff(edges).tolist(), *messages))
+    return list(map(_Block, parts, (slice(0, size) for size in np.diff(edges)), *messages))
 
 
 def end_to_end(parts: Sequence[Decoding]) -> Decoding:

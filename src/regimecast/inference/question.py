@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from regimecast.arguments import require_seed, whole
 from regimecast.errors import InputError
 from regimecast.limits import MAX_HORIZON, MAX_PATH_STEPS
 
@@ -48,7 +49,7 @@ class Question:
                 _FEWEST_PATHS,
                 MAX_PATH_STEPS // max(horizons[-1], 25),
             ),
-            None if seed is None else whole(seed, "the seed", 0, 2**63 - 1),
+            None if seed is None else require_seed(seed),
         )
 
     @property
@@ -77,12 +78,6 @@ class Question:
 def _each[T](given: Any, checked: Callable[[Any], T]) -> tuple[T, ...]:
     several = () if given is None else given if np.iterable(given) and not isinstance(given, str) else [given]
     return tuple(dict.fromkeys(map(checked, several)))
-
-
-def whole(given: Any, name: str, least: int, most: int) -> int:
-    if not isinstance(given, int | np.integer) or not least <= given <= most:
-        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {given!r}")
-    return int(given)
 
 
 def _number(given: Any) -> float:

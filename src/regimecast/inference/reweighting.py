@@ -18,6 +18,7 @@ from regimecast.runtime import parallel
 from regimecast.runtime.allocator import reusing_memory
 
 _DRAWS_A_TASK, _CELLS_A_TASK = 250, 60_000
+_BLOCK = 32  # steps
 _NEGLIGIBLE = 0.05  # of the posterior's mass
 
 
@@ -103,10 +104,10 @@ def pointwise(hmm: Hmm, draws: Params) -> Iterator[ndarray]:
     )
 
 
-def walk(particles: Particles, new: Hmm, block: int = 32) -> Iterator[Step]:
+def walk(particles: Particles, new: Hmm) -> Iterator[Step]:
     """Step through `new`, which starts right after the particles' data. Lazy, a block of steps at a time."""
-    for first in range(0, len(new), block):
-        part = new[first : first + block]
+    for first in range(0, len(new), _BLOCK):
+        part = new[first : first + _BLOCK]
         _, A, log_emission = part.inputs(particles.draws)
         initial = np.einsum("di,dij->dj", particles.filtered, part.transition_into(particles.draws, 0))
         priors, log_densities, filtered = one_step(initial, A, log_emission)

@@ -30,7 +30,7 @@ def interior(hmm: Hmm, params: Params) -> Params:
     spec, inside = hmm.spec, hmm.in_order(params)
     for name, pins in spec.pins.items():
         if name != "A":
-            inside = inside | {name: pinned(np, name, inside[name], *as_data(pins))}
+            inside = inside | {name: pinned(name, inside[name], *as_data(pins))}
     for name, parameter in spec.parameters.items():
         if parameter.prior.support == "simplex":
             rows = inside[name] + spec.regimes / len(hmm)

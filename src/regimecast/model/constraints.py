@@ -4,7 +4,6 @@ A pinned entry keeps a coordinate that only its prior sees, so every model is sa
 """
 
 from collections.abc import Mapping
-from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -86,7 +85,7 @@ def as_data(pins: ndarray) -> tuple[ndarray, ndarray]:
     return np.isnan(pins).astype(float), np.nan_to_num(pins)
 
 
-def pinned(xp: ModuleType, name: str, values: Any, is_free: Any, pins: Any) -> Any:
+def pinned(name: str, values: Any, is_free: Any, pins: Any) -> Any:
     free = values * is_free
     if name == "A":  # the free entries share what is left, which keeps their Dirichlet prior
         free *= (1 - pins.sum(axis=-1, keepdims=True)) / (free.sum(axis=-1, keepdims=True) + 1e-300)

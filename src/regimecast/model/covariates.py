@@ -15,8 +15,6 @@ from regimecast.model.spec import Spec
 
 type Covariates = Mapping[str, Reading]  # by label
 
-_STALE_DAYS, _STALE_STEPS = 14, 3
-
 
 def load_covariates(spec: Spec, given: Mapping[str, Any] | None = None) -> Covariates:
     """Each covariate from `given`, by its source as the spec writes it, or else from that source."""
@@ -112,9 +110,7 @@ def require_unbroken(spec: Spec, readings: Covariates, known_at: pd.Index) -> No
     for label, covariate in spec.covariates.items():
         usable = _usable(covariate, readings[label], only_trusted=True).index
         steps, latest = data.cadence(usable), usable.searchsorted(known_at, side="right") - 1
-        patience = max(_STALE_DAYS * DAY, _STALE_STEPS * (steps.step_seconds or 0))
-        limit = pd.Timedelta(seconds=patience) if steps.step_seconds else _STALE_STEPS
-        ends = latest[(latest >= 0) & (known_at - usable[latest] > limit)] if len(usable) else [-1]
+        ends = latest[(latest >= 0) & (known_at - usable[latest] > steps.patience)] if len(usable) else [-1]
         if len(ends) and ends[0] == len(usable) - 1:
             raise InputError(
                 f"the covariate {label} ends before the series does: bring it up to date, state its "

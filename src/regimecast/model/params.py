@@ -29,7 +29,7 @@ def mean_of(draws: Params) -> Params:
 
 
 def positions_of(chosen: Params, among: Params) -> ndarray:
-    """Of draws that were resampled from others."""
+    """Where each of `chosen` lies in `among`, from which they were resampled."""
     keys, wanted = (
         sum(x[name].reshape(len(x[name]), -1)[:, 0] for name in sorted(x) if name != "initial")
         for x in (among, chosen)

@@ -10,6 +10,8 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import Field, ValidationError, ValidationInfo, field_validator, model_validator
 
+from regimecast.arguments import as_path
+from regimecast.data import TRANSFORMS
 from regimecast.errors import InputError, with_flags
 from regimecast.limits import MAX_REGIMES
 from regimecast.model import constraints
@@ -35,7 +37,7 @@ _LEVEL_NAMES = {
     5: ("very-low", "low", "medium", "high", "very-high"),
 }
 _MOVE_NAMES = {1: ("all",), 2: ("calm", "turbulent"), 3: ("calm", "unsettled", "turbulent")}
-_MOST_EXCHANGEABLE, _LEVELS = 5, ("log", "level")
+_MOST_EXCHANGEABLE, _LEVELS = 5, [name for name, each in TRANSFORMS.items() if each.is_level]
 _TERM_DIMS = {"mean": "mean_term", "scale": "scale_term", "transitions": "transition_term"}
 
 
@@ -122,7 +124,7 @@ class Spec(Section):
         """The text of a file that `from_toml` reads, also written to any `path`, as in `spec.to_toml()`."""
         text = as_toml(self, is_public=False)
         if path is not None:
-            write_file(Path(path), text.encode())
+            write_file(as_path(path, "path"), text.encode())
         return text
 
     def replace(self, **changes: Any) -> Self:
@@ -281,10 +283,9 @@ class Spec(Section):
     def regime_labels(self) -> dict[str, str]:
         """Each name as people should read it: "low" says "low volatility" where it is not a low level."""
         names = self.regime_names
-        is_volatility = self.order_by.partition("[")[0] == self.emission.scale and names == _LEVEL_NAMES.get(
-            self.regimes
-        )
-        return {name: f"{name} volatility" if is_volatility and self.regimes > 1 else name for name in names}
+        measures = {self.emission.scale: " volatility", "corr": " correlation"}
+        is_ranked = self.regimes > 1 and names == _LEVEL_NAMES.get(self.regimes)
+        return {name: name + measures.get(self.order_by.partition("[")[0], "") * is_ranked for name in names}
 
     @property
     def coords(self) -> dict[str, tuple[str, ...]]:

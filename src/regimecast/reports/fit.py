@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from regimecast.data.screening.calendars import stale_after_days
 from regimecast.diagnostics import convergence
 from regimecast.forecast.surprises import DRIFT_THRESHOLD
 from regimecast.inference import chains
@@ -15,13 +16,15 @@ from regimecast.reports.provenance import EVENTS_FILE, provenance
 from regimecast.results import displays
 from regimecast.results.results import Results
 from regimecast.store.csv import safe_csv
+from regimecast.wording import age_in_days
 
 MOST_SHOWN, _LOWER = 20, 170
 
 
 def fit_page(results: Results, table: bytes | None = None) -> str:
     """`table` is `regimes.csv`, if the caller has written that already."""
-    history = History(results.lead)
+    history, data = History(results.lead), results.lead.observations
+    age = age_in_days(data.date_of(-1)) or 0
     origin = provenance(results.run, has_events=not history.events.empty)
     events = safe_csv(history.events[["date", "label"]], index=False)
     return pages.page(
@@ -39,6 +42,7 @@ def fit_page(results: Results, table: bytes | None = None) -> str:
         em=results.em,
         modes=results.modes,
         drift_threshold=DRIFT_THRESHOLD,
+        days_stale=age if age > (stale_after_days(data.index) or age) and not data.is_sample else 0,
         limits=convergence,
         proposals=chains,
         most_traces=diagnostic_charts.MOST_PARAMETERS,

@@ -9,8 +9,8 @@ from regimecast.evaluation.study.by_regime import TAIL
 from regimecast.evaluation.study.running import NAMES, Study
 from regimecast.reports import pages
 from regimecast.reports.charts.elements import Chart, chart, line, literal
-from regimecast.reports.charts.theme import CHAIN_COLOURS, INK, MUTED, regime_colours, tint
-from regimecast.reports.charts.timeline import BACKDROP, Timeline
+from regimecast.reports.charts.theme import CHAIN_COLOURS, MUTED, regime_colours
+from regimecast.reports.charts.timeline import Timeline
 
 _COLOURS = dict(zip(NAMES, (*CHAIN_COLOURS[:2], "#00695c", "#8d6e3f", MUTED), strict=True))
 
@@ -50,10 +50,5 @@ def _wealth(study: Study, timeline: Timeline, wealth: np.ndarray) -> Chart:
         )
         curve["name"], curve["line"]["dash"] = literal(name, 40), "dot" if key == "hindsight" else "solid"
         traces.append(curve)
-    plot = {"overlaying": BACKDROP, "tickmode": "auto", "automargin": False, "gridcolor": tint(INK, 0.07)}
-    layout = {
-        "xaxis": timeline.axis | {"anchor": BACKDROP},
-        BACKDROP.replace("y", "yaxis"): {"range": [0, 1], "visible": False},
-        "yaxis": plot | {"type": "log", "minorloglabels": "complete"},
-    }
+    layout = timeline.over_shading({"type": "log", "minorloglabels": "complete"})
     return timeline.chart(chart(traces, 420, **layout))

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from regimecast.data.screening.screen import reasons_of
+from regimecast.diagnostics.convergence import has_failed
 from regimecast.diagnostics.em_comparison import EmComparison, compare
 from regimecast.diagnostics.residuals import pseudo_residuals
 from regimecast.diagnostics.verdict import Diagnostics, diagnose
@@ -194,7 +195,7 @@ class Results:
     @property
     def contrasts(self) -> list[str]:
         """Sentences on what names a joint model's regimes and tells them apart, as in `fit.contrasts`."""
-        is_told = self.spec.is_joint and self.spec.regimes > 1
+        is_told = self.spec.is_joint and self.spec.regimes > 1 and not has_failed(self.run)
         return [joint.ordering(self.run), *joint.contrasts(self.run)] if is_told else []
 
     @property

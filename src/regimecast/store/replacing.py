@@ -98,7 +98,7 @@ def keep_run(folder: Folder, old: Run | None, reason: str | None) -> None:
 
 
 def replace_study(folder: Folder, files: Mapping[str, bytes], page: str | None) -> Path:
-    """A backtest or a comparison is kept unless the new one repeats every number of its table."""
+    """A backtest, comparison or study is kept unless the new one repeats every number of its table."""
     folder.require_ours()
     with folder.locked():
         store, is_repeated = folder.layout.store, False

@@ -11,18 +11,18 @@ from threading import Lock, Semaphore
 from typing import Any
 
 from regimecast.api.fit import load
-from regimecast.api.inputs import READING_KEYS, Place, as_path, with_keys
+from regimecast.api.inputs import READING_KEYS, Place, with_keys
 from regimecast.api.runs import note_source, repaired_summary
 from regimecast.api.watchlist.reader import Reader
 from regimecast.api.watchlist.sources import PICKING, Source, gather, labels
 from regimecast.api.watchlist.task import Task, perform
 from regimecast.api.watchlist.workers import Cluster, Processes, Workers
+from regimecast.arguments import as_path, require_progress, require_seed
 from regimecast.daily.watchlist import Action, Row, Watchlist, explain, row_of
 from regimecast.data import ReadOptions
 from regimecast.errors import InputError
-from regimecast.fitting import require_seed
 from regimecast.model import Spec
-from regimecast.progress import Progress, require_progress, silent
+from regimecast.progress import Progress, silent
 from regimecast.store.folder import RUN, WATCHLIST, Folder, to_json
 from regimecast.store.replacing import keep_run
 from regimecast.store.verdict import is_complete

@@ -7,7 +7,7 @@ import typer
 
 from regimecast.cli import options
 from regimecast.cli.output import FAILED_DIAGNOSTICS, print_json, print_table, progress_bars, say, tell
-from regimecast.cli.summary import print_answer, print_failure, print_sample_notice
+from regimecast.cli.summary import print_answer, print_failure, print_sample_notice, print_staleness
 from regimecast.wording import Unit, chance, counted, likeliest, move
 
 
@@ -84,7 +84,8 @@ def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
 
     for name, own in list(ahead["by_series"].items())[1:]:
         low, median, high = (own[quantile][-1] for quantile in ("0.05", "0.5", "0.95"))
-        say(f"{name} by then: median {median:.5g} (90%: {low:.5g} to {high:.5g}).")
+        form = Unit().column([low, high], 4)
+        say(f"{name} by then: median {form(median)} (90%: {form(low)} to {form(high)}).")
     within = f"Within {counted(horizon, unit)}"
     others = [f"{name} {chance(p[-1])}" for name, p in ahead["entering"].items() if name != ahead["regime"]]
     if others:
@@ -96,7 +97,12 @@ def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
         say(f"{within}, the chance of a value {name} at least once: {chance(chances['by'][-1])}.")
     if ahead["risk_table"]:
         _print_risk(ahead["risk_table"], unit, ahead["paths"])
+        if ahead["value_model"] != ahead["regime_model"] and len(summary["regimes"]) > 1:
+            say(
+                "Use the rows from now for limits. Those from a regime are the regime model's, and need not agree."
+            )
     say(ahead["basis"])
+    print_staleness(summary)
     print_failure(summary)
     print_sample_notice(summary)
 

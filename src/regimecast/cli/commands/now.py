@@ -92,7 +92,8 @@ def _print_note(summary: dict[str, Any]) -> None:
     if ahead and not ahead["failures"]:
         odds = ", ".join(f"{name} {chance(p[-1])}" for name, p in ahead["probabilities"].items())
         low, high = (ahead["quantiles"][quantile][-1] for quantile in ("0.05", "0.95"))
-        values = "" if ahead["symbols"] else f"; nine times in ten, a value of {low:.5g} to {high:.5g}"
+        form = Unit().column([low, high], 5 if summary["unit"]["name"] == "%" else 4)
+        values = "" if ahead["symbols"] else f"; nine times in ten, a value of {form(low)} to {form(high)}"
         say(f"In {counted(ahead['horizon'], summary['step'])}: {odds}{values}.")
         for name, chances in ahead["chances"].items():
             say(f"The chance of a value {name} by then: {chance(chances['by'][-1])}.")

@@ -48,7 +48,7 @@ def study(
     from regimecast.model import Spec
     from regimecast.store.folder import STUDY
 
-    readings = what.read([*assets, *(more or ())], Spec(pooled=True))
+    readings = api.by_column(what.read([*assets, *(more or ())], Spec(pooled=True)))
     folder = destination.folder(readings, STUDY)
     result = api.study(
         backtest,
@@ -82,7 +82,7 @@ def _print(summary: dict[str, Any]) -> None:
         f"{summary['first_date']} to {summary['last_date']}.",
         "bold",
     )
-    headings = ["Asset", "Regime", "Steps", "Return", "Volatility", "Sharpe", "Tail loss"]
+    headings = ["Asset", "Regime", "Steps", "Mean return a year", "Volatility", "Sharpe", "Tail loss"]
     print_table(headings, (cells(row, _ASSETS) for row in summary["by_regime"]))
     for regime, weights in summary["weights"].items():
         say(
@@ -90,7 +90,7 @@ def _print(summary: dict[str, Any]) -> None:
             f"{', '.join(f'{w:.0%} in {name}' for name, w in weights.items() if w) or 'cash'}."
         )
     rows = ([NAMES[row["strategy"]], *cells(row, _STRATEGIES)] for row in summary["performance"])
-    print_table(["After costs", "Return", "Volatility", "Sharpe", "Drawdown", "Turnover"], rows)
+    print_table(["After costs", "Return a year", "Volatility", "Sharpe", "Drawdown", "Turnover"], rows)
     for sentence in summary["verdicts"]:
         say(sentence)
     for note in summary["notes"]:

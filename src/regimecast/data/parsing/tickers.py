@@ -56,5 +56,7 @@ def joined_tickers(table: Table, rows: pd.Index) -> list[str]:
     for column in table.columns:
         is_ticker = names.TICKER.search(names.plain(column.name)) and column.kind == "text"
         if is_ticker and len(found := [x for x in column.cells[rows].unique().tolist() if x]) > 1:
-            return [f"The rows of {names.listed(found)} were read as one series: --ticker chooses one."]
+            return [
+                f"The rows of {names.listed(found)} were read as one series: give a ticker to choose one."
+            ]
     return []

@@ -30,6 +30,16 @@ class Cadence:
     def is_intraday(self) -> bool:
         return (self.step_seconds or DAY) < 0.8 * DAY
 
+    @property
+    def year(self) -> float:
+        """In steps. Without dates, they are taken for trading days."""
+        return self.steps_per_year or 252
+
+    @property
+    def patience(self) -> Any:
+        """How long a value may stand in for later ones: three steps, and at least two weeks."""
+        return pd.Timedelta(seconds=max(3 * self.step_seconds, 14 * DAY)) if self.step_seconds else 3
+
     def count(self, n: float) -> str:
         """A duration in words: "34 trading days", "2.5 months", "1 week"."""
         number = f"{n:,.0f}" if abs(n) >= 10 else f"{round(n, 1):g}"

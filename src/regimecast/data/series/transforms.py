@@ -28,6 +28,13 @@ class Transform:
         """Modelled levels in the series' own units. Returns and differences stay as they are."""
         return np.exp(modelled) if self.takes_log and self.is_level else np.asarray(modelled)
 
+    def ahead(self, latest: float, modelled: np.ndarray) -> np.ndarray:
+        """In the series' own units: modelled levels, or total changes from the `latest` value."""
+        modelled = modelled.clip(max=500) if self.takes_log else modelled  # a wild path must not overflow
+        if not self.takes_difference:
+            return self.to_units(modelled)
+        return latest * np.exp(modelled) if self.takes_log else latest + modelled
+
     def _check_positive(self, series: pd.Series) -> None:
         offending = series[series <= 0]
         if offending.empty or (self.takes_difference and is_positive_but_for_accidents(series.to_numpy())):

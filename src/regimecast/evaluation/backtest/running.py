@@ -25,8 +25,9 @@ from regimecast.inference.decoding import mean_probabilities
 from regimecast.model import Problem, Spec
 from regimecast.progress import Progress, silent
 from regimecast.runtime import parallel
+from regimecast.wording import counted
 
-_SHORTEST_WINDOW, _STEPS_A_YEAR_IF_UNKNOWN = 100, 252
+_SHORTEST_WINDOW = 100
 
 
 @dataclass(frozen=True)
@@ -112,7 +113,7 @@ def _run(
     if not problem.observations.is_observed[first:].any():
         raise InputError("every value from the backtest's first date on was set aside")
     before = problem.before(start)
-    year = max(1, round(before.transformed.cadence.steps_per_year or _STEPS_A_YEAR_IF_UNKNOWN))
+    year = max(1, round(before.transformed.cadence.year))
 
     problems, goals = {REGIMES: problem}, None
     if plan.forecast and not spec.emission.takes_symbols:
@@ -201,5 +202,7 @@ def _in_words(problem: Problem, goals: Targets) -> str:
     if goals.is_level:
         return f"a value above {problem.observations.transform.to_units(goals.thresholds[0]):.4g}"
     form = problem.units[0].column(goals.thresholds)
-    limits = (f"{form(limit)} over {n}" for limit, n in zip(goals.thresholds, HORIZONS, strict=True))
-    return f"a total change below {', '.join(limits)} steps"
+    limits = (
+        f"{form(limit)} in {counted(n, 'step')}" for limit, n in zip(goals.thresholds, HORIZONS, strict=True)
+    )
+    return f"a total change below {' or '.join(limits)}"

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regimecast.arguments import whole
 from regimecast.data import TRANSFORMS, Reading, cadence, screen
 from regimecast.data.screening.account import flags
 from regimecast.data.screening.screen import rows_of
@@ -17,7 +18,6 @@ from regimecast.evaluation.study import trading
 from regimecast.evaluation.study.by_regime import by_regime
 from regimecast.evaluation.study.timing import known_before
 from regimecast.evaluation.study.trading import HINDSIGHT, RULE
-from regimecast.inference.question import whole
 from regimecast.model import INTERVAL
 
 NAMES = {
@@ -27,7 +27,7 @@ NAMES = {
     "volatility_target": "volatility targeting",
     HINDSIGHT: "the rule with hindsight (impossible)",
 }
-_STEPS_A_YEAR_IF_UNKNOWN, _FEWEST_STEPS, _LONGEST_DELAY = 252, 2, 250
+_FEWEST_STEPS, _LONGEST_DELAY = 2, 250
 
 
 @dataclass(frozen=True)
@@ -58,6 +58,8 @@ class Study:
     def verdicts(self) -> list[str]:
         """The rule against each yardstick, by the Sharpe ratio."""
         found = []
+        if len(self.weights.loc[self.acted_on.unique()].drop_duplicates()) == 1:
+            return ["The rule never changed its weights, so it is untested. Start the backtest earlier."]
         for name, row in self.performance.drop([RULE, HINDSIGHT], errors="ignore").iterrows():
             lead, lower, upper = row[["sharpe_lead", "sharpe_lead_lower", "sharpe_lead_upper"]]
             verb = "beat" if lower > 0 else "lost to" if upper < 0 else "cannot be told from"
@@ -90,7 +92,7 @@ def run(
     rule = _rule(weights, signal.regimes, names)
     cleaned = dict(zip(names, map(_wealth, assets), strict=True))
     wealth = {name: each for name, (each, _) in cleaned.items()}
-    years = {name: cadence(x.index).steps_per_year or _STEPS_A_YEAR_IF_UNKNOWN for name, x in wealth.items()}
+    years = {name: cadence(x.index).year for name, x in wealth.items()}
     known = {name: known_before(signal.known, x.index, delay).dropna() for name, x in wealth.items()}
     own = {name: x.pct_change()[known[name].index] for name, x in wealth.items()}
 
@@ -105,9 +107,9 @@ def run(
     _require_one_calendar(closes, {name: wealth[name].index for name in held[1:]})
     history = prices.pct_change().dropna()
     acted_on = known[names[0]].reindex(history.index).dropna().rename("regime")
-    if short := [name for name in names if len(known[name]) < _FEWEST_STEPS] or held[1:] * (
-        len(acted_on) < _FEWEST_STEPS
-    ):
+    short = [name for name in names if len(known[name]) < _FEWEST_STEPS]
+    short += held[1:] if len(acted_on) < _FEWEST_STEPS else []
+    if short:
         raise InputError(f"{short[0]} and the backtest have too few dates in common")
 
     def positions_by(regimes: pd.Series) -> pd.DataFrame:

@@ -6,8 +6,6 @@ import pandas as pd
 from regimecast.data import DAY, cadence
 from regimecast.errors import InputError
 
-_STALE_STEPS, _STALE_DAYS = 3, 14
-
 
 def known_before(signal: pd.Series, closes: pd.Index, delay: int) -> pd.Series:
     """For the return into each close: the latest signal at the close `delay` + 1 before it, if any."""
@@ -15,10 +13,8 @@ def known_before(signal: pd.Series, closes: pd.Index, delay: int) -> pd.Series:
         raise InputError("the backtest and the assets must all have dates, or none")
     dates = _public_at(signal.index, closes)
     latest = dates.searchsorted(closes, side="right") - 1
-    step = cadence(dates).step_seconds
-    patience = pd.Timedelta(seconds=max(_STALE_STEPS * step, _STALE_DAYS * DAY)) if step else _STALE_STEPS
     is_over = np.r_[False, closes[:-1] >= dates[-1]]
-    is_usable = (latest >= 0) & (closes - dates[latest] <= patience) & ~is_over
+    is_usable = (latest >= 0) & (closes - dates[latest] <= cadence(dates).patience) & ~is_over
     return pd.Series(signal.to_numpy()[latest], closes).where(is_usable).shift(delay + 1)
 
 

@@ -1,1 +1,1 @@
-"""From the PyMC model to draws: modes, their evidence, NUTS and bagging. Slow to import."""
+"""From the PyMC model to draws: modes, their evidence, the two samplers and bagging."""

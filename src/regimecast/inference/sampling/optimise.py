@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 type Objective = Callable[[ndarray], tuple[float, ndarray]]
 
 _ROUNDS, _ITERATIONS_A_ROUND = 6, 60
+_FLATTEST = 2.5e-3  # the least curvature that is believed
 _FURTHEST_STEP = 2000.0  # in unconstrained coordinates, where it is a factor of exp(100)
 
 
@@ -30,9 +31,7 @@ def _preconditioned(objective: Objective, origin: ndarray, scales: ndarray) -> O
     return at
 
 
-def inverse_hessian_root(
-    objective: Objective, origin: ndarray, scales: ndarray, flattest: float = 2.5e-3
-) -> ndarray:
+def inverse_hessian_root(objective: Objective, origin: ndarray, scales: ndarray) -> ndarray:
     """Scales under which the Hessian at `origin` is minus the identity, from differences of the gradient."""
     at, step = _preconditioned(objective, origin, scales), 1e-3
     hessian = np.array([at(-step * axis)[1] - at(step * axis)[1] for axis in np.eye(len(origin))])
@@ -40,7 +39,7 @@ def inverse_hessian_root(
         np.nan_to_num(hessian + hessian.T, posinf=0, neginf=0) / (4 * step)
     )
     # The symmetric root is unique, so rounding cannot flip or swap eigenvectors between like fits.
-    return scales @ (eigenvectors / np.sqrt(np.maximum(np.abs(eigenvalues), flattest))) @ eigenvectors.T
+    return scales @ (eigenvectors / np.sqrt(np.maximum(np.abs(eigenvalues), _FLATTEST))) @ eigenvectors.T
 
 
 def maximise(

@@ -33,7 +33,7 @@ class Preconditioner:
     def around(cls, mode: Mode, density: Objective) -> "Preconditioner":
         sds = np.linalg.norm(mode.scales, axis=1)
         mixing = mode.scales / sds[:, None]
-        # Each coordinate is moved by an sd, and the others follow as they would on average.
+        # Each coordinate is moved by two sds, and the others follow as they would on average.
         ridges = _PROBE * mixing @ mode.scales.T
         logps = np.array([[density(mode.point + side * ridge)[0] for ridge in ridges] for side in (-1, 1)])
         below, above = np.nan_to_num(mode.logp - logps, nan=np.inf).clip(0.01, 100)

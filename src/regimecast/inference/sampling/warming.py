@@ -19,7 +19,7 @@ from regimecast.runtime.parallel import thread_count
 
 @contextmanager
 def kernels_meanwhile(folder: Path, states: int) -> Iterator[None]:
-    """Once for each cache `folder`. Whatever the other process does not compile, this one will."""
+    """Once for each cache `folder` and number of `states`. This process compiles whatever is left."""
     process = None
     with suppress(OSError):
         if thread_count() > 1 and sys.executable:

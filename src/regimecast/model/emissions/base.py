@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy import ndarray
+from scipy import special
 
 from regimecast import markov
 from regimecast.model.component import Arrays, Component
@@ -113,6 +114,10 @@ class Emission(Component):
     def start_feature(self, hmm: "Hmm", number: int, rng: np.random.Generator) -> ndarray:
         """A value for each step, whose running mean is cut into the rough regimes of one start."""
         return hmm.values
+
+
+def gammaln(xp: ModuleType, x: Any) -> Any:
+    return (special if xp is np else xp).gammaln(x)
 
 
 def shares(counts: ndarray) -> ndarray:

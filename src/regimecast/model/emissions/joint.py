@@ -10,12 +10,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy import ndarray
-from scipy import special
 
 from regimecast.markov.compiling import regimes_for
 from regimecast.model.component import Arrays, Parameter
 from regimecast.model.emissions import mahalanobis
-from regimecast.model.emissions.base import LEAST_COUNT, Emission, EmIteration, shares
+from regimecast.model.emissions.base import LEAST_COUNT, Emission, EmIteration, gammaln, shares
 from regimecast.model.emissions.location_scale import SCALE_FLOOR
 from regimecast.model.emissions.normal import Normal
 from regimecast.model.emissions.student_t import StudentT, log_from_one
@@ -190,11 +189,9 @@ class JointStudentT(JointNormal):
     margin, em_step = StudentT, None  # type: ignore[assignment]
 
     def _of_squares(self, xp: ModuleType, params: Arrays, squares: Any, counts: Any) -> Any:
-        nu, gammaln = params["nu"][..., None], special.gammaln if xp is np else xp.gammaln
-        sizes = np.arange(
-            len(self.spec.series) + 1
-        )  # a gamma function for each step would take most of the time
-        constants = gammaln((nu + sizes) / 2) - gammaln(nu / 2) - 0.5 * sizes * xp.log(math.pi * nu)
+        # By the number of series seen: a gamma function for each step would take most of the time.
+        nu, sizes = params["nu"][..., None], np.arange(len(self.spec.series) + 1)
+        constants = gammaln(xp, (nu + sizes) / 2) - gammaln(xp, nu / 2) - 0.5 * sizes * xp.log(math.pi * nu)
         return constants[..., counts] - 0.5 * (nu + counts) * log_from_one(xp, 1 + squares * (1 / nu))
 
 

@@ -8,7 +8,7 @@ from numpy import ndarray
 from scipy import special
 
 from regimecast.model.component import Arrays, Parameter
-from regimecast.model.emissions.base import LEAST_COUNT, Emission, WeightedEmStep
+from regimecast.model.emissions.base import LEAST_COUNT, Emission, WeightedEmStep, gammaln
 from regimecast.model.params import Params
 from regimecast.model.priors import GammaPrior, InverseGammaPrior, Prior
 
@@ -39,7 +39,7 @@ class Poisson(Emission):
 
     def log_density(self, xp: ModuleType, params: Arrays, data: Arrays) -> Any:
         mu, y = params["mu"][..., None], data["y"]
-        return y * xp.log(mu) - mu - _gammaln(xp, y + 1)
+        return y * xp.log(mu) - mu - gammaln(xp, y + 1)
 
     def cdf(self, params: Params, data: Arrays) -> ndarray:
         # A random point within each count's own share makes these uniform, as for a continuous value.
@@ -79,7 +79,7 @@ class Gamma(Emission):
     def log_density(self, xp: ModuleType, params: Arrays, data: Arrays) -> Any:
         shape, y = params["shape"][..., None], data["y"]
         rate = shape / params["mu"][..., None]
-        return (shape * xp.log(rate) - _gammaln(xp, shape)) + (shape - 1) * xp.log(y) - rate * y
+        return (shape * xp.log(rate) - gammaln(xp, shape)) + (shape - 1) * xp.log(y) - rate * y
 
     def cdf(self, params: Params, data: Arrays) -> ndarray:
         return special.gammainc(
@@ -95,7 +95,3 @@ class Gamma(Emission):
 
 def _means(values: ndarray, labels: ndarray) -> ndarray:
     return np.bincount(labels, values) / np.bincount(labels)
-
-
-def _gammaln(xp: ModuleType, x: Any) -> Any:
-    return (special if xp is np else xp).gammaln(x)

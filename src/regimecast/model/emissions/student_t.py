@@ -9,6 +9,7 @@ from scipy import special
 
 from regimecast.markov.arithmetic import quick_log
 from regimecast.markov.compiling import kernel
+from regimecast.model.emissions.base import gammaln
 from regimecast.model.emissions.location_scale import LocationScale
 from regimecast.model.priors import GammaPrior
 
@@ -17,8 +18,8 @@ class StudentT(LocationScale):
     shapes: ClassVar = {"nu": (GammaPrior(shape=2.0, rate=0.1), 8.0, 2.0)}
 
     def noise_log_density(self, xp: ModuleType, z: Any, *shapes: Any) -> tuple[Any, Any]:
-        nu, gammaln = shapes[0], special.gammaln if xp is np else xp.gammaln
-        constant = gammaln((nu + 1) / 2) - gammaln(nu / 2) - 0.5 * xp.log(math.pi * nu)
+        nu = shapes[0]
+        constant = gammaln(xp, (nu + 1) / 2) - gammaln(xp, nu / 2) - 0.5 * xp.log(math.pi * nu)
         varying = z**2 * (1 / nu)
         varying += 1
         varying = log_from_one(xp, varying)

@@ -9,7 +9,9 @@ from typing import Any, Protocol
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.distributions.dist_math import check_parameters
 from pymc.distributions.distribution import _support_point
+from pymc.distributions.transforms import _default_transform, log, logodds
 from pymc.logprob.abstract import _logprob
 from pymc.util import check_dist_not_registered
 from pytensor.tensor.random.op import RandomVariable
@@ -41,6 +43,9 @@ class HiddenMarkovRV(RandomVariable):
         self.process = process
         super().__init__(**props)
 
+    def __str__(self) -> str:
+        return "hidden_markov"  # by default it would spell out the process, data and all
+
     def rng_fn(self, rng: np.random.Generator, *arguments: Any) -> Any:
         like, *inputs, size = arguments
         like = like if size is None else np.broadcast_to(like, (*size, *like.shape[-self.ndim_supp :]))
@@ -63,18 +68,26 @@ def _typical(op: HiddenMarkovRV, rv: Any, rng: Any, size: Any, like: Any, *_: An
     return pt.broadcast_to(like, rv.shape)
 
 
+@_default_transform.register(HiddenMarkovRV)
+def _transform(op: HiddenMarkovRV, rv: Any) -> Any:
+    return getattr(op.process, "transform", None)
+
+
 @dataclass(frozen=True)
 class _Emitting:
     """Regimes emit by one family of PyMC's. The inputs are `initial`, `transition`, then its parameters."""
 
     family: Any
+    transform: Any  # for a series that is not observed
 
     def logp(self, value: Any, initial: Any, transition: Any, *parameters: Any) -> Any:
         _, emission = self.family(*parameters, rng=pt.random.shared_rng(seed=None), return_next_rng=True)
         densities = pm.logp(emission, value[:, None])
-        return marginal_logp(
+        logp = marginal_logp(
             initial, transition, pt.broadcast_to(densities, (value.shape[0], initial.shape[0]))
         )
+        are_chances = [(x >= 0).all() & (abs(x.sum(axis=-1) - 1) < 1e-6).all() for x in (initial, transition)]
+        return check_parameters(logp, *are_chances, msg="initial and each row of transition sum to one")
 
     def draw(self, rng: np.random.Generator, like: np.ndarray, *inputs: np.ndarray) -> np.ndarray:
         initial, transition, *parameters = inputs
@@ -100,8 +113,9 @@ class HiddenMarkov(pm.Distribution):
         family = getattr(getattr(emission, "owner", None), "op", None)
         if not isinstance(family, RandomVariable) or family.ndim_supp or emission.ndim not in (1, 2):
             raise InputError(
-                "emission must be a plain distribution of shape (regime) or (time, regime), such as "
-                "pm.Normal.dist(mu, sigma). For any other, give its log-densities to marginal_logp"
+                "emission must be a distribution of shape (regime) or (time, regime), such as "
+                "pm.Normal.dist(mu, sigma). For a vector, or one that PyMC builds from others, "
+                "give the log-densities to marginal_logp"
             )
         check_dist_not_registered(emission)
         moves, shape = pt.as_tensor(transition).astype("float64"), keywords.pop("shape", None)
@@ -111,13 +125,30 @@ class HiddenMarkov(pm.Distribution):
             *keywords["size"], steps = pm.distributions.shape_utils.convert_shape(shape)
         if steps is None:
             raise InputError("give the length of the series, as steps, observed, shape or dims")
+        _require_shapes(moves, emission, initial, steps)
         start = stationary(moves if moves.ndim == 2 else moves[0]) if initial is None else initial
         inputs = pt.as_tensor(start).astype("float64"), moves, *family.dist_params(emission.owner)
         like = (
             pt.zeros((steps,), emission.dtype)
             + pm.distributions.distribution.support_point(emission).ravel()[0]
         )
-        return variable_of(_Emitting(family), like, inputs, **keywords)
+        transform = _default_transform(family, emission)
+        process = _Emitting(family, transform if transform in (log, logodds) else None)
+        return variable_of(process, like, inputs, **keywords)
+
+
+def _require_shapes(moves: Any, emission: Any, initial: Any, steps: Any) -> None:
+    """As far as they are known before anything is computed."""
+    regimes = {*moves.type.shape[-2:], *(() if initial is None else pt.as_tensor(initial).type.shape)}
+    if len((regimes | ({emission.type.shape[-1]} - {1})) - {None}) > 1:
+        raise InputError("transition, emission and initial disagree about the number of regimes")
+    lengths = {
+        *moves.type.shape[:-2],
+        *(set(emission.type.shape[:-1]) - {1}),
+        steps if np.isscalar(steps) else None,
+    }
+    if len(lengths - {None}) > 1:
+        raise InputError("what varies in time needs an entry for every step, the first included")
 
 
 def variable_of(process: Process, like: Any, inputs: Sequence[Any], size: Any = None, **keywords: Any) -> Any:

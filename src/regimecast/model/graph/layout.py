@@ -53,7 +53,7 @@ def completed(hmm: Hmm, free: Params) -> Params:
     for name, values in free.items():
         draws[name] = values.repeat(count // values.shape[1], axis=1)
         if name in (pins := spec.pins):
-            draws[name] = constraints.pinned(np, name, draws[name], *constraints.as_data(pins[name]))
+            draws[name] = constraints.pinned(name, draws[name], *constraints.as_data(pins[name]))
         if spec.parameters[name].zero_diagonal:
             draws[name][:, range(count), range(count)] = 0
     return hmm.with_initial(draws)

@@ -95,7 +95,7 @@ def build(hmm: Hmm, start: Params | None = None, ordered_by: str | None = None) 
         params = {name: _variable(hmm, name, data, start, free.get(name)) for name in spec.parameters}
         for name in spec.pins:
             params[name] = constraints.pinned(
-                pt, name, params[name], data[f"{name}_is_free"], data[f"{name}_pins"]
+                name, params[name], data[f"{name}_is_free"], data[f"{name}_pins"]
             )
         inputs = [*params.values(), *(data[name] for name in hmm.data if name != "y")]
         model.register_rv(variable_of(_Modelled(hmm), data["y"], inputs), "y", observed=data["y"])

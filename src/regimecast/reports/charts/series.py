@@ -10,8 +10,8 @@ from numpy import ndarray
 from regimecast.model import Hmm
 from regimecast.reports import formats
 from regimecast.reports.charts.elements import Chart, Trace, chart, line, literal, named_ticks, rule
-from regimecast.reports.charts.theme import INK, regime_colours, tint
-from regimecast.reports.charts.timeline import BACKDROP, Timeline
+from regimecast.reports.charts.theme import INK, regime_colours
+from regimecast.reports.charts.timeline import Timeline
 
 _FEW_GAPS = 0.06
 _MOST_BOUNDARY_LABELS = 4  # more would overlap
@@ -51,14 +51,10 @@ def shaded_series(
         and np.nanmax(values) > 3 * np.nanmin(values)
     )
     labelled = boundaries if len(boundaries) <= _MOST_BOUNDARY_LABELS else []
-    # The plot overlays the backdrop, so that the shading lies behind it.
-    plot = {"overlaying": BACKDROP, "tickmode": "auto", "automargin": False, "gridcolor": tint(INK, 0.07)}
+    plot: dict[str, Any] = {"type": "log", "minorloglabels": "complete"} if is_log else {}
     if symbols := hmm.observations.words:
         plot |= named_ticks(symbols, 7) | {"tickmode": "array"}
-    layout: dict[str, Any] = {
-        "xaxis": timeline.axis | {"anchor": BACKDROP},
-        BACKDROP.replace("y", "yaxis"): {"range": [0, 1], "visible": False},
-        "yaxis": plot | ({"type": "log", "minorloglabels": "complete"} if is_log else {}),
+    layout = timeline.over_shading(plot) | {
         "meta": {"rescale": 0, "headroom": headroom},
         "shapes": [rule("y", value, INK, "dash") | {"opacity": 0.55} for value in boundaries],
         "annotations": [_boundary_label(value, is_log) for value in labelled],

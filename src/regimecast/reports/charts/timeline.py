@@ -108,6 +108,12 @@ class Timeline:
             traces = [t | {"line": t["line"] | {"shape": "hv"}} if "line" in t else t for t in traces]
         return {"data": traces, "layout": base["layout"] | shared}
 
+    def over_shading(self, y_axis: dict[str, Any]) -> dict[str, Any]:
+        """The axes of a plot that overlays the backdrop, so that the shading lies behind it."""
+        plot = {"overlaying": BACKDROP, "tickmode": "auto", "automargin": False, "gridcolor": tint(INK, 0.07)}
+        backdrop = {BACKDROP.replace("y", "yaxis"): {"range": [0, 1], "visible": False}}
+        return backdrop | {"xaxis": self.axis | {"anchor": BACKDROP}, "yaxis": plot | y_axis}
+
     def lanes_of_chances(self, traces: list[Trace], titles: list[str]) -> Chart:
         scale = {"range": [-0.03, 1.03], "tickvals": [0, 1], "tickformat": ".0%", "automargin": False}
         return self.chart(chart(traces, **lanes(titles, 92 if len(titles) < 5 else 66, self.axis, **scale)))

@@ -135,7 +135,7 @@ for (const input of all("[data-go]")) {
 // Half a number reads as another number, so a column shows its figures only once all of it is in view.
 function hideCutColumns(box) {
   const [names, ...headings] = box.querySelectorAll("thead th");
-  const left = names.getBoundingClientRect().right - 6, right = box.getBoundingClientRect().right + 6;
+  const left = names.getBoundingClientRect().right - 6, right = box.getBoundingClientRect().right + 1;
   for (const heading of headings) {
     const own = heading.getBoundingClientRect();
     const isCut = box.scrollWidth > box.clientWidth + 1 && own.width < right - left - 30 && (own.left < left || own.right > right);

@@ -1,0 +1,29 @@
+"""Checks of what Python callers pass. Light to import."""
+
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from regimecast.errors import InputError
+
+
+def whole(given: Any, name: str, least: int, most: int) -> int:
+    if not isinstance(given, Integral) or not least <= int(given) <= most:
+        raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {given!r}")
+    return int(given)
+
+
+def require_seed(seed: Any) -> int:
+    return whole(seed, "the seed", 0, 2**63 - 1)
+
+
+def require_progress(progress: object) -> None:
+    if not callable(progress):
+        raise InputError(f"progress must be a function of (stage, done, total), not {progress!r}")
+
+
+def as_path(place: Any, name: str) -> Path:
+    if not isinstance(place, str | PathLike):
+        raise InputError(f"{name} must be a path, not {type(place).__name__}")
+    return Path(place)

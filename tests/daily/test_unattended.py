@@ -108,7 +108,7 @@ def test_five_minute_bars_in_a_daily_run_are_refused(night):
 def test_refit_follows_a_source_that_deleted_a_bogus_row_and_keeps_the_old_run(night):
     sunday = VIX.index[-4] - pd.offsets.Week(weekday=6)
     night(pd.concat([VIX[:-2], pd.Series([21.0], [sunday], name="VIX")]).rename_axis("date").sort_index())
-    assert "--refit drops them" in night(VIX[:-1], "--json")[2]
+    assert "A refit drops them" in night(VIX[:-1], "--json")[2]
     assert night(VIX[:-2])[0] == 2
     assert night(VIX[:-2], "--refit")[0] == 0
     assert rc.load(night.run).series.equals(VIX[:-2])

@@ -26,7 +26,7 @@ def test_losses_are_as_plain_as_wins(sample_backtest, lead, summary, cell):
         backtest_page(replace(sample_backtest, scores=replace(sample_backtest.scores, values=values)))
     )
     assert f"{summary} than HAR." in text[:1000]
-    assert text.count(f"we {cell} by 0.25, p = 0.010") >= 3
+    assert text.count(f"we {cell} by 0.250, p = 0.010") >= 3
 
 
 def test_delays_misses_and_false_alarms_are_told(sample_backtest):

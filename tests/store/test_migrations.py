@@ -85,3 +85,14 @@ def test_format_3_opens_with_its_screening_its_question_and_its_garch_forecaster
     assert fit.outlook.risk["es_99"].iloc[0] == pytest.approx(saved["forecast"]["risk"]["es_99"][0])
     later = pd.concat([fit.series, fit.series[-1:].shift(1, freq="B")])
     assert fit.update(later).changes.new_observations == 1
+
+
+def test_format_4_opens_with_its_sampler_and_its_time_zone():
+    fit, saved = rc.load(FIXTURES / "format-4"), json.loads((FIXTURES / "format-4/summary.json").read_text())
+    for key in ("sampler", "acceptance", "proposal_efficiency", "proposal_k", "divergences"):
+        assert fit.summary["diagnostics"][key] == saved["diagnostics"][key]
+    assert (fit.diagnostics.sampler, fit.summary["clock"]) == ("metropolis", "local time, UTC+9")
+    assert fit.now.probabilities == pytest.approx(saved["now"]["probabilities"])
+    later = pd.concat([fit.series, fit.series[-1:].shift(1, freq="h") * 1.001]).tz_localize("Asia/Tokyo")
+    updated = fit.update(later)
+    assert (updated.changes.new_observations, updated.summary["clock"]) == (1, "local time, UTC+9")

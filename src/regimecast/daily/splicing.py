@@ -58,7 +58,7 @@ def splice(old: Reading, new: Reading, transform: Transform, insist: bool = Fals
     notes = []
     if holes := int((kept.index > fresh.index[0]).sum()):
         notes.append(
-            f"The new data lack {holes:,} of the run's dates, whose values were kept. Asking for a refit drops them."
+            f"The new data lack {holes:,} of the run's dates, whose values were kept. A refit drops them."
         )
     elif follows and len(kept) < len(lacking):
         notes.append(f"The source lacks {len(lacking) - len(kept):,} of the run's dates, which are dropped.")

@@ -98,9 +98,7 @@ def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
     if ahead["risk_table"]:
         _print_risk(ahead["risk_table"], unit, ahead["paths"])
         if ahead["value_model"] != ahead["regime_model"] and len(summary["regimes"]) > 1:
-            say(
-                "Use the rows from now for limits. Those from a regime are the regime model's, and need not agree."
-            )
+            say("Use the rows from now for limits. The others are the regime model's, and may differ.")
     say(ahead["basis"])
     print_staleness(summary)
     print_failure(summary)

@@ -11,7 +11,7 @@ import pymc as pm
 import pytensor.tensor as pt
 from pymc.distributions.dist_math import check_parameters
 from pymc.distributions.distribution import _support_point
-from pymc.distributions.transforms import _default_transform, log, logodds
+from pymc.distributions.transforms import Transform, _default_transform, log, logodds
 from pymc.logprob.abstract import _logprob
 from pymc.util import check_dist_not_registered
 from pytensor.tensor.random.op import RandomVariable
@@ -71,6 +71,24 @@ def _typical(op: HiddenMarkovRV, rv: Any, rng: Any, size: Any, like: Any, *_: An
 @_default_transform.register(HiddenMarkovRV)
 def _transform(op: HiddenMarkovRV, rv: Any) -> Any:
     return getattr(op.process, "transform", None)
+
+
+class _AtEachStep(Transform):
+    """A transform of one number, for a whole series."""
+
+    ndim_supp = 1
+
+    def __init__(self, transform: Any) -> None:
+        self.transform, self.name = transform, transform.name
+
+    def forward(self, value: Any, *_: Any) -> Any:
+        return self.transform.forward(value)
+
+    def backward(self, value: Any, *_: Any) -> Any:
+        return self.transform.backward(value)
+
+    def log_jac_det(self, value: Any, *_: Any) -> Any:
+        return self.transform.log_jac_det(value).sum(axis=-1)
 
 
 @dataclass(frozen=True)
@@ -133,7 +151,7 @@ class HiddenMarkov(pm.Distribution):
             + pm.distributions.distribution.support_point(emission).ravel()[0]
         )
         transform = _default_transform(family, emission)
-        process = _Emitting(family, transform if transform in (log, logodds) else None)
+        process = _Emitting(family, _AtEachStep(transform) if transform in (log, logodds) else None)
         return variable_of(process, like, inputs, **keywords)
 
 

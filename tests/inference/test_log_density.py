@@ -76,8 +76,8 @@ def test_a_later_process_fits_without_importing_pymc(sample_fit):
 def test_a_compiled_model_whose_cache_is_gone_is_compiled_again(sample_fit, monkeypatch, tmp_path):
     before = LogDensity(sample_fit.run.hmm)(np.zeros(12))[0]
     kept = shutil.ignore_patterns("__pycache__")
-    shutil.copytree(compiled.native.cache_folder() / "models", tmp_path / "models", ignore=kept)
-    monkeypatch.setattr(compiled.native, "cache_folder", lambda: tmp_path)
+    shutil.copytree(compiled.cache_folder() / "models", tmp_path / "models", ignore=kept)
+    monkeypatch.setattr(compiled, "cache_folder", lambda: tmp_path)
     monkeypatch.setattr(compiled, "_loaded", {})
     assert LogDensity(sample_fit.run.hmm)(np.zeros(12))[0] == pytest.approx(before)
 

@@ -18,6 +18,7 @@ from regimecast.model import INTERVAL, Problem
 from regimecast.reports import formats
 from regimecast.reports.charts import theme
 from regimecast.reports.charts.elements import Chart
+from regimecast.runtime.caches import cache_folder
 from regimecast.store.csv import to_csv
 from regimecast.wording import chance, counted, likeliest, move
 
@@ -26,6 +27,7 @@ _MOST_CELLS = 300_000  # of a table to download
 
 _templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(_FOLDER),
+    bytecode_cache=jinja2.FileSystemBytecodeCache(str(cache_folder())),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,

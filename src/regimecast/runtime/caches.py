@@ -27,6 +27,12 @@ def cached_jit(function: Callable[..., Any], jit: Callable[..., Any] = numba.nji
 
 
 @cache
+def cache_folder() -> Path:
+    """For our own compiled code: the place where Numba has found that it can keep this package's."""
+    return Path(cached_jit(lambda: None).stats.cache_path)
+
+
+@cache
 def _private_folder() -> Path:
     """Caches hold code that will be run, so nobody else may be able to write here."""
     with suppress(OSError, AttributeError):  # Windows has no user ids

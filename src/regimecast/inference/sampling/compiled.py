@@ -15,6 +15,7 @@ from regimecast.inference.sampling import native
 from regimecast.inference.sampling.warming import kernels_meanwhile
 from regimecast.model import Hmm
 from regimecast.model.graph.layout import structure
+from regimecast.runtime.caches import cache_folder
 from regimecast.runtime.files import write_file
 from regimecast.runtime.parallel import PYTENSOR_LOCK
 
@@ -37,7 +38,7 @@ def log_density(
     with PYTENSOR_LOCK:
         if key in _loaded:
             return _loaded[key]
-        folder = native.cache_folder() / "models"
+        folder = cache_folder() / "models"
         # It names the source's file. An edit that leaves the graph as it was then compiles nothing.
         pointer = folder / _digest(f"{_environment()} {key}")
         # The digest cannot see edits to a family that is defined outside the package.

@@ -5,7 +5,6 @@ On a short series, a call from Python costs three times as much as the density i
 
 from collections.abc import Callable
 from functools import cache, partial
-from pathlib import Path
 from typing import Any
 
 import numba
@@ -46,11 +45,6 @@ class Native:
 def c_function(function: Callable[..., Any], signature: Any = SIGNATURE) -> Any:
     """Compiled when it is first asked for."""
     return cached_jit(function, partial(_as_cfunc, signature), error_model="numpy")
-
-
-def cache_folder() -> Path:
-    """Where Numba keeps this package's compiled code, which it has found it can write to."""
-    return Path(_evaluate.stats.cache_path)
 
 
 def _as_cfunc(signature: Any, function: Callable[..., Any], **options: Any) -> Any:

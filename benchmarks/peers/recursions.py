@@ -12,7 +12,7 @@ from benchmarks.bench import Absent, require
 type Params = dict[str, ndarray]
 type Jobs = dict[str, Callable[[], Any]]
 
-_MOST_JOINT_PROBABILITIES = 1e7
+_MOST_JOINT_PROBABILITIES = 2_000_000  # past this, whoever runs next pays for the memory that it frees
 
 
 def hmmlearn_model(params: Params, **options: Any) -> Any:
@@ -66,7 +66,7 @@ def statsmodels(y: ndarray, params: Params) -> Jobs:
     from statsmodels.tsa.regime_switching.markov_regression import MarkovRegression
 
     if len(y) * params["A"].size > _MOST_JOINT_PROBABILITIES:
-        raise Absent("statsmodels on the largest cases, where its joint probabilities take gigabytes")
+        raise Absent("statsmodels on the largest cases, where its joint probabilities fill the memory")
     model = MarkovRegression(y, len(params["mu"]), switching_variance=True)
     vector = np.concatenate([params["A"][:, :-1].T, params["mu"], params["sigma"] ** 2], axis=None)
     return {

@@ -99,8 +99,9 @@ def test_garch_forecasts_for_prices_in_a_run_and_a_backtest(tmp_path, capsys):
         capsys, "forecast", run, "--below", "-5%", "--below", "-10%", "--confidence", 99
     )
     assert status == 0 and all(
-        text in printed for text in ("GJR-GARCH", "below -5%", "below -10%", "Rise: ES")
+        text in printed for text in ("entering: low volatility", "below -5%", "below -10%", "Rise: ES")
     )
+    assert "GJR-GARCH" in rc.load(run).outlook.value_model
     assert rc.load(run).run.question.below == ("-5%", "-10%")
     known = rc.backtest(prices, prices.index[-150])
     table, breaches = (

@@ -87,12 +87,12 @@ def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
         form = Unit().column([low, high], 4)
         say(f"{name} by then: median {form(median)} (90%: {form(low)} to {form(high)}).")
     within = f"Within {counted(horizon, unit)}"
-    others = [f"{name} {chance(p[-1])}" for name, p in ahead["entering"].items() if name != ahead["regime"]]
+    labels, regime = summary["labels"], ahead["regime"]
+    others = [f"{labels[name]} {chance(p[-1])}" for name, p in ahead["entering"].items() if name != regime]
     if others:
         say(f"{within}, the chance of entering: {', '.join(others)}.")
         low, median, high = ("over 500" if n is None else n for n in ahead["steps_left"].values())
-        regime = summary["labels"][ahead["regime"]]
-        say(f"Time left in {regime}, in {unit}s: median {median} (90%: {low} to {high}).")
+        say(f"Time left in {labels[regime]}, in {unit}s: median {median} (90%: {low} to {high}).")
     for name, chances in ahead["chances"].items():
         say(f"{within}, the chance of a value {name} at least once: {chance(chances['by'][-1])}.")
     if ahead["risk_table"]:

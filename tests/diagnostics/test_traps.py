@@ -130,6 +130,15 @@ def test_chains_that_disagree_fail(sample_fit):
     assert "The chains disagree" in assess(sample_fit.run.hmm, posterior).failures[0]
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_stuck_chains_fail_without_warnings_from_numpy(sample_fit):
+    chains = sample_fit.run.posterior.chains
+    stuck = {name: np.repeat(x[::1000], 1000, axis=0) for name, x in chains.draws.items()}
+    far_out = chains.stats["log_prior"] - np.array([[0], [0], [0], [1e6]])
+    statistics, _ = chain_statistics(stuck, chains.stats | {"log_prior": far_out}, sample_fit.spec)
+    assert (statistics["r_hat"] > 2).all()
+
+
 def test_a_likelihood_without_bound_is_named(sample_fit):
     collapsed = rc.Fit(replace(sample_fit.run, em=replace(sample_fit.run.em, collapsed_on=1.0)))
     note = "EM shrank a regime onto one value from every start, so its likelihood means little."

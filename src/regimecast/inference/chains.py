@@ -38,6 +38,7 @@ class Chains:
         return self.shape[0] // CHAINS
 
 
+@np.errstate(all="ignore")  # a stuck chain gives infinities, which the verdict reports
 def chain_statistics(
     draws: Params, stats: dict[str, ndarray], spec: Spec, stored: dict[str, list[float]] | None = None
 ) -> tuple[pd.DataFrame, dict[str, ndarray]]:
@@ -71,6 +72,5 @@ def chain_statistics(
             lower, upper = (
                 np.broadcast_to(np.exp((power - 1) * centred), heaviest.shape) for power in _POWERS
             )
-            with np.errstate(all="ignore"):
-                table[name] = np.nan_to_num(array_stats.power_scale_sense(heaviest, lower, upper, *_POWERS))
+            table[name] = np.nan_to_num(array_stats.power_scale_sense(heaviest, lower, upper, *_POWERS))
     return table, {"bfmi": array_stats.bfmi(stats["energy"])} if "energy" in stats else {}

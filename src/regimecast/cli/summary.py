@@ -118,6 +118,11 @@ def print_sample_notice(summary: dict[str, Any]) -> None:
         say(summary["sample"], "yellow")
 
 
+def value_form(summary: dict[str, Any], values: list[float]) -> Callable[[float], str]:
+    """One format for forecasts of the first series. A price moves little, so it gets a digit more."""
+    return Unit().column(values, 5 if summary["unit"]["name"] == "%" else 4)
+
+
 def _print_series(summary: dict[str, Any]) -> None:
     def cells(series: dict[str, Any]) -> list[str]:
         profile = series["profile"]

@@ -56,15 +56,11 @@ class Row:
     @property
     def standing(self) -> str:
         """One of `STANDINGS`."""
-        return (
-            self.verdict
-            if self.verdict != "sound"
-            else "stale"
-            if self.stale
-            else "sound"
-            if self.ok
-            else "check the data"
-        )
+        if self.verdict != "sound":
+            return self.verdict
+        if self.stale:
+            return "stale"
+        return "sound" if self.ok else "check the data"
 
     @property
     def is_news(self) -> bool:

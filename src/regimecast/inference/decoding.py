@@ -94,9 +94,8 @@ def _bands(hmm: Hmm, draws: Params, progress: Progress) -> tuple[Band, Band]:
         probabilities.sort(axis=0)
         return probabilities[ranks]
 
-    parts = _blocks(
-        hmm, draws, _BAND_CELLS, fewest=4 if hmm.cells > _BLOCK_CELLS // 3 else 1
-    )  # work for every thread
+    fewest = 4 if hmm.cells > _BLOCK_CELLS // 3 else 1  # work for every thread
+    parts = _blocks(hmm, draws, _BAND_CELLS, fewest)
     found = parallel.each(quantiles, parts, progress, "Credible bands")
     lower, upper = np.concatenate(list(found), axis=-1)
     return Band(lower[0].T, upper[0].T), Band(lower[1].T, upper[1].T)

@@ -7,7 +7,13 @@ import typer
 
 from regimecast.cli import options
 from regimecast.cli.output import FAILED_DIAGNOSTICS, print_json, print_table, progress_bars, say, tell
-from regimecast.cli.summary import print_answer, print_failure, print_sample_notice, print_staleness
+from regimecast.cli.summary import (
+    print_answer,
+    print_failure,
+    print_sample_notice,
+    print_staleness,
+    value_form,
+)
 from regimecast.wording import Unit, chance, counted, likeliest, move
 
 
@@ -68,9 +74,7 @@ def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:
         headings.append("Likeliest symbols")
         cells.append(likeliest(symbols, chances) for chances in zip(*symbols.values(), strict=True))
     else:
-        form = Unit().column(
-            quantiles["0.05"] + quantiles["0.95"], 5 if summary["unit"]["name"] == "%" else 4
-        )
+        form = value_form(summary, quantiles["0.05"] + quantiles["0.95"])
         for heading, quantile in (("5%", "0.05"), ("Median", "0.5"), ("95%", "0.95")):
             headings.append(heading)
             cells.append(map(form, quantiles[quantile]))

@@ -10,7 +10,7 @@ import typer
 from regimecast.cli import options
 from regimecast.cli.output import exit_by_standing, print_json, say
 from regimecast.cli.standing import marks, warn
-from regimecast.cli.summary import print_answer, print_failure, print_sample_notice
+from regimecast.cli.summary import print_answer, print_failure, print_sample_notice, value_form
 from regimecast.store.folder import Folder
 from regimecast.store.response import interpolated
 from regimecast.store.verdict import is_complete, standing
@@ -73,11 +73,8 @@ def now(
 def _print_note(summary: dict[str, Any]) -> None:
     now, ahead = summary["now"], summary["forecast"]
     if not now["symbol"]:
-        regime, unit, (before, after) = (
-            now["regime"],
-            Unit(**summary["unit"]),
-            (now["previous_value"], now["value"]),
-        )
+        regime, unit = now["regime"], Unit(**summary["unit"])
+        before, after = now["previous_value"], now["value"]
         moved = (
             f"{after / before - 1:+.2%}"
             if unit.name == "%"
@@ -92,7 +89,7 @@ def _print_note(summary: dict[str, Any]) -> None:
     if ahead and not ahead["failures"]:
         odds = ", ".join(f"{name} {chance(p[-1])}" for name, p in ahead["probabilities"].items())
         low, high = (ahead["quantiles"][quantile][-1] for quantile in ("0.05", "0.95"))
-        form = Unit().column([low, high], 5 if summary["unit"]["name"] == "%" else 4)
+        form = value_form(summary, [low, high])
         values = "" if ahead["symbols"] else f"; nine times in ten, a value of {form(low)} to {form(high)}"
         say(f"In {counted(ahead['horizon'], summary['step'])}: {odds}{values}.")
         for name, chances in ahead["chances"].items():

@@ -139,10 +139,8 @@ class Recorder:
             return
         seed = self.walks[REGIMES].seed_at(steps[0] - 1)
         for name, model in reversed(self._scored.items()):
-            rng, hmm = (
-                np.random.default_rng(seed),
-                self.walks[model].hmm,
-            )  # shared luck cancels out of the difference
+            rng = np.random.default_rng(seed)  # shared luck cancels out of the difference
+            hmm = self.walks[model].hmm
             starts = [self._origin(model, days[model]).start(PATHS, rng) for days in together]
             futures = continue_paths(hmm, starts, HORIZONS[-1], rng)
             for step, days, future in zip(steps, together, futures, strict=True):

@@ -1,12 +1,14 @@
-"""What is set aside, and what is not."""
+"""What is excluded, what is kept in doubt, and what is left alone."""
 
 import numpy as np
 import pandas as pd
 import pytest
 from support import planted_levels, planted_prices, shared
 
+import regimecast as rc
 from regimecast import data
-from regimecast.data.screening.account import flags
+from regimecast.api.settling import pose_from
+from regimecast.data.screening.account import flags, newest_set_aside, recent_doubts
 from regimecast.data.screening.calendars import stale_after_days
 
 PRICES, VIX = planted_prices(), data.read()
@@ -27,8 +29,8 @@ def reasons(series, *arguments, **options):
     )
 
 
-def modelled(series, transform="log-return"):
-    return data.on_steps(screened(series, transform), data.TRANSFORMS[transform])["modelled"]
+def modelled(series, transform="log-return", **options):
+    return data.on_steps(screened(series, transform, **options), data.TRANSFORMS[transform])["modelled"]
 
 
 def times(series, rows, factor):
@@ -38,31 +40,70 @@ def times(series, rows, factor):
 
 
 @pytest.mark.parametrize("ratio", [2, 3, 4, 7, 10, 20, 1 / 2, 1 / 10])
-def test_a_split_loses_one_change_and_alters_no_value(ratio):
+def test_closes_that_match_a_split_are_kept_in_doubt_until_the_user_says(ratio):
     for row in np.random.default_rng(0).integers(15, 1490, 8).tolist():
-        split = times(PRICES, slice(row, None), 1 / ratio)
-        assert reasons(split) == {row: "split"}
-        assert screened(split).series.equals(split)
-        expected = modelled(PRICES).mask(PRICES.index[1:] == PRICES.index[row])
-        np.testing.assert_allclose(modelled(split), expected, atol=1e-12)
+        split, date = times(PRICES, slice(row, None), 1 / ratio), PRICES.index[row]
+        assert reasons(split) == {row: "possible split"}
+        assert reasons(split, real=date) == {}
+        np.testing.assert_allclose(modelled(split), np.log(split).diff().dropna())
+        assert reasons(split, splits=date) == {row: "split"}
+        assert screened(split, splits=date).series.equals(split)
+        expected = modelled(PRICES).mask(PRICES.index[1:] == date)
+        np.testing.assert_allclose(modelled(split, splits=date), expected, atol=1e-12)
 
 
-@pytest.mark.parametrize("factor", [10, 0.1, 100, 4.3])
-@pytest.mark.parametrize(
-    ("series", "transform"), [(PRICES, "log-return"), (VIX, "log"), (VIX, "level"), (YIELDS, "difference")]
-)
-def test_a_bad_print(series, transform, factor):
+@pytest.mark.parametrize("name", ["Adj Close", "EURUSD", "Brent futures", "Composite index"])
+def test_only_unadjusted_shares_and_funds_may_have_split(name):
+    halved = times(PRICES, slice(700, None), 0.5)
+    assert reasons(halved.rename(name)) == {}
+    assert reasons(halved.rename("Natural Gas Fund")) == {700: "possible split"}
+
+
+LEVELS_AND_CHANGES = [(PRICES, "log-return"), (VIX, "log"), (VIX, "level"), (YIELDS, "difference")]
+
+
+@pytest.mark.parametrize("factor", [10, 0.1, 100])
+@pytest.mark.parametrize(("series", "transform"), LEVELS_AND_CHANGES)
+def test_a_slipped_decimal_point_is_a_bad_print(series, transform, factor):
     assert reasons(times(series, 700, factor), transform) == {700: "bad print"}
+    assert reasons(times(series, 700, factor), transform, real=series.index[700]) == {}
+
+
+@pytest.mark.parametrize("factor", [2, 4.3, 0.3])
+@pytest.mark.parametrize(("series", "transform"), LEVELS_AND_CHANGES)
+def test_any_other_spike_may_be_real(series, transform, factor):
+    assert reasons(times(series, 700, factor), transform) == {}
+
+
+def test_the_change_across_a_bad_print_counts():
+    expected = np.log(PRICES.drop(PRICES.index[700])).diff().dropna()
+    pd.testing.assert_series_equal(modelled(times(PRICES, 700, 10)).dropna(), expected, check_names=False)
 
 
 def test_pounds_among_pence():
     stretch = slice(700, 711)
     assert reasons(times(PRICES, stretch, 0.01)) == dict.fromkeys([700, 711], "change of units")
+    np.testing.assert_allclose(modelled(times(PRICES, stretch, 0.01)), modelled(PRICES), atol=1e-12)
     for series, transform in ((VIX, "log"), (YIELDS, "difference")):
         assert reasons(times(series, stretch, 0.01), transform) == dict.fromkeys(
             range(700, 711), "other units"
         )
-    assert set(reasons(times(VIX, slice(200), 100), "log")) == set(range(200))
+
+
+@pytest.mark.parametrize("rows", [range(200), range(600, 700), range(1100, 1259)])
+def test_a_long_stretch_in_other_units_is_a_question(rows):
+    dirty = times(VIX, list(rows), 100)
+    period = f"{VIX.index[rows[0]].date()}..{VIX.index[rows[-1]].date()}"
+    with pytest.raises(rc.InputError, match=rf'exclude=\["{period}"\] or real='):
+        pose_from(dirty, None, None)
+    assert reasons(dirty, "log", exclude=period) == dict.fromkeys(rows, "as asked")
+    assert reasons(dirty, "log", real=period) == {}
+
+
+def test_a_level_that_rises_tenfold_and_stays_is_kept():
+    risen = times(VIX, slice(900, None), 10)
+    assert reasons(risen, "log") == {900: "possible change of units"}
+    np.testing.assert_allclose(modelled(risen, "log"), np.log(risen))
 
 
 def test_a_price_that_is_not_positive():
@@ -71,11 +112,14 @@ def test_a_price_that_is_not_positive():
     assert data.choose_transform(data.load(times(VIX, 700, 0)))[0] == "log"
 
 
-def test_a_wild_newest_value_waits_for_the_next_row():
-    crashed = times(PRICES, slice(700, None), 1 / 3.5)
-    assert reasons(crashed[:701]) == {700: "unconfirmed"}
-    assert modelled(crashed[:701]).index[-1] == PRICES.index[699]
-    assert 700 not in reasons(crashed[:702])
+@pytest.mark.parametrize(("series", "transform"), LEVELS_AND_CHANGES)
+def test_only_a_power_of_ten_waits_for_the_next_row(series, transform):
+    slipped = times(series, slice(700, None), 0.1)
+    assert reasons(slipped[:701], transform) == {700: "unconfirmed"}
+    assert modelled(slipped[:701], transform).index[-1] == series.index[699]
+    assert modelled(slipped[:702], transform).notna().all()
+    for factor in (0.2, 0.4, 2.3, 4):
+        assert modelled(times(series[:701], 700, factor), transform).index[-1] == series.index[700]
 
 
 def test_regimes_that_lie_far_apart_are_no_bad_prints():
@@ -104,13 +148,14 @@ def test_filled_nights_are_no_steps():
     assert modelled(hourly.asfreq("h").ffill()).index.equals(bars[1:])
 
 
-def test_blanks_and_holes_are_steps_with_no_change_across_them():
+def test_a_change_counts_across_a_blank_but_not_across_a_hole():
     blank = PRICES.mask(np.isin(np.arange(len(PRICES)), [301, *range(600, 1100)]))
     for series in (blank, blank.drop(blank.index[600:1100])):
         changes = modelled(series)
         assert changes.index.equals(PRICES.index[1:])
-        assert np.flatnonzero(changes.isna()).tolist() == [300, 301, *range(599, 1100)]
-    assert modelled(blank.reset_index(drop=True)).isna().sum() == 503
+        assert np.flatnonzero(changes.isna()).tolist() == [300, *range(599, 1100)]
+        assert changes.iloc[301] == pytest.approx(np.log(PRICES.iloc[302] / PRICES.iloc[300]))
+    assert modelled(blank.reset_index(drop=True)).isna().sum() == 502
     monthly = PRICES.resample("ME").last()
     assert modelled(monthly.drop(monthly.index[20:23])).index.equals(monthly.index[1:])
 
@@ -119,11 +164,49 @@ def test_blank_weekends_and_holidays_are_no_steps():
     assert reasons(VIX.asfreq("D"), "log") == {}
 
 
-def test_a_frozen_feed():
-    frozen = PRICES.mask((np.arange(len(PRICES)) > 700) & (np.arange(len(PRICES)) < 720)).ffill()
+@pytest.mark.parametrize(("days", "counts"), [(5, True), (6, False)])
+def test_a_change_counts_across_up_to_five_blank_or_excluded_weekdays(days, counts):
+    gap = PRICES.index[300 : 300 + days]
+    for changes in (
+        modelled(PRICES.mask(PRICES.index.isin(gap))),
+        modelled(PRICES, exclude=[(gap[0], gap[-1])]),
+    ):
+        assert changes[gap].isna().all()
+        assert changes.notna()[PRICES.index[300 + days]] == counts
+
+
+def test_a_crash_counts_when_trading_resumes_after_a_halt():
+    halted = times(PRICES, slice(330, None), 0.4).drop(PRICES.index[300:330])
+    assert modelled(halted)[PRICES.index[330]] == pytest.approx(np.log(halted.iloc[300] / halted.iloc[299]))
+
+
+def held(series, *spells):
+    rows = [row for first, last in spells for row in range(first, last)]
+    return series.mask(np.isin(np.arange(len(series)), rows)).ffill()
+
+
+def test_a_dead_feed():
+    frozen = held(PRICES, (701, 720))
     assert reasons(frozen) == dict.fromkeys(range(701, 720), "frozen")
     assert modelled(frozen.asfreq("D").ffill()).iloc[690:725].isna().sum() == 20
+    assert reasons(frozen, real=PRICES.index[705]) == {}
+    assert newest_set_aside(screened(frozen[:715]))
+
+
+def test_a_long_flat_spell_is_kept_and_asked_about_while_it_lasts():
+    flat = held(PRICES, (701, 900))
+    assert reasons(flat) == dict.fromkeys(range(701, 900), "possible dead feed")
+    assert modelled(flat).notna().all()
+    assert recent_doubts(screened(flat[:850]), flat.index[:850])
+    assert not recent_doubts(screened(flat), flat.index)
+
+
+def test_coarse_ticks_and_a_strategy_in_cash_are_data():
     assert reasons(PRICES.round(-1)[:700], "level") == {}
+    returns = PRICES.pct_change().dropna()
+    returns.iloc[np.r_[200:215, 400:520, 900:908, 1400:1499]] = 0
+    assert reasons(returns, "already-returns") == {}
+    assert set(reasons((1 + returns).cumprod()).values()) == set()
 
 
 def test_keep_all_sets_nothing_aside():
@@ -132,10 +215,11 @@ def test_keep_all_sets_nothing_aside():
 
 @pytest.mark.parametrize("transform", ["log-return", "log", "difference"])
 def test_without_hindsight_no_later_row_changes_an_earlier_one(transform):
-    dirty = times(times(times(PRICES, 500, 1.9), slice(600, 611), 100), 800, 10).asfreq("D").ffill()
+    dirty = times(times(times(PRICES, 500, 1.9), slice(600, 611), 100), 800, 10)
+    dirty = held(dirty, (1200, 1230)).asfreq("D").ffill()
     whole = reasons(dirty, transform, dirty.index[300])
     assert len(set(whole.values())) >= 3
-    for size in (*range(698, 706), *range(838, 860, 3), *range(1119, 1125), 1800):
+    for size in (*range(698, 706), *range(838, 860, 3), *range(1119, 1125), *range(1680, 1725, 4), 1800):
         assert reasons(dirty[:size], transform, dirty.index[300]) == {
             n: x for n, x in whole.items() if n < size
         }
@@ -146,7 +230,7 @@ def test_each_flag_names_its_dates():
     found = flags(screened(dirty))
     assert [(each.reason, each.dates) for each in found] == [
         ("bad print", ["2003-09-08"]),
-        ("split", ["2004-06-14"]),
+        ("possible split", ["2004-06-14"]),
     ]
     assert all(each.dates[0] in each.detail for each in found)
 
@@ -180,9 +264,10 @@ def test_real_crashes_are_kept(name, transform):
 
 def test_the_clean_panel_loses_nothing_and_apples_halving_is_named_as_a_doubt():
     panel = pd.read_csv(shared("panel/us_stocks.csv.gz"), index_col=0, parse_dates=True)
-    found = {name: flags(screened(panel[name])) for name in panel}
-    assert not [flag for each in found.values() for flag in each if flag.set_aside]
-    assert (found["AAPL"][0].dates, "cannot tell" in found["AAPL"][0].detail) == (["2000-09-29"], True)
+    for until in (None, panel.index[250]):
+        found = {name: flags(screened(panel[name], "log-return", until)) for name in panel}
+        assert not [flag for each in found.values() for flag in each if flag.set_aside]
+        assert (found["AAPL"][0].reason, found["AAPL"][0].dates) == ("possible split", ["2000-09-29"])
 
 
 def test_heavy_tails_around_zero_are_no_change_of_units():
@@ -192,24 +277,70 @@ def test_heavy_tails_around_zero_are_no_change_of_units():
         assert found in ([], ["bad print"])
 
 
-def test_a_crash_that_is_only_near_three_for_two_is_kept():
-    assert "split" not in reasons(times(PRICES, slice(700, None), 0.625)).values()
-
-
 def test_many_slipped_decimal_points_are_all_bad_prints():
     rows = list(range(50, 850, 80))
-    assert reasons(times(VIX[:771], rows, 10), "log") == dict.fromkeys(rows, "bad print")
+    assert reasons(times(VIX[:772], rows, 10), "log") == dict.fromkeys(rows, "bad print")
+    assert reasons(times(VIX[:771], rows, 10), "log")[770] == "unconfirmed"
 
 
-@pytest.mark.parametrize("factor", [0.4, 2.3])
-def test_an_unheard_of_newest_price_waits_for_the_next(factor):
-    calm = PRICES**0.3
-    assert reasons(times(calm, -1, factor)) == {len(PRICES) - 1: "unconfirmed"}
-
-
-def test_new_units_that_last_stay_out_of_a_backtest():
+def test_a_backtest_waits_one_row_for_new_units_and_no_longer():
     found = reasons(times(VIX[:700], slice(200, None), 100), "log", VIX.index[150])
-    assert sorted(found) == list(range(200, 700))
+    assert found == {200: "unconfirmed", 201: "possible change of units"}
+
+
+def test_screening_comes_before_thinning():
+    weekly = np.log(data.read(PRICES, every="week")).diff().dropna()
+    wednesday, friday = 702, 704
+    filled = modelled(PRICES.asfreq("D").ffill(), every="week")
+    pd.testing.assert_series_equal(filled, weekly, check_names=False)
+
+    misprinted = modelled(times(PRICES, friday, 10), every="week")
+    assert misprinted.notna().all()
+    assert misprinted.index.difference(weekly.index).tolist() == [PRICES.index[friday - 1]]
+
+    split = times(PRICES, slice(wednesday, None), 0.5)
+    assert reasons(split, every="week") == {wednesday: "possible split"}
+    expected = weekly.copy()
+    expected[PRICES.index[friday]] -= modelled(PRICES)[PRICES.index[wednesday]]
+    np.testing.assert_allclose(
+        modelled(split, every="week", splits=PRICES.index[wednesday]), expected, atol=1e-12
+    )
+
+
+def test_a_bad_newest_print_leaves_the_week_its_last_good_close():
+    slipped = times(PRICES[:705], 704, 10)
+    assert modelled(slipped, every="week").index[-1] == PRICES.index[703]
+    assert newest_set_aside(screened(slipped, every="week"))
+
+
+@pytest.mark.parametrize(
+    "period",
+    [
+        "2003-09-08..2003-09-10",
+        "2003-09-08:2003-09-10",
+        "2003-09-08 to 2003-09-10",
+        [("2003-09-08", "2003-09-10")],
+        [(pd.Timestamp("2003-09-08"), np.datetime64("2003-09-10"))],
+        ["2003-09-08", "20030909", "2003/09/10"],
+    ],
+)
+def test_a_period_as_people_write_it(period):
+    assert reasons(PRICES, exclude=period) == dict.fromkeys(range(700, 703), "as asked")
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"exclude": "09/08/2003"}, "not a date"),
+        ({"exclude": "2004..2003"}, "ends before it starts"),
+        ({"exclude": "1990..2030"}, "leaves nothing"),
+        ({"splits": "2003-09-08..2003-09-10"}, "one date"),
+        ({"splits": "2003-09-08", "real": "2003-09-08"}, "both"),
+    ],
+)
+def test_a_faulty_declaration_is_refused(options, cause):
+    with pytest.raises(rc.InputError, match=cause):
+        screened(PRICES, **options)
 
 
 def test_dirty_rows_do_not_sway_the_transform():

@@ -38,6 +38,7 @@ from regimecast.model import Spec
 from regimecast.model.covariates import checked_sources
 from regimecast.progress import Progress, silent
 from regimecast.results.applied import Applied, apply
+from regimecast.results.pooled import run_for
 from regimecast.results.results import Results
 from regimecast.runtime.files import write_file
 from regimecast.runtime.parallel import PYTENSOR_LOCK, single_threaded_blas
@@ -77,7 +78,7 @@ class Fit(Results):
 
         `refit` samples afresh even if reweighting would do. `covariates` gives new data, or a new path, by
         source. For several series, `data` is a dict, a list or a frame.
-        `options` override those of `read` that the run stores.
+        `options` override those of `read` that the run stores. `splits`, `real` and `exclude` add to its own.
         >>> later = fit.update("sample:vix")
         """
         old, given = self.run.problem, checked_sources(self.spec, covariates)
@@ -175,14 +176,22 @@ class Fit(Results):
             return Scenarios(simulate(run, self._forecaster, steps, count, seed))
         return Scenarios(simulate(run, None, steps, count, seed, names.index(start)))
 
-    def apply(self, data: Any, covariates: Mapping[str, Any] | None = None, **options: Any) -> Applied:
+    def apply(
+        self,
+        data: Any,
+        covariates: Mapping[str, Any] | None = None,
+        sequence: str | None = None,
+        **options: Any,
+    ) -> Applied:
         """The model, frozen, on other `data` and `covariates`, which are read with `options` as in `read`.
 
-        A pooled model takes one series, on the scale of its first. `fit.sequences` has the others' scales.
+        A pooled model takes one series, on that series' own scale. `sequence` says which of the fit's it is,
+        where its name and its values do not.
         >>> probabilities = fit.apply(fit.series["2018":]).filtered
         """
-        run, given = self.lead.run, checked_sources(self.spec, covariates)
-        readings = matching(run.problem, data, **options)
+        given = checked_sources(self.spec, covariates)
+        readings = matching(self.lead.run.problem, data, **options)
+        run = run_for(self.run, readings[0], sequence)
         terms = {
             label: load_series(given[each.source], ReadOptions(each.column))
             if each.source in given
@@ -196,11 +205,10 @@ class Fit(Results):
 
         >>> evidence = fit.drift(1.5 * fit.series)
         """
-        run = self.lead.run
         is_pool = self.sequences and isinstance(data, pd.DataFrame | Mapping)
-        hmm = run.problem.on(
-            matching(run.problem, data[self.spec.series[0]] if is_pool else data, **options)
-        ).hmm
+        readings = matching(self.lead.run.problem, data[self.spec.series[0]] if is_pool else data, **options)
+        run = run_for(self.run, readings[0], self.spec.series[0] if is_pool else None)
+        hmm = run.problem.on(readings).hmm
         return surprises(
             hmm.observations, pseudo_residuals(hmm, run.posterior.draws), "the fitted model"
         ).drift

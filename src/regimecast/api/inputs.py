@@ -9,7 +9,9 @@ import numpy as np
 import pandas as pd
 
 from regimecast import data
+from regimecast.api.declaring import with_declarations
 from regimecast.data.parsing.closes import SeveralColumns
+from regimecast.data.series.declarations import FLAGS
 from regimecast.errors import InputError, with_flags
 from regimecast.limits import MAX_JOINT_SERIES, MAX_SEQUENCES
 from regimecast.model import Problem, Spec
@@ -73,6 +75,13 @@ def sources_in(given: Any, spec: Spec) -> list[Any]:
 
 def read_all(spec: Spec, given: Any, columns: Any = None, tickers: Any = None, **options: Any) -> Readings:
     """One reading, or several under names of their own."""
+    declared = data.ReadOptions.of(**{name: options.pop(name, None) for name in FLAGS})
+    readings = _read_each(spec, given, columns, tickers, options)
+    names = [str(each.series.name) for each in readings]
+    return tuple(with_declarations(readings, declared, names))
+
+
+def _read_each(spec: Spec, given: Any, columns: Any, tickers: Any, options: dict[str, Any]) -> Readings:
     if isinstance(given, np.ndarray) and given.ndim == 2 and min(given.shape) > 1:
         given = list(given.T)
     sources = sources_in(given, spec)
@@ -96,15 +105,16 @@ def read_all(spec: Spec, given: Any, columns: Any = None, tickers: Any = None, *
         except SeveralColumns as error:
             if count > 1 or not isinstance(source, pd.DataFrame):
                 raise
-            return read_all(spec, source, error.names, **options)
+            return _read_each(spec, source, error.names, None, options)
         except InputError as error:
             if not isinstance(given, Mapping):
                 raise
             raise InputError(f"{list(given)[n]}: {with_flags(error)}") from None
-    return _named(readings, list(map(str, given)) if isinstance(given, Mapping) else None)
+    return named(readings, list(map(str, given)) if isinstance(given, Mapping) else None)
 
 
-def _named(readings: list[data.Reading], names: list[str] | None) -> Readings:
+def named(readings: list[data.Reading], names: list[str] | None = None) -> Readings:
+    """The readings under distinct names, which are `names` if those are given."""
     if names is None and len(readings) == 1:
         return tuple(readings)
     candidates = (

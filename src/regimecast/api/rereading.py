@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from regimecast import data
+from regimecast.api.declaring import with_declarations, without_declarations
 from regimecast.api.inputs import read_for, sources_in
 from regimecast.data.series.reading import CHOICES, Ambiguous
 from regimecast.errors import InputError
@@ -42,15 +43,18 @@ def next_readings(problem: Problem, given: Any, refit: bool, changes: data.ReadO
             f"the run has {len(held)} series, so name a source for each, in order: {', '.join(names)}"
         )
     sources = [None] * len(held) if given is None else sources
-    if not refit and all(
+    has_no_source = all(
         source is None and not each.source for source, each in zip(sources, held, strict=True)
-    ):
+    )
+    if has_no_source and not (refit or any(changes.declarations.values())):
         raise InputError("this run was fitted on data in memory, so there is no source to reread: name one")
     read = partial(read_for, problem.spec)
-    return [
-        reread(read, each, each if source is None and not each.source else source, changes)
+    how = without_declarations(changes)
+    fresh = [
+        reread(read, each, each if source is None and not each.source else source, how)
         for source, each in zip(sources, held, strict=True)
     ]
+    return with_declarations(fresh, changes, names)
 
 
 def reread(
@@ -61,13 +65,17 @@ def reread(
 ) -> data.Reading:
     """A run's next data, from its own source by default, read as before except for `changes`."""
     source = earlier.source if source is None else source
-    options = replace(_options_for(earlier, source), **(changes.given if changes else {}))
+    changes = changes or data.ReadOptions()
+    options = without_declarations(replace(_options_for(earlier, source), **changes.given))
     fresh = _as_the_run_settles(read, earlier.series, source, options)
     if options.every and fresh.series.index[0] > (last := earlier.series.index[-1]):
         # Thinning hides the overlap with a period that the run saw in progress.
         daily = _as_the_run_settles(read, earlier.series, source, replace(options, every=None)).series
         fresh = replace(fresh, series=pd.concat([daily[daily.index == last], fresh.series]))
-    return replace(fresh, options=replace(fresh.options, keep_all=options.keep_all))
+    screening = earlier.options.screening_as(fresh.options).screening_as(changes)
+    return replace(
+        fresh, options=replace(fresh.options, keep_all=screening.keep_all, **screening.declarations)
+    )
 
 
 def _options_for(earlier: data.Reading, source: Any) -> data.ReadOptions:

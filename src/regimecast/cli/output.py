@@ -15,9 +15,12 @@ from regimecast.wording import printable
 BAD_INPUT, FAILED_DIAGNOSTICS, DATA_NEED_ATTENTION = 2, 3, 4
 
 
-def exit_by_diagnostics(summary: dict[str, Any]) -> None:
-    if not summary["diagnostics"]["ok"]:
-        raise typer.Exit(FAILED_DIAGNOSTICS)
+def finish(troubles: Sequence[str], has_failed: bool = False) -> None:
+    """End a command that answers: warn of any `troubles` with the data, and exit with the right status."""
+    for trouble in troubles:
+        tell(f"warning: {trouble}")
+    if has_failed or troubles:
+        raise typer.Exit(FAILED_DIAGNOSTICS if has_failed else DATA_NEED_ATTENTION)
 
 
 def exit_by_standing(found: Standing) -> None:

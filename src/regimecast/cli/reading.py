@@ -8,7 +8,7 @@ import typer
 
 from regimecast.cli.options import in_panel
 from regimecast.cli.output import tell
-from regimecast.errors import InputError
+from regimecast.errors import InputError, flag_of
 
 if TYPE_CHECKING:
     from regimecast.data import Reading, ReadOptions
@@ -55,10 +55,22 @@ class HowToRead:
         bool | None,
         typer.Option(
             "--keep-all/--screen",
-            help="Set nothing aside as a bad print, a split or a filled row. Default: screen.",
+            help="Exclude and cap nothing but what is declared. Default: screen.",
             rich_help_panel="Reading",
             show_default=False,
         ),
+    ] = None
+    splits: Annotated[
+        list[str] | None,
+        _option("--split", "[SERIES=]DATE", "The jump into this date is a split. Repeatable."),
+    ] = None
+    real: Annotated[
+        list[str] | None,
+        _option("--real", "[SERIES=]DATE", "What looks wrong on this date really happened. Repeatable."),
+    ] = None
+    exclude: Annotated[
+        list[str] | None,
+        _option("--exclude", "[SERIES=]DATE[..DATE]", "Leave out this date or period. Repeatable."),
     ] = None
 
     @property
@@ -82,7 +94,7 @@ class WhatToRead(HowToRead):
         words = []
         for name, given in vars(self).items():
             for value in given if isinstance(given, list) else [given] * bool(given):
-                words += [f"--{name.replace('_', '-')}", *[value] * isinstance(value, str)]
+                words += [flag_of(name), *[value] * isinstance(value, str)]
         return words
 
     def read(self, sources: list[str] | None, spec: "Spec") -> "tuple[Reading, ...]":

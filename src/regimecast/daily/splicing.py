@@ -8,7 +8,9 @@ import pandas as pd
 from regimecast.daily.revisions import Comparer, is_cut_short
 from regimecast.data import DAY, Finding, Reading, Transform, cadence, on_steps
 from regimecast.data.parsing.extraction import without_strays
-from regimecast.data.screening.screen import BAD_VALUES, reasons_of
+from regimecast.data.screening.reasons import BAD_VALUES
+from regimecast.data.screening.screen import reasons_of
+from regimecast.data.screening.splits import joined_evidence
 from regimecast.data.series.cadences import CALENDAR_UNITS
 from regimecast.data.series.sizes import check_observations
 from regimecast.data.series.window import last_of_each
@@ -79,11 +81,23 @@ def splice(old: Reading, new: Reading, transform: Transform, insist: bool = Fals
         series=joined,
         labels=old.labels,
         findings=lasting + tuple(each for each in origin.findings if each.kind != "unread end"),
-        options=replace(origin.options, keep_all=new.options.keep_all),
+        options=origin.options.screening_as(new.options),
         blanks=joined.index[:0].append(blanks),
+        evidence=joined_evidence(old, new),
+        daily=_daily(old, new, joined) if new.options.every else None,
     )
     steps, differs = comparer.steps(history, joined.loc[: history.index[-1]])
     return Splice(reading, steps.index[differs], tuple(notes))
+
+
+def _daily(old: Reading, new: Reading, joined: pd.Series) -> pd.Series:
+    """The daily closes behind a thinned series. The run's own follow any rescaling of its prices."""
+    factors = (joined / old.series).replace([np.inf, -np.inf], np.nan).dropna()
+    later = new.series if new.daily is None else new.daily
+    earlier = old.unthinned[old.unthinned.index < later.index[0]]
+    earlier = earlier * factors.reindex(earlier.index, method="bfill").fillna(1.0)
+    every = pd.concat([earlier, later, joined])
+    return every[~every.index.duplicated(keep="last")].sort_index()
 
 
 def _origin(reading: Reading) -> tuple[str | None, ...]:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from regimecast import fitting
 from regimecast.daily.splicing import Splice, splice
@@ -64,6 +65,8 @@ def update(
     }
     problem = old.on([each.reading for each in joined], terms)
     problem.require_covariates(len(old.steps))
+    if not old.caps.series:  # it kept every value until now, or is from before there were caps
+        problem = problem.recapped()
     forced = _revision(old, problem, joined) or ("it was asked for" if refit else None)
     if not (forced or _differs(old, problem)):
         return None
@@ -74,6 +77,8 @@ def update(
     if dynamic := run.forecaster:
         cause = forced or ("it had failed its diagnostics" if has_failed(dynamic) else None)
         own = replace(dynamic.problem, reading=problem.reading, others=problem.others * old.spec.is_joint)
+        if not (own.caps.series and problem.caps.series):
+            own = own.recapped()
         dynamic, why = _advance(dynamic, own, cause, progress)
         notes += (f"The forecast's dynamic model was refitted, since {why}.",) if why else ()
     new = replace(
@@ -125,13 +130,21 @@ def _unchanged_steps(old: Problem, new: Problem) -> dict[str, int]:
     before, after = old.transformed[:size], new.transformed[:size]
     same = {
         "what is observed": (before.index == after.index)
-        & (before.is_observed == after.is_observed).all(axis=1)
+        & (before.is_observed == after.is_observed).all(axis=1),
+        "what is capped": (before.is_capped == after.is_capped).all(axis=1),
+        "what counts as a split": np.isclose(_splits(old)[:size], _splits(new)[:size], atol=0.01).all(axis=1),
     }
     for label, x in old.exogenous.items():
         same[f"the covariate {label}"] = np.isclose(
             x[:size], new.exogenous[label][:size], 0, 0.01 * np.nanstd(x), True
         )
     return {what: int(np.r_[agrees, False].argmin()) for what, agrees in same.items()}
+
+
+def _splits(problem: Problem) -> np.ndarray:
+    """The log of the split ratio that is taken out of each move, as (time, series)."""
+    totals = pd.concat([frame["adjustment"] for frame in problem.frames], axis="columns", sort=True)
+    return totals.ffill().diff().fillna(0).to_numpy()
 
 
 def _differs(old: Problem, new: Problem) -> bool:
@@ -141,7 +154,12 @@ def _differs(old: Problem, new: Problem) -> bool:
         if not before.series[before.series.index > last].equals(after.series[after.series.index > last]):
             return True
     settings = [
-        (each.reading.options.keep_all, [x.source for x in each.covariates.values()], each.flags)
+        (
+            each.reading.options.keep_all,
+            [reading.options.declarations for reading in each.readings],
+            [x.source for x in each.covariates.values()],
+            each.flags,
+        )
         for each in (old, new)
     ]
     return settings[0] != settings[1] or any(
@@ -187,7 +205,7 @@ def _advance(run: Run, problem: Problem, reason: str | None, progress: Progress)
             run.posterior.centre(hmm),
             *(take(run.posterior.modes.draws, n) for n in range(run.posterior.chains.modes)),
         ]
-        return fitting.fit(problem, run.seed, starts, progress), reason
+        return fitting.fit(problem.recapped(), run.seed, starts, progress), reason
     # A gradient fit needs the compiled model, so its estimates wait for the next refit.
     em = replace(run.em, log_likelihood=hmm.log_likelihood(run.em.params))
     em = BaumWelch(hmm).finish(replace(em, iterations=0)) if hmm.has_em_step else em

@@ -119,7 +119,7 @@ def row_of(
         probability=now["probabilities"][now["regime"]],
         steps=now["steps"],
         step=summary["step"],
-        switched=now["switched"] and not found.troubles,
+        switched=now["switched"] and not found.is_held_back,
         date=now["date"],
         age_days=found.age_days,
         stale=found.stale,

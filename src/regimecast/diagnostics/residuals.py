@@ -54,18 +54,25 @@ def _checks(residuals: ndarray, series: int) -> ResidualChecks:
     )
 
 
-def pseudo_residuals(hmm: Hmm, draws: Params) -> ndarray:
-    """Where each observation fell in its one-step forecast, on a standard normal scale: (time, series)."""
+def pseudo_residuals(hmm: Hmm, draws: Params, in_full: bool = False) -> ndarray:
+    """Where each observation fell in its one-step forecast, on a standard normal scale: (time, series).
+
+    `in_full` takes a capped step at its real value.
+    """
+    capped_steps = list(hmm.steps_in_full()) if in_full else []
+
+    def cdf(params: Params, series: int) -> ndarray:
+        found = hmm.cdf(params, series)
+        for step, alone in capped_steps:
+            found[step] = alone.cdf(params, series)[0]
+        return found
 
     def chance_below(n: int) -> ndarray:
         params = take(draws, n)
         initial, A, log_emission = hmm.inputs(params)
         priors = predicted(initial, A, markov.filtered(initial, A, log_emission))
         return np.transpose(
-            [
-                np.einsum("tk,tk->t", priors, hmm.cdf(params, n))
-                for n in range(hmm.observations.values.shape[1])
-            ]
+            [np.einsum("tk,tk->t", priors, cdf(params, n)) for n in range(hmm.observations.values.shape[1])]
         )
 
     chosen = spaced(draws, _RESIDUAL_DRAWS).tolist()

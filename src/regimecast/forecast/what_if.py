@@ -21,6 +21,7 @@ class NextValue:
     def __init__(self, run: Run) -> None:
         self.hmm, self.data, ahead = run.hmm, run.hmm.view().observations, run.problem.ahead(1)
         self.unit = run.problem.units[0]
+        self.cap = run.problem.next_cap
         draws, particles = run.posterior.reported_draws, run.posterior.reported
         chances = particles.filtered[positions_of(draws, particles.draws)]
         A, parts = next_step(self.hmm, Start(len(self.hmm), draws, chances, ahead.terms), ahead.starts)
@@ -50,7 +51,8 @@ class NextValue:
 
     def _filtered(self, modelled: ndarray) -> ndarray:
         """(draw, value, regime)."""
-        y = modelled.astype(int) if self.hmm.spec.symbols else modelled
+        capped = self.cap.applied(modelled, self.data.uncapped[-1, 0])
+        y = capped.astype(int) if self.hmm.spec.symbols else capped
         logs = (
             self.hmm.spec.margin.log_density(np, self.parts, {"y": y})
             + np.log(self.priors + 1e-300)[..., None]

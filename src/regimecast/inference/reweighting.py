@@ -9,6 +9,7 @@ from functools import cached_property, partial
 
 import numpy as np
 from numpy import ndarray
+from scipy.special import logsumexp
 
 from regimecast.inference import pareto
 from regimecast.inference.blocks import latest_filtered
@@ -74,12 +75,13 @@ class Step:
     predicted: ndarray  # (draw, state): P(state | earlier observations)
     log_density: ndarray  # of the observation, given the earlier ones
     after: Particles
+    log_density_in_full: ndarray  # the same as `log_density`, unless the observation was capped
 
     @property
     def log_score(self) -> float:
         """The log-density that the forecast made one step earlier gave to this observation."""
-        peak = self.log_density.max()
-        return float(peak + np.log(self.before.weights @ np.exp(self.log_density - peak)))
+        peak = self.log_density_in_full.max()
+        return float(peak + np.log(self.before.weights @ np.exp(self.log_density_in_full - peak)))
 
 
 def begin(hmm: Hmm, draws: Params) -> Particles:
@@ -97,11 +99,25 @@ def one_step(initial: ndarray, A: ndarray, log_emission: ndarray) -> tuple[ndarr
     return priors, np.log(density + 1e-300) + peak[..., 0], filtered
 
 
-def pointwise(hmm: Hmm, draws: Params) -> Iterator[ndarray]:
-    """The log-density of each step given those before it, as (draw, time), for some draws at a time."""
-    return parallel.each(
-        lambda some: one_step(*hmm.inputs(some))[1], split(draws, 1 + _CELLS_A_TASK // hmm.cells)
-    )
+def _in_full(hmm: Hmm, draws: Params, priors: ndarray, log_densities: ndarray) -> ndarray:
+    """The `log_densities` of `one_step`, with those of capped steps taken at the values that really came."""
+    for step, alone in hmm.steps_in_full():
+        log_densities = log_densities.copy()
+        log_densities[:, step] = logsumexp(alone.inputs(draws)[2][:, 0], axis=1, b=priors[:, step])
+    return log_densities
+
+
+def pointwise(hmm: Hmm, draws: Params, in_full: bool = False) -> Iterator[ndarray]:
+    """The log-density of each step given those before it, as (draw, time), for some draws at a time.
+
+    `in_full` scores a capped step at its real value.
+    """
+
+    def of(some: Params) -> ndarray:
+        priors, log_densities, _ = one_step(*hmm.inputs(some))
+        return _in_full(hmm, some, priors, log_densities) if in_full else log_densities
+
+    return parallel.each(of, split(draws, 1 + _CELLS_A_TASK // hmm.cells))
 
 
 def walk(particles: Particles, new: Hmm) -> Iterator[Step]:
@@ -111,9 +127,10 @@ def walk(particles: Particles, new: Hmm) -> Iterator[Step]:
         _, A, log_emission = part.inputs(particles.draws)
         initial = np.einsum("di,dij->dj", particles.filtered, part.transition_into(particles.draws, 0))
         priors, log_densities, filtered = one_step(initial, A, log_emission)
+        in_full = _in_full(part, particles.draws, priors, log_densities)
         for t in range(len(part)):
             after = Particles(
                 particles.draws, filtered[:, t], particles.log_weights + log_densities[:, t], particles.modes
             )
-            yield Step(particles, priors[:, t], log_densities[:, t], after)
+            yield Step(particles, priors[:, t], log_densities[:, t], after, in_full[:, t])
             particles = after

@@ -12,6 +12,7 @@ from numpy import ndarray
 
 from regimecast import markov
 from regimecast.model import constraints
+from regimecast.model.capping import follows_its_last_value
 from regimecast.model.component import Arrays
 from regimecast.model.dynamics import Dynamics
 from regimecast.model.emissions import Emission
@@ -37,9 +38,10 @@ class Hmm:
     @classmethod
     def of(cls, spec: Spec, observations: Observations, exogenous: Mapping[str, ndarray]) -> Self:
         """The first observations may serve only as lags, which leaves the model shorter."""
-        first, past = windows(spec, observations.filled[:, 0], exogenous)
+        lagged = observations.in_full if spec.is_level and follows_its_last_value(spec) else observations
+        first, past = windows(spec, lagged.filled[:, 0], exogenous)
         data = spec.emission.prepare(observations, first)
-        after_hole = np.roll(~observations.is_observed, 1, axis=0) & ~observations.is_start[:, None]
+        after_hole = observations.follows_hole & ~observations.is_start[:, None]
         if spec.is_autoregressive and (after_hole := after_hole & observations.are_levels).any():
             # A level's step across a hole would pass for a single move.
             observations = replace(observations, values=np.where(after_hole, np.nan, observations.values))
@@ -145,6 +147,15 @@ class Hmm:
     def afresh(self) -> Self:
         """As a series in its own right, with nothing before it."""
         return replace(self, whole=None, offset=0)
+
+    def steps_in_full(self) -> Iterator[tuple[int, Self]]:
+        """Each capped step, and that step alone with its value as it really was, for scoring a forecast."""
+        for step in np.flatnonzero(self.observations.is_capped.any(axis=1)).tolist():
+            alone = self[step : step + 1]
+            cells = alone.observations
+            y = np.where(cells.is_capped[0], cells.uncapped[0], alone.data["y"].ravel())
+            data = alone.data | {"y": y.reshape(alone.data["y"].shape)}
+            yield step, replace(alone, observations=cells.in_full, data=data)
 
     def emitting(self, params: Params, seen: int = 0) -> Params:
         """`params`, and what the emission remembers after the first `seen` steps."""

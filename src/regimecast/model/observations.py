@@ -10,17 +10,19 @@ from numpy import ndarray
 
 from regimecast.data import Cadence, Finding, Reading, Transform, cadence
 
-_BY_CELL = ("values", "original", "trusted", "scales", "ticks")
+_BY_CELL = ("values", "uncapped", "original", "trusted", "scales", "ticks", "follows_hole")
 
 
 @dataclass(frozen=True, eq=False)
 class Observations:
     index: pd.Index  # each step's date or number
     values: ndarray  # (time, series), transformed. A NaN has no say in the likelihood
+    uncapped: ndarray  # the same with any extreme step in full, which is what forecasts are scored on
     original: ndarray  # (time, series), in their own units. NaN at a step with no row
     trusted: ndarray  # the same, with NaN for what is set aside too
     scales: ndarray  # (time, series): what `values` were divided by, for the time of day
     ticks: ndarray  # (time, series): the step that `values` are rounded to, where that is allowed for
+    follows_hole: ndarray  # (time, series): the move from the value before is too old to count as one step's
     is_start: ndarray  # (time): a new sequence begins here, from the initial distribution
     title: str
     transforms: tuple[Transform, ...]
@@ -32,13 +34,24 @@ class Observations:
     def of(cls, reading: Reading, transform: Transform, steps: pd.DataFrame) -> Self:
         """`steps` is as `on_steps` gives it, perhaps with `scale`, `tick` and `starts`."""
         full = steps.assign(scale=steps.get("scale", 1.0), tick=steps.get("tick", 0.0))
-        values, original, trusted, scales, ticks = (
-            full[[name]].to_numpy(float) for name in ("modelled", "as_read", "trusted", "scale", "tick")
+        scales = full[["scale"]].to_numpy(float)
+        values = full[["modelled"]].to_numpy(float) / scales
+        return cls(
+            index=steps.index,
+            values=values,
+            uncapped=values,
+            original=full[["as_read"]].to_numpy(float),
+            trusted=full[["trusted"]].to_numpy(float),
+            scales=scales,
+            ticks=full[["tick"]].to_numpy(float) / scales,
+            follows_hole=full[["follows_hole"]].eq(True).to_numpy(),
+            is_start=np.asarray(steps.get("starts", False)) | (np.arange(len(steps)) == 0),
+            title=reading.title,
+            transforms=(transform,),
+            cadence=cadence(steps.index),
+            words=reading.symbols,
+            findings=reading.findings,
         )
-        is_start = np.asarray(steps.get("starts", False)) | (np.arange(len(steps)) == 0)
-        by_step = values / scales, original, trusted, scales, ticks / scales, is_start
-        about = reading.title, (transform,), cadence(steps.index), reading.symbols, reading.findings
-        return cls(steps.index, *by_step, *about)
 
     @classmethod
     def side_by_side(cls, parts: Sequence[Self]) -> Self:
@@ -75,6 +88,15 @@ class Observations:
     @property
     def is_observed(self) -> ndarray:
         return ~np.isnan(self.values)
+
+    @property
+    def is_capped(self) -> ndarray:
+        return self.is_observed & (self.values != self.uncapped)
+
+    @property
+    def in_full(self) -> Self:
+        """The same observations with nothing capped."""
+        return replace(self, values=np.where(self.is_observed, self.uncapped, np.nan))
 
     @property
     def filled(self) -> ndarray:

@@ -50,6 +50,7 @@ def pose(
     _require_enough(draft, subject)
     draft = replace(draft, spec=_with_standards(_with_allowances(draft.spec, draft.frames), draft.frames))
     draft.require_covariates()
+    draft = draft.recapped()
 
     spec, data = draft.spec, draft.transformed
     if spec.regressions:

@@ -10,9 +10,12 @@ import pandas as pd
 
 from regimecast.data import TRANSFORMS, Reading, Transform, on_steps, screen, unit_of
 from regimecast.data.joining import joined
-from regimecast.data.screening.account import Flag, flags, newest_set_aside
+from regimecast.data.screening.account import Flag, doubts_between, flags, newest_set_aside, recent_doubts
+from regimecast.data.screening.extremes import Cap
+from regimecast.data.screening.reasons import POSSIBLE_OTHER_UNITS
 from regimecast.data.series.ticks import smallest_moves
 from regimecast.errors import InputError
+from regimecast.model.capping import Caps, cap_for, capped_terms
 from regimecast.model.covariates import Covariates, exogenous_terms, require_unbroken
 from regimecast.model.hmm import Hmm
 from regimecast.model.observations import Observations
@@ -41,6 +44,7 @@ class Problem:
     covariates: Covariates = field(default_factory=dict)
     regime_counts: dict[int, float] = field(default_factory=dict)  # if the data chose one: their chances
     others: tuple[Reading, ...] = ()  # the further series of a joint or a pooled model
+    caps: Caps = field(default_factory=Caps)
 
     @property
     def readings(self) -> tuple[Reading, ...]:
@@ -85,10 +89,42 @@ class Problem:
     @cached_property
     def transformed(self) -> Observations:
         """With the first steps, which may serve only as lags."""
-        parts = list(map(self._observations_of, range(len(self.readings))))
+        parts = self._capped
         if self.sequences:
             return Observations.end_to_end(list(map(self._on_first_scale, parts, self.spec.series)))
         return Observations.side_by_side(parts) if self.others else parts[0]
+
+    @cached_property
+    def _uncapped(self) -> list[Observations]:
+        return list(map(self._observations_of, range(len(self.readings))))
+
+    @cached_property
+    def _capped(self) -> list[Observations]:
+        if not self.caps.series:
+            return self._uncapped
+        return [
+            replace(data, values=cap.along(data.values[:, 0])[0][:, None])
+            for data, cap in zip(self._uncapped, self.caps.series, strict=True)
+        ]
+
+    @property
+    def next_cap(self) -> Cap:
+        """The cap that the first series' next value would get."""
+        if not self.caps.series:
+            return Cap("level")
+        history = self._uncapped[0].values[:, 0]
+        return self.caps.series[0].along(history)[1].widened(history)
+
+    def recapped(self) -> Self:
+        """The same problem, with caps that suit all of its data."""
+        if self.reading.options.keep_all:
+            return replace(self, caps=Caps())
+        series = tuple(cap_for(self.spec, data.transform, data.values[:, 0]) for data in self._uncapped)
+        covariates = {
+            label: Cap.of(self._terms[label], "level" if TRANSFORMS[each.transform].is_level else "change")
+            for label, each in self.spec.covariates.items()
+        }
+        return replace(self, caps=Caps(series, covariates))
 
     def _observations_of(self, series: int) -> Observations:
         steps, transform = self.frames[series], self.transforms[series]
@@ -114,7 +150,9 @@ class Problem:
         """Where several series are pooled: each alone, in its own units."""
         pooled = zip(self.spec.series, self.readings, strict=True) if self.spec.pooled and self.others else ()
         return {
-            name: Problem(reading, self.spec.alone(n), self.transform_reason)
+            name: Problem(
+                reading, self.spec.alone(n), self.transform_reason, caps=Caps(self.caps.series[n : n + 1])
+            )
             for n, (name, reading) in enumerate(pooled)
         }
 
@@ -128,6 +166,7 @@ class Problem:
         return replace(
             data,
             values=(data.values - offset) / factor,
+            uncapped=(data.uncapped - offset) / factor,
             scales=data.scales * factor,
             ticks=data.ticks / factor,
         )
@@ -138,6 +177,10 @@ class Problem:
 
     @cached_property
     def exogenous(self) -> dict[str, np.ndarray]:
+        return capped_terms(self._terms, self.caps)
+
+    @cached_property
+    def _terms(self) -> dict[str, np.ndarray]:
         previous = pd.Index(self.steps["previous"])
         known_at = previous
         if (
@@ -152,6 +195,8 @@ class Problem:
         dates = self.transformed.cadence.following(index, count)
         previous, latest = index[-1:].append(dates[:-1]), index[np.full(count, -1)]
         terms = exogenous_terms(self.spec, self.covariates, dates, previous, latest)
+        joined = {label: np.r_[self._terms[label], terms[label][0]] for label in self.caps.covariates}
+        terms |= {label: np.full(count, x[-1]) for label, x in capped_terms(joined, self.caps).items()}
         scales = np.array([self._scales(transform, dates, previous) for transform in self.transforms])
         return Ahead(dates, terms, scales, starts_session(dates, previous) if self._pools_days else None)
 
@@ -178,7 +223,11 @@ class Problem:
     @cached_property
     def flags(self) -> list[Flag]:
         """What screening found in the series and the covariates."""
-        found = [self._named(reading, flag) for reading in self.readings for flag in flags(reading)]
+        found = [
+            replace(flag, detail=self._named(reading, flag.detail))
+            for reading, capped in zip(self.readings, self.capped_dates, strict=True)
+            for flag in flags(reading, capped)
+        ]
         if self.spec.is_joint:
             found = (
                 [flag for flag in found if flag.dates[-1] >= self.transformed.date_of(0)]
@@ -192,17 +241,32 @@ class Problem:
             if flag.set_aside
         ]
 
-    def _named(self, reading: Reading, flag: Flag) -> Flag:
-        return replace(flag, detail=f"{reading.series.name}: {flag.detail}") if self.others else flag
+    @property
+    def capped_dates(self) -> list[pd.Index]:
+        """The steps of each series that are capped."""
+        return [data.index[data.is_capped[:, 0]] for data in self._capped]
+
+    def _named(self, reading: Reading, sentence: str) -> str:
+        return f"{reading.series.name}: {sentence}" if self.others else sentence
 
     @property
     def left_out(self) -> list[str]:
         """Why a newest value is not in the answer, for each series of which that is so."""
+        return [self._named(each, reason) for each in self.readings for reason in newest_set_aside(each)]
+
+    @property
+    def unsettled(self) -> list[str]:
+        """What the answer treats as real, though the user should check it."""
         return [
-            f"{reading.series.name}: {reason}" if self.others else reason
-            for reading in self.readings
-            for reason in newest_set_aside(reading)
+            self._named(reading, doubt)
+            for reading, steps in zip(self.readings, self.frames, strict=True)
+            for doubt in recent_doubts(reading, steps.index)
         ]
+
+    @property
+    def troubles(self) -> list[str]:
+        """Why the newest data need the user's attention."""
+        return [*self.left_out, *self.unsettled]
 
     def on(
         self, readings: Sequence[Reading], covariates: Covariates | None = None, hindsight_to: Any = None
@@ -214,16 +278,15 @@ class Problem:
             label: screen(each, TRANSFORMS[spec.covariates[label].transform], known, keep_all)
             for label, each in (self.covariates if covariates is None else covariates).items()
         }
-        first, *others = (
-            screen(
-                each,
-                TRANSFORMS["log"] if spec.noise == "gamma" else transform,
-                known,
-                spec.emission.is_discrete,
-            )
-            for each, transform in zip(readings, self.transforms, strict=True)
-        )
-        return replace(self, reading=first, others=tuple(others), covariates=screened)
+        screened_readings = []
+        for reading, transform in zip(readings, self.transforms, strict=True):
+            scale = TRANSFORMS["log"] if spec.noise == "gamma" else transform
+            screened_readings.append(own := screen(reading, scale, known, spec.emission.is_discrete))
+            for doubt in doubts_between(own, *own.series.index[[0, -1]], POSSIBLE_OTHER_UNITS):
+                raise InputError(f"{reading.title}: {doubt.detail}")
+        first, *others = screened_readings
+        caps = Caps() if keep_all else self.caps
+        return replace(self, reading=first, others=tuple(others), covariates=screened, caps=caps)
 
     def before(self, date: object) -> Self:
         first, *others = (

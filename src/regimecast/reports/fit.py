@@ -61,7 +61,7 @@ def _answer(results: Results) -> dict[str, Any]:
     return {
         **pages.subject(problem),
         "run": run,
-        "left_out": problem.left_out,
+        "troubles": problem.troubles,
         "contrasts": results.contrasts,
         "effects": results.effects,
         "tipping": results.tipping,

@@ -8,6 +8,8 @@ from typing import Any
 
 from regimecast import fitting
 from regimecast.data import public_name
+from regimecast.data.series.declarations import FLAGS
+from regimecast.errors import flag_of
 from regimecast.evaluation.backtest.running import Backtest
 from regimecast.evaluation.comparison import YARDSTICK, Comparison
 from regimecast.inference import Run
@@ -97,6 +99,7 @@ def _describe(
         named = (f"{json.dumps(name)}: series_{n}" for n, name in enumerate(problem.spec.series, start=1))
         data = f"{{{', '.join(named)}}}" if problem.others else "series"
         arguments += ", keep_all=True" * bool(reading.options.keep_all)
+        arguments += _declared_keywords(problem)
         return Provenance(source, specs, f"regimecast.{verb}({data}, {arguments})", list(specs), versions)
     # Bounds keep the command true after the source has grown.
     start, end = (
@@ -106,6 +109,19 @@ def _describe(
     words = ["regimecast", verb, f"./{source}" if is_mistakable else source]
     words += _flags(asdict(reading.options) | {"start": start, "end": end} | options)
     return Provenance(source, specs, shlex.join(words), list(specs) * ("spec" in options), versions)
+
+
+def _declared_keywords(problem: Problem) -> str:
+    keywords = ""
+    for keyword in FLAGS:
+        declared = [
+            f"{reading.series.name}={period}" if problem.others else period
+            for reading in problem.readings
+            for period in reading.options.declarations[keyword] or ()
+        ]
+        if declared:
+            keywords += f", {keyword}={json.dumps(declared)}"
+    return keywords
 
 
 def _needs_python(problem: Problem) -> bool:
@@ -133,8 +149,8 @@ def _given_covariates(problem: Problem) -> list[str]:
 
 def _flags(options: dict[str, Any]) -> Iterable[str]:
     for name, given in options.items():
-        flag = f"--{name.replace('_', '-')}"
-        for value in given if isinstance(given, list) else [given]:
+        flag = flag_of(name)
+        for value in given if isinstance(given, list | tuple) else [given]:
             if value is not None and value is not False:
                 yield from [flag] if value is True else [flag, str(value)]
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from regimecast.data import Reading, cadence
+from regimecast.data.screening.splits import joined_evidence
 from regimecast.errors import InputError
 from regimecast.inference import Run
 from regimecast.inference.decoding import mean_probabilities
@@ -54,14 +55,20 @@ class Applied:
     def log_score(self) -> pd.Series:
         """Of each step's forecast from the one before, on the transformed scale."""
         hmm, chosen = self.problem.hmm, spaced(self._draws, _SCORED_DRAWS)
-        total = reduce(np.logaddexp, map(np.logaddexp.reduce, pointwise(hmm, take(self._draws, chosen))))
+        by_draw = pointwise(hmm, take(self._draws, chosen), in_full=True)
+        total = reduce(np.logaddexp, map(np.logaddexp.reduce, by_draw))
         scores = pd.Series(total - np.log(len(chosen)), hmm.observations.index, name="log_score")
         return scores.where(hmm.observations.is_observed.any(axis=1))
 
     @property
     def screening(self) -> list[str]:
-        """What was set aside, in words."""
+        """What was excluded, capped or doubted, in words."""
         return [flag.detail for flag in self.problem.flags]
+
+    @property
+    def warnings(self) -> list[str]:
+        """What to know of the newest data before acting."""
+        return self.problem.troubles
 
     @property
     def table(self) -> pd.DataFrame:
@@ -88,8 +95,7 @@ def apply(run: Run, readings: list[Reading], covariates: Covariates, is_causal: 
     trained, spec = run.problem, run.problem.spec
     for ours, theirs in zip(trained.readings, readings, strict=True):
         _require_same_cadence(ours.series.index, theirs.series.index)
-    if trained.reading.options.keep_all:
-        readings = [replace(each, options=replace(each.options, keep_all=True)) for each in readings]
+    readings = list(map(_with_what_is_known, trained.readings, readings))
     if min(len(each.series) for each in readings) < 1 + (~spec.are_levels).any():
         raise InputError("a model of changes needs at least two values")
     known = readings[0].series.index[0] if is_causal else min(map(_same_until, trained.readings, readings))
@@ -100,6 +106,22 @@ def apply(run: Run, readings: list[Reading], covariates: Covariates, is_causal: 
     for n in range(len(readings) * (not spec.symbols)):
         _require_same_scale(run.hmm.view(n), problem.hmm.view(n))
     return Applied(run, problem)
+
+
+def shares_values(ours: Reading, theirs: Reading) -> bool:
+    """Whether these are the same series, going by the dates that both have."""
+    if ours.series.index.name != theirs.series.index.name:
+        return False
+    own, other = ours.series.align(theirs.series, join="inner")
+    return len(own) > 1 and bool(np.isclose(own, other, rtol=1e-6, atol=0).mean() > 0.9)
+
+
+def _with_what_is_known(ours: Reading, theirs: Reading) -> Reading:
+    """The fit's own series keeps its declarations and its file's proof. Any series keeps `keep_all`."""
+    options = replace(theirs.options, keep_all=ours.options.keep_all or theirs.options.keep_all)
+    if not shares_values(ours, theirs):
+        return replace(theirs, options=options)
+    return replace(theirs, options=ours.options.screening_as(options), evidence=joined_evidence(ours, theirs))
 
 
 def _same_until(ours: Reading, theirs: Reading) -> Any:
@@ -126,7 +148,7 @@ def _require_same_cadence(ours: pd.Index, theirs: pd.Index) -> None:
 
 def _require_same_scale(trained: Hmm, new: Hmm) -> None:
     data = trained.observations
-    ours, theirs = (x.observations.modelled.dropna() for x in (trained, new))
+    ours, theirs = (x.observations.in_full.modelled.dropna() for x in (trained, new))
     if data.transform.is_level:
         limit = (
             max(np.log(_TIMES_THE_LEVEL), 3 * ours.std())
@@ -141,7 +163,7 @@ def _require_same_scale(trained: Hmm, new: Hmm) -> None:
             and 0 < theirs.std() < ours.std() / 80
         )
     else:
-        what, usual = "move", np.array([ours.abs().mean(), theirs.abs().mean()])
+        what, usual = "move", np.array([_usual_size(ours), _usual_size(theirs)])
         is_other = len(theirs) >= _FEWEST_TO_JUDGE and usual.max() > _TIMES_THE_MOVES * usual.min()
     if is_other:
         raise InputError(
@@ -149,3 +171,8 @@ def _require_same_scale(trained: Hmm, new: Hmm) -> None:
             f"and the model's {usual[0]:.3g}. "
             "Convert them to its units, or fit them afresh"
         )
+
+
+def _usual_size(moves: pd.Series) -> float:
+    """The mean size, less the two largest, since a crash is no change of scale."""
+    return float(moves.abs().sort_values().iloc[:-2].mean())

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from regimecast.data.screening.screen import reasons_of
+from regimecast.data.screening.account import screening_table
 from regimecast.diagnostics.convergence import has_failed
 from regimecast.diagnostics.em_comparison import EmComparison, compare
 from regimecast.diagnostics.residuals import pseudo_residuals
@@ -42,13 +42,14 @@ class Results:
 
     @property
     def screening(self) -> pd.DataFrame:
-        """By date, each `value` that was set aside or doubted, and the `reason`, as in `fit.screening`."""
+        """By date, each `value` that screening names, its `reason` and the `action`, as in `fit.screening`.
+
+        The action is "excluded" or "capped". It is missing for a step with no value, and for a mere doubt.
+        """
+        problem = self.run.problem
         tables = {
-            reading.series.name: pd.DataFrame(
-                {"value": reading.series.reindex(reasons.index), "reason": reasons}
-            )
-            for reading in self.run.problem.readings
-            for reasons in [reasons_of(reading)]
+            reading.series.name: screening_table(reading, capped)
+            for reading, capped in zip(problem.readings, problem.capped_dates, strict=True)
         }
         return pd.concat(tables, names=["series"]) if len(tables) > 1 else tables.popitem()[1]
 
@@ -272,11 +273,11 @@ class Results:
         """The least expected days by the one-step forecasts, as in `fit.surprises.days`."""
         run = self.run.forecaster or self.lead.run
         model = "the dynamic model" if self.run.forecaster else "the fitted model"
-        is_checked = run is self.run and not self.spec.is_joint
+        is_checked = run is self.run and not (self.spec.is_joint or self.observations.is_capped.any())
         residuals = (
             self.diagnostics.checks.residuals[:, None]
             if is_checked
-            else pseudo_residuals(run.hmm, run.posterior.draws)
+            else pseudo_residuals(run.hmm, run.posterior.draws, in_full=True)
         )
         return surprises(run.hmm.observations, residuals, model, run.hmm.spec.series)
 

@@ -32,4 +32,16 @@ def _from_format_3(tree: Any) -> None:
     """Format 4 only adds: `sampler.method`, Metropolis's statistics, and a series' `utc_offsets`."""
 
 
-MIGRATIONS = {1: _from_format_1, 2: _from_format_2, 3: _from_format_3}
+def _from_format_4(tree: Any) -> None:
+    """The draws were sampled with nothing capped and no change taken across a gap, and are shown so."""
+    tree.attrs["caps"] = json.dumps({"series": [], "covariates": {}})
+    for name, group in tree.children.items():
+        if name == "forecaster":
+            _from_format_4(group)
+        elif "reading" in group.attrs:
+            group.attrs["reading"] = json.dumps(json.loads(group.attrs["reading"]) | {"bridges_gaps": False})
+            if "reason" in group:
+                group["reason"] = group["reason"].where(group["reason"] != "undoing", "change of units")
+
+
+MIGRATIONS = {1: _from_format_1, 2: _from_format_2, 3: _from_format_3, 4: _from_format_4}

@@ -13,12 +13,14 @@ import pandas as pd
 import xarray as xr
 
 from regimecast.data import Finding, Reading, ReadOptions
-from regimecast.data.screening.screen import NO_VALUE
+from regimecast.data.screening.extremes import Cap
+from regimecast.data.screening.reasons import NO_VALUE
 from regimecast.inference import Chains, Optimum, Particles, Posterior, Question, Run
 from regimecast.inference.chains import CHAINS, chain_statistics
 from regimecast.model import Hmm, Params, Problem, Spec
+from regimecast.model.capping import Caps
 
-FORMAT = 4
+FORMAT = 5
 
 _BY_DRAW = ("chain", "draw")
 _CARRIED = ("mode", "log_weight", "filtered")  # in `chains`, beside the draws and the sampler's statistics
@@ -41,6 +43,7 @@ def _groups(run: Run) -> dict[str, xr.Dataset]:
         "spec": spec.model_dump_json(),
         "seed": run.seed,
         "transform_reason": run.problem.transform_reason,
+        "caps": _caps_as_json(run.problem.caps),
         "sampled_at": run.sampled_at,
         "sampled_steps": chains.steps,
         "retried": int(run.retried),
@@ -121,7 +124,8 @@ def from_tree(tree: Any) -> Run:
     covariates = {label: _reading(tree[f"covariate_{n}"]) for n, label in enumerate(spec.covariates)}
     others = tuple(_reading(tree[f"series_{n}"]) for n in range(2, len(spec.series) + 1))
     counts = dict(json.loads(root.get("regime_counts", "[]")))
-    problem = Problem(_reading(tree["series"]), spec, root["transform_reason"], covariates, counts, others)
+    first, caps = _reading(tree["series"]), _caps(root["caps"])
+    problem = Problem(first, spec, root["transform_reason"], covariates, counts, others, caps)
     optimum = Optimum(
         params=_params(tree["em"], spec),
         log_likelihood=float(em["log_likelihood"]),
@@ -144,6 +148,23 @@ def from_tree(tree: Any) -> Run:
         question=question and Question.of(**question),
         forecaster=from_tree(tree["forecaster"]) if "forecaster" in tree.children else None,
     )
+
+
+def _caps_as_json(caps: Caps) -> str:
+    def stored(cap: Cap) -> dict[str, Any]:
+        below, above = [cap.lower_limit, cap.lower_cap], [cap.upper_limit, cap.upper_cap]
+        return {"kind": cap.kind, "below": below, "above": above}
+
+    covariates = {label: stored(cap) for label, cap in caps.covariates.items()}
+    return json.dumps({"series": list(map(stored, caps.series)), "covariates": covariates})
+
+
+def _caps(text: str) -> Caps:
+    def cap(stored: dict[str, Any]) -> Cap:
+        return Cap(stored["kind"], *stored["below"], *stored["above"])
+
+    caps = json.loads(text)
+    return Caps(tuple(map(cap, caps["series"])), {label: cap(x) for label, x in caps["covariates"].items()})
 
 
 def _posterior(tree: Any, hmm: Hmm) -> Posterior:
@@ -180,20 +201,28 @@ def _reading_group(reading: Reading) -> xr.Dataset:
         "symbols": reading.symbols,
         "utc_offsets": reading.zone,
         "options": reading.options.given,  # under the public names of `read`'s keywords
+        "bridges_gaps": reading.bridges_gaps,
     }
-    group = xr.Dataset({"value": reading.series}, attrs={"reading": json.dumps(about)})
-    if (reasons := reading.screening) is None:
-        return group
-    return group.assign(reason=reasons.astype(object).rename_axis("screened"))
+    variables = {"value": reading.series}
+    if reading.screening is not None:
+        variables["reason"] = reading.screening.astype(object).rename_axis("screened")
+    if reading.split_ratios is not None:
+        variables["split_ratio"] = reading.split_ratios.rename_axis("split")
+    if reading.evidence is not None:
+        variables["verdict"] = reading.evidence["verdict"].astype(object).rename_axis("jump")
+        variables["ratio"] = reading.evidence["ratio"].rename_axis("jump")
+    if reading.daily is not None:
+        variables["daily"] = reading.daily.rename_axis("day")
+    return xr.Dataset(variables, attrs={"reading": json.dumps(about)})
 
 
 def _reading(group: Any) -> Reading:
     about, series = json.loads(group.attrs["reading"]), group["value"].to_series()
-    reasons = (
-        group["reason"].to_series().astype("str").rename_axis(series.index.name)
-        if "reason" in group
-        else None
-    )
+
+    def optional(name: str, dtype: str = "float64") -> Any:
+        return group[name].to_series().astype(dtype).rename_axis(series.index.name) if name in group else None
+
+    reasons, verdicts = optional("reason", "str"), optional("verdict", "str")
     return Reading(
         series=series.rename(about["name"]),
         blanks=None if reasons is None else reasons.index[reasons == NO_VALUE],
@@ -206,6 +235,12 @@ def _reading(group: Any) -> Reading:
         symbols=tuple(about["symbols"]),
         options=ReadOptions(**about["options"]),
         zone=tuple(about.get("utc_offsets", ())),
+        evidence=None
+        if verdicts is None
+        else pd.DataFrame({"verdict": verdicts, "ratio": optional("ratio")}),
+        daily=optional("daily"),
+        split_ratios=optional("split_ratio"),
+        bridges_gaps=about["bridges_gaps"],
     )
 
 

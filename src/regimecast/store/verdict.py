@@ -16,6 +16,7 @@ _NEEDED = {
     "last_date",
     "stale_after_days",
     "left_out",
+    "unsettled",
     "screening",
     "series",
 }
@@ -28,6 +29,7 @@ class Standing:
     failure: str | None  # of the fit's diagnostics
     troubles: tuple[str, ...]  # why the data need attention
     remarks: tuple[str, ...]
+    is_held_back: bool  # the answer is that of an earlier row, so a switch in it is no news
 
     @property
     def ok(self) -> bool:
@@ -43,7 +45,7 @@ def standing(summary: dict[str, Any], found_by_update: Sequence[str] = ()) -> St
     remarks = [
         flag["detail"]
         for flag in summary["screening"]
-        if flag["reason"] in ("stray date", "possible split") and flag["dates"][-1] >= latest
+        if flag["reason"] == "stray date" and flag["dates"][-1] >= latest
     ]
     remarks += [
         f"The value of {each['name']} is that of {each['last_date']}."
@@ -54,9 +56,15 @@ def standing(summary: dict[str, Any], found_by_update: Sequence[str] = ()) -> St
         age_days=age,
         stale=age is not None and age > (summary["stale_after_days"] or age),
         failure=None if diagnostics["ok"] else diagnostics["verdict"],
-        troubles=(*summary["left_out"], *found_by_update),
+        troubles=(*data_troubles(summary), *found_by_update),
         remarks=tuple(filter(None, [*remarks, forecast_failure(summary)])),
+        is_held_back=bool(summary["left_out"] or found_by_update),
     )
+
+
+def data_troubles(summary: dict[str, Any]) -> list[str]:
+    """Why the newest data of a run need attention."""
+    return [*summary["left_out"], *summary["unsettled"]]
 
 
 def stale_sources(summary: dict[str, Any], brought_news: Sequence[bool]) -> list[str]:

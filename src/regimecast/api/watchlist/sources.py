@@ -12,6 +12,7 @@ import pandas as pd
 
 from regimecast.data import SERVICES, public_name
 from regimecast.data.formats.delimited import text_from_bytes
+from regimecast.data.series.declarations import FLAGS
 from regimecast.errors import InputError
 from regimecast.wording import printable, slug, some_of
 
@@ -19,6 +20,7 @@ _NAMED = re.compile(rf"({'|'.join(SERVICES)}|sample):(.*)", re.IGNORECASE)
 _COMMENT = re.compile(r"(^|\s)#.*")
 _OPTION = re.compile(r"\s+--([a-z-]+)[\s=]+")
 _POOLED = re.compile(r"\s+--pooled\b")
+_DECLARED = re.compile(rf"""\s+({"|".join(FLAGS.values())})[\s=]+("[^"]*"|'[^']*'|\S+)""")
 _DATA_ROW = re.compile(r"(^|[\s,;|])\W{0,2}\d")  # some cell starts with a number
 _EXTENSION = re.compile(r"\.[a-z]{2,7}\b", re.IGNORECASE)
 PICKING = ("column", "sheet", "ticker", "every")  # the options that choose among series
@@ -31,6 +33,8 @@ class Source:
     options: tuple[tuple[str, str], ...] = ()  # for reading, sorted by name
     more: tuple["Source", ...] = ()  # the further series of a joint or a pooled model
     pooled: bool = False
+    # Splits, real dates and exclusions, by keyword. Adding one leaves it the same series, in the same folder.
+    declared: tuple[tuple[str, tuple[str, ...]], ...] = ()
 
     @property
     def parts(self) -> tuple["Source", ...]:
@@ -43,7 +47,7 @@ class Source:
             for x in self.parts
             for value in values
         )
-        return replace(first, more=tuple(rest), pooled=self.pooled)
+        return replace(first, more=tuple(rest), pooled=self.pooled, declared=self.declared)
 
     @property
     def name(self) -> str:
@@ -87,8 +91,13 @@ def _source(entry: str, base: Path = Path()) -> Source:
     if os.path.isfile(whole := _address(entry, base)):  # noqa: PTH113 (never raises)
         return Source(whole)
     entry, pooled = _POOLED.subn("", entry)
+    declared = tuple(
+        (keyword, tuple(_unquoted(value) for given, value in _DECLARED.findall(entry) if given == flag))
+        for keyword, flag in FLAGS.items()
+    )
+    entry = _DECLARED.sub("", entry)
     first, *rest = (part for piece in entry.split(" + ") for part in _one_source(piece.strip(), base).parts)
-    return replace(first, more=tuple(rest), pooled=bool(pooled))
+    return replace(first, more=tuple(rest), pooled=bool(pooled), declared=tuple(x for x in declared if x[1]))
 
 
 def _one_source(entry: str, base: Path) -> Source:

@@ -4,14 +4,15 @@ import os
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import closing, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Integral
 from pathlib import Path
 from threading import Lock, Semaphore
 from typing import Any
 
+from regimecast.api.declaring import with_declarations, without_declarations
 from regimecast.api.fit import load
-from regimecast.api.inputs import READING_KEYS, Place, with_keys
+from regimecast.api.inputs import READING_KEYS, Place, named, with_keys
 from regimecast.api.runs import note_source, repaired_summary
 from regimecast.api.watchlist.reader import Reader
 from regimecast.api.watchlist.sources import PICKING, Source, gather, labels
@@ -67,6 +68,8 @@ def watch(
         ReadOptions.of(**{name: x for name, x in options.items() if name in READING_KEYS}),
         Folder(as_path(out, "out"), WATCHLIST),
     )
+    if how.splits and len(listed) > 1:
+        raise InputError("a split is of one series, so put --split on that series' line of the list")
     folder.require_ours()
     pool = Cluster(scheduler, workers) if scheduler else Processes(workers)
     watchlist = Watchlist(_Round(folder.path, model, how, seed, pool).rows(listed, progress))
@@ -139,7 +142,7 @@ class _Round:
                     for name, x in (*held.options.given.items(), ("column", held.column))
                 }
                 if any((name, x.casefold()) not in same for name, x in asked.items()):
-                    return Source(source.address, tuple(sorted((*source.options, *asked.items()))))
+                    return replace(source, options=tuple(sorted((*source.options, *asked.items()))))
         return source
 
     def _bring_up(self, source: Source, folder: Folder) -> Action:
@@ -163,11 +166,14 @@ class _Round:
         known = load(folder.path).run if is_known else None
         spec = known.problem.spec if known else self.spec.replace(pooled=True) if source.pooled else self.spec
         earlier = known.problem.readings if known else [None] * len(source.parts)
+        readings = [
+            self.reader.series(spec, part.address, self._options_for(part), held)
+            for part, held in zip(source.parts, earlier, strict=True)
+        ]
+        declared = self.options.screening_as(ReadOptions.of(**dict(source.declared)))
+        names = [str(each.series.name) for each in named(readings)]
         return Task(
-            readings=[
-                self.reader.series(spec, part.address, self._options_for(part), held)
-                for part, held in zip(source.parts, earlier, strict=True)
-            ],
+            readings=with_declarations(readings, declared, names),
             covariates=self.reader.covariates(spec, known.problem.covariates if known else {}),
             spec=spec,
             seed=self.seed,
@@ -177,7 +183,7 @@ class _Round:
         )
 
     def _options_for(self, source: Source) -> ReadOptions:
-        return ReadOptions.of(**vars(self.options) | dict(source.options))
+        return ReadOptions.of(**vars(without_declarations(self.options)) | dict(source.options))
 
 
 def _version(folder: Folder) -> tuple[int, int] | None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from regimecast.cli import options
-from regimecast.cli.output import FAILED_DIAGNOSTICS, progress_bars, tell
+from regimecast.cli.output import finish, progress_bars, tell
 from regimecast.cli.reading import WhatToRead
 from regimecast.errors import InputError
 from regimecast.wording import chance
@@ -27,6 +27,9 @@ def apply(
         list[str], typer.Argument(metavar="SOURCE...", help="One, or one for each series of a joint model.")
     ],
     out: Out = None,
+    sequence: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Which series of a pooled model these data are.")
+    ] = None,
     *,
     what: WhatToRead,
 ) -> None:
@@ -38,7 +41,7 @@ def apply(
     _require_ours(out, b"date,value,filtered_")
     fit = load(run)
     every = what.every or fit.run.problem.reading.options.every
-    applied = fit.apply(replace(what, every=every).read(sources, fit.lead.spec))
+    applied = fit.apply(replace(what, every=every).read(sources, fit.lead.spec), sequence=sequence)
     write_file(out, to_csv(applied.table)) if out else sys.stdout.write(to_csv(applied.table).decode())
     for flag in applied.problem.flags:
         tell(f"Note: {flag.detail}")
@@ -47,7 +50,7 @@ def apply(
         f"At {data.date_of(-1)}: {fit.spec.regime_labels[str(latest.idxmax())]} ({chance(latest.max())}). "
         f"Mean log score: {applied.log_score.mean():.3f}."
     )
-    _finish(out, fit.run)
+    _finish(out, applied.problem.troubles, fit.run)
 
 
 def scenarios(
@@ -69,9 +72,10 @@ def scenarios(
         require_format(out)
     _require_ours(out, b"path,step,date,regime")
     with progress_bars() as progress:
-        result = load(run, progress).scenarios(horizon, paths, start, seed)
+        fit = load(run, progress)
+        result = fit.scenarios(horizon, paths, start, seed)
     result.save(out) if out else sys.stdout.write(safe_csv(result.table, index=False).decode())
-    _finish(out, result.futures.run, result.futures.forecaster)
+    _finish(out, fit.run.problem.troubles, result.futures.run, result.futures.forecaster)
 
 
 def _require_ours(out: Path | None, header: bytes) -> None:
@@ -87,11 +91,11 @@ def _require_ours(out: Path | None, header: bytes) -> None:
             raise InputError(f"{out} holds something else, which would be lost: choose another file")
 
 
-def _finish(out: Path | None, *runs: "Run | None") -> None:
+def _finish(out: Path | None, troubles: list[str], *runs: "Run | None") -> None:
     from regimecast.diagnostics.convergence import has_failed
 
     if out:
         tell(f"Wrote {out}")
-    if any(has_failed(run) for run in runs if run):
+    if is_unreliable := any(has_failed(run) for run in runs if run):
         tell("A model behind this failed its diagnostics. Do not rely on it.")
-        raise typer.Exit(FAILED_DIAGNOSTICS)
+    finish(troubles, is_unreliable)

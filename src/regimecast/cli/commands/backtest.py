@@ -7,7 +7,7 @@ import typer
 from regimecast.cli import options
 from regimecast.cli.destination import Destination
 from regimecast.cli.model import Model
-from regimecast.cli.output import cells, print_table, progress_bars, resumable, say
+from regimecast.cli.output import cells, finish, print_table, progress_bars, resumable, say
 from regimecast.cli.reading import WhatToRead
 from regimecast.cli.summary import print_sample_notice, print_screening
 from regimecast.wording import chance
@@ -69,6 +69,7 @@ def backtest(
         )
         result.save(folder, report=not destination.no_report)
     destination.announce(folder, result.summary, _print)
+    finish(result.problem.troubles)
 
 
 def _print(summary: dict[str, Any]) -> None:

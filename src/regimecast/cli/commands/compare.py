@@ -10,7 +10,7 @@ import typer
 from regimecast.cli import options
 from regimecast.cli.destination import Destination
 from regimecast.cli.model import Overrides, model_option
-from regimecast.cli.output import cells, print_table, progress_bars, say, tell
+from regimecast.cli.output import cells, finish, print_table, progress_bars, say, tell
 from regimecast.cli.reading import WhatToRead
 from regimecast.cli.summary import print_sample_notice, print_screening
 from regimecast.errors import InputError
@@ -65,6 +65,7 @@ def compare(
         str(folder / CHOSEN_SPEC),
     ]
     (tell if destination.as_json else say)(f"To fit the choice: {shlex.join(words)}")
+    finish(result.problems[result.choice].troubles)
 
 
 def _counts(text: str) -> list[int]:

@@ -1,6 +1,7 @@
 """`regimecast data`: what was read, and what was skipped and why."""
 
 import sys
+from contextlib import suppress
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -53,8 +54,7 @@ def _print_rows(reading: "Reading") -> None:
 
 
 def _account(reading: "Reading") -> dict[str, Any]:
-    from regimecast.data import TRANSFORMS, cadence, choose_transform, screen
-    from regimecast.data.screening.account import flags
+    from regimecast.data import cadence, choose_transform
     from regimecast.data.screening.survey import survey
 
     series = reading.series
@@ -86,9 +86,26 @@ def _account(reading: "Reading") -> dict[str, Any]:
             }
             for kind, (count, worst) in survey(series).items()
         },
-        "screening": [asdict(flag) for flag in flags(screen(reading, TRANSFORMS[transform or "log-return"]))],
+        "screening": _screening(reading, transform or "log-return"),
         "notes": reading.notes,
     }
+
+
+def _screening(reading: "Reading", transform_name: str) -> list[dict[str, Any]]:
+    """What the default model would find. Intraday caps depend on its pattern for the time of day."""
+    from regimecast.data import TRANSFORMS, cadence, on_steps, screen
+    from regimecast.data.screening.account import flags
+    from regimecast.data.screening.extremes import Cap
+
+    transform = TRANSFORMS[transform_name]
+    screened, capped = screen(reading, transform), None
+    if not (reading.options.keep_all or cadence(reading.series.index).is_intraday):
+        with suppress(InputError):  # the transform does not suit the series, which a fit will say
+            modelled = on_steps(screened, transform)["modelled"].dropna()
+            values = modelled.to_numpy()
+            cap = Cap.of(values, "level" if transform.is_level else "change")
+            capped = modelled.index[cap.along(values)[0] != values]
+    return [asdict(flag) for flag in flags(screened, capped)]
 
 
 def _as_text(account: dict[str, Any]) -> str:
@@ -109,7 +126,7 @@ def _as_text(account: dict[str, Any]) -> str:
         )
         rows += [("", "{start} to {end}: {detail}".format_map(finding)) for finding in worst]
     details = [flag["detail"] for flag in account["screening"]]
-    rows += [("Screening", detail) for detail in details or ["nothing is set aside"]]
+    rows += [("Screening", detail) for detail in details or ["nothing is excluded or capped"]]
     rows += [("Note", note) for note in account["notes"] if note not in details]
     lines = (f"{title:<16}{text}" for title, text in rows)
     return "\n".join(map(printable, lines))

@@ -8,9 +8,10 @@ import typer
 from regimecast.cli import options
 from regimecast.cli.destination import Destination
 from regimecast.cli.model import Model
-from regimecast.cli.output import exit_by_diagnostics, progress_bars, tell
+from regimecast.cli.output import finish, progress_bars, tell
 from regimecast.cli.reading import WhatToRead
 from regimecast.cli.summary import print_failure, print_summary
+from regimecast.store.verdict import data_troubles
 
 
 def fit(
@@ -35,7 +36,7 @@ def fit(
         fitted = api.fit(readings, spec, seed, progress).with_events(marks)
         fitted.save(folder, report=not destination.no_report)
     destination.announce(folder, fitted.summary, print_summary)
-    exit_by_diagnostics(fitted.summary)
+    finish(data_troubles(fitted.summary), has_failed=not fitted.diagnostics.ok)
 
 
 def report(
@@ -54,4 +55,4 @@ def report(
         )
     print_failure(summary)
     tell(f"Wrote {run / 'report.html'}")
-    exit_by_diagnostics(summary)
+    finish(data_troubles(summary), has_failed=not summary["diagnostics"]["ok"])

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from regimecast.cli import options
-from regimecast.cli.output import FAILED_DIAGNOSTICS, print_json, print_table, progress_bars, say, tell
+from regimecast.cli.output import finish, print_json, print_table, progress_bars, say, tell
 from regimecast.cli.summary import (
     print_answer,
     print_failure,
@@ -14,6 +14,7 @@ from regimecast.cli.summary import (
     print_staleness,
     value_form,
 )
+from regimecast.store.verdict import data_troubles
 from regimecast.wording import Unit, chance, counted, likeliest, move
 
 
@@ -53,12 +54,12 @@ def forecast(
         tell(f"{run} keeps no forecast.")
         return
     ahead = summary["forecast"]
+    troubles = data_troubles(summary)
     if as_json:
-        print_json(ahead | {"name": summary["name"], "sample": summary["sample"]})
+        print_json(ahead | {"name": summary["name"], "sample": summary["sample"], "warnings": troubles})
     else:
         _print(summary, ahead)
-    if ahead["failures"]:
-        raise typer.Exit(FAILED_DIAGNOSTICS)
+    finish(troubles, has_failed=bool(ahead["failures"]))
 
 
 def _print(summary: dict[str, Any], ahead: dict[str, Any]) -> None:

@@ -44,7 +44,7 @@ def now(
         )
         print_json(
             summary["now"]
-            | {"switched": summary["now"]["switched"] and not found.troubles}
+            | {"switched": summary["now"]["switched"] and not found.is_held_back}
             | about
             | {"tipping_points": summary["tipping_points"]}
             | ({"if": after} if after else {})

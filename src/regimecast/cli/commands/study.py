@@ -7,7 +7,7 @@ import typer
 
 from regimecast.cli import options
 from regimecast.cli.destination import Destination
-from regimecast.cli.output import cells, print_table, say
+from regimecast.cli.output import cells, finish, print_table, say
 from regimecast.cli.reading import WhatToRead
 from regimecast.cli.summary import print_sample_notice
 from regimecast.errors import InputError
@@ -60,6 +60,7 @@ def study(
     )
     result.save(folder, report=not destination.no_report)
     destination.announce(folder, result.summary, _print)
+    finish(result.warnings)
 
 
 def _rule(settings: list[str], first_asset: str) -> dict[str, dict[str, float]]:

@@ -10,6 +10,7 @@ import pandas as pd
 from regimecast.data.parsing import names, numerals, tickers
 from regimecast.data.parsing.columns import choose_columns
 from regimecast.data.parsing.dates import offsets_of, read_dates
+from regimecast.data.parsing.evidence import find_evidence
 from regimecast.data.parsing.tables import LIKE_A_DATE, Column, Table
 from regimecast.data.screening.calendars import is_stray
 from regimecast.data.series.auto_transform import FRED_DATES
@@ -17,7 +18,7 @@ from regimecast.data.series.cadences import cadence
 from regimecast.data.series.findings import Finding
 from regimecast.data.series.reading import Reading, ReadOptions
 from regimecast.data.series.sizes import check_observations
-from regimecast.data.series.window import is_within, last_of_each
+from regimecast.data.series.window import is_within, thinned
 from regimecast.errors import InputError
 
 # Past this share, unreadable cells mean that the column is misunderstood, not that a few are mistyped.
@@ -60,15 +61,17 @@ def extract(table: Table, options: ReadOptions, name: str | None = None) -> Read
     kept = (is_row & has_value).to_numpy()
     display_name = name or next((h for h in column.headers if not names.closeness(h)), None)
     series = pd.Series(values.to_numpy(), index, name=display_name or " ".join(column.headers) or "series")
-    series = _in_order(series if kept.all() else series[kept], values.index[kept], table, options, skipped)
+    rows = values.index[kept]
+    series, rows = _in_order(series if kept.all() else series[kept], rows, table, options, skipped)
     notes += tickers.joined_tickers(table, values.index[kept])
+    evidence = find_evidence(table, column, series, rows, options.decimal)
     series, findings = without_strays(series)
     check_observations(len(series))
     skipped["stray date"] += len(findings)
     if options.end is None:
         findings += _unread_end(table, index, values, unreadable, series.index[-1])
-    return Reading(
-        last_of_each(series, options.every) if options.every else series,
+    reading = Reading(
+        series,
         column=column.name if column.headers or name else None,
         labels=_labels(table, column, name),
         skipped=dict(+skipped),
@@ -76,7 +79,9 @@ def extract(table: Table, options: ReadOptions, name: str | None = None) -> Read
         options=options.lasting,
         blanks=index[(is_row & ~has_value).to_numpy()].unique(),
         zone=() if date_cells is None else offsets_of(date_cells),
+        evidence=evidence,
     )
+    return thinned(reading, options.every) if options.every else reading
 
 
 def without_strays(series: pd.Series) -> tuple[pd.Series, list[Finding]]:
@@ -165,8 +170,8 @@ def _report_unreadable(text: pd.Series, rows: int, expected: str, notes: list[st
 
 def _in_order(
     series: pd.Series, rows: pd.Index, table: Table, options: ReadOptions, skipped: Counter[str]
-) -> pd.Series:
-    """Ascending, with one value a date. `rows` are the observations' row numbers."""
+) -> tuple[pd.Series, pd.Index]:
+    """The series and its row numbers, `rows`, by ascending date and with one value a date."""
     if not series.index.is_unique:
         is_repeat = series.reset_index(name="value").duplicated().to_numpy()
         is_rival = series.index.duplicated() & ~is_repeat
@@ -174,8 +179,13 @@ def _in_order(
             raise InputError(_conflict(series, rows, int(is_rival.argmax()), table))
         skipped["repeated row"] += int(is_repeat.sum())
         skipped["another value for the same date"] += int(is_rival.sum())
-        series = series[~series.index.duplicated(keep="last" if options.duplicates == "last" else "first")]
-    return series.sort_index()
+        is_kept = ~series.index.duplicated(keep="last" if options.duplicates == "last" else "first")
+        series = series[is_kept]
+        rows = rows[is_kept]
+    if series.index.is_monotonic_increasing:
+        return series, rows
+    order = series.index.argsort()
+    return series.iloc[order], rows[order]
 
 
 def _conflict(series: pd.Series, rows: pd.Index, later: int, table: Table) -> str:

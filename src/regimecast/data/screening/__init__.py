@@ -1,1 +1,1 @@
-"""Telling observations from bad prints, splits, filled rows and holes. No value is altered."""
+"""Telling observations from errors. Only proof excludes a value, and none is altered."""

@@ -7,13 +7,16 @@ import numpy as np
 import pandas as pd
 from numpy import ndarray
 
+from regimecast.data.screening import reasons
 from regimecast.data.screening.calendars import is_by_easter, is_holiday
 from regimecast.data.series.cadences import DAY, SATURDAY, cadence
 from regimecast.data.series.spans import spans
 
 _THURSDAY = 3
 _NEARLY_ALL, _MOST_WHEN_OPEN, _RARE = 0.9, 0.7, 0.07  # shares of rows that repeat
-_FEWEST_CLOSED, _FEWEST_FROZEN, _FEWEST_BEFORE, _RECENT, _BY_CHANCE = 8, 5, 30, 250, 1e-9
+_FEWEST_CLOSED, _LONGEST_HOLIDAY = 8, 7  # rows
+_SHORTEST_SPELL, _BETWEEN_SPELLS, _FEWEST_BEFORE, _RECENT = 4, 750, 30, 250  # rows
+_BY_CHANCE = 1e-9
 
 
 def is_filled(index: pd.Index, repeats: ndarray, known: int) -> ndarray:
@@ -50,18 +53,39 @@ def is_filled(index: pd.Index, repeats: ndarray, known: int) -> ndarray:
     # Other markets' holidays are not known. There a repeat is taken for one if repeats are rare.
     is_thanksgiving = (days >= 1122) & (days <= 1128) & (index.day_of_week == _THURSDAY)
     is_american = share_among(is_thanksgiving | ((days == 704) & ~is_weekend), 1) == 1
-    found[suspects] = is_holiday(index[suspects]) | ((when_open < _RARE) & ~is_american)[suspects]
+    is_brief = _run_lengths(repeats, ~found, known) <= _LONGEST_HOLIDAY
+    found[suspects] = is_holiday(index[suspects]) | ((when_open < _RARE) & ~is_american & is_brief)[suspects]
     return found
 
 
-def is_frozen(repeats: ndarray, known: int) -> ndarray:
-    """Runs of repeats far longer than the repeats before them make likely."""
-    found, totals = np.zeros(len(repeats), bool), np.r_[0, repeats.cumsum()]
+def _run_lengths(repeats: ndarray, is_open: ndarray, known: int) -> ndarray:
+    """How many open days each row's run of repeats holds, as far as that row may see."""
+    runs = (~repeats).cumsum()
+    lengths = pd.Series(repeats & is_open).groupby(runs).cumsum()
+    lengths.iloc[:known] = lengths.iloc[:known].groupby(runs[:known]).transform("max")
+    return lengths.to_numpy()
+
+
+def find_dead_feeds(repeats: ndarray, known: int) -> dict[int, str]:
+    """Reasons by row, for each flat spell in a series that otherwise hardly ever repeats.
+
+    Pegs, baselines and strategies in cash go flat again and again, so those spells are data.
+    """
+    found: dict[int, str] = {}
+    totals = np.r_[0, repeats.cumsum()]
     firsts, lasts = spans(repeats)
-    firsts, lasts = np.array([firsts, lasts])[:, repeats[firsts] & (lasts - firsts + 1 >= _FEWEST_FROZEN)]
-    earlier = np.maximum(firsts - _RECENT, 0)
-    shares = (totals[firsts] - totals[earlier] + 5) / (firsts - earlier + 10)  # a weak prior at one half
-    told_at = firsts - 1 + np.ceil(np.log(_BY_CHANCE) / np.log(shares)).astype(int)
-    for first, last, told in np.c_[firsts, lasts, told_at][(told_at <= lasts) & (firsts >= _FEWEST_BEFORE)]:
-        found[first if told < known else told : last + 1] = True
+    firsts, lasts = np.array([firsts, lasts])[:, repeats[firsts] & (lasts - firsts + 1 >= _SHORTEST_SPELL)]
+    for n, (first, last) in enumerate(zip(firsts.tolist(), lasts.tolist(), strict=True)):
+        follows_another = n > 0 and first - lasts[n - 1] < _BETWEEN_SPELLS
+        precedes_another = n + 1 < len(firsts) and firsts[n + 1] < min(known, last + _BETWEEN_SPELLS)
+        if first < _FEWEST_BEFORE or follows_another or precedes_another:
+            continue
+        earlier = max(first - _RECENT, 0)
+        share = (totals[first] - totals[earlier] + 5) / (first - earlier + 10)  # a weak prior at one half
+        plain_at = first - 1 + int(np.ceil(np.log(_BY_CHANCE) / np.log(share)))
+        for row in range(first, last + 1):
+            last_seen = min(max(row, known - 1), last)
+            if last_seen >= plain_at:
+                is_short = last_seen - first < reasons.LONGEST_UNASKED
+                found[row] = reasons.FROZEN if is_short else reasons.POSSIBLE_DEAD_FEED
     return found

@@ -56,6 +56,8 @@ def choose_transform(reading: Reading) -> tuple[str, str]:
     is_fund = any(FUND.search(name) for name in names)
     if not is_fund and any(VOLATILITY_INDEX.search(name) for name in names):
         return level, "its name is that of a volatility index"
+    if is_positive and _has_split(reading):
+        return "log-return", "it has had a split, as only a share or a fund can"
     is_price = is_fund or any(NOT_A_YIELD.search(name) for name in names)
     # The name comes first, as a rate that jitters around a central bank's target seems to revert.
     if is_named_a_yield(reading):
@@ -71,6 +73,15 @@ def choose_transform(reading: Reading) -> tuple[str, str]:
     if not is_price and _volatility_likeness(values[values > 0]) == 2:
         return "log", "the series moves like a volatility index"
     return "log-return", "the series wanders like a price"
+
+
+def _has_split(reading: Reading) -> bool:
+    """By the user's word, or by a ratio that the file proves within the dates that are read."""
+    if reading.options.splits:
+        return not is_named_a_yield(reading)
+    if reading.evidence is None:
+        return False
+    return bool(reading.evidence["ratio"].loc[: reading.series.index[-1]].notna().any())
 
 
 def is_named_a_yield(reading: Reading) -> bool:

@@ -1,16 +1,15 @@
 """What goes into a read, and what comes out."""
 
 from dataclasses import dataclass, field, fields, replace
-from datetime import date
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 
+from regimecast.data.series.declarations import FLAGS, as_declarations
 from regimecast.data.series.findings import Finding
+from regimecast.data.series.periods import Bound
 from regimecast.errors import InputError
-
-type Bound = str | int | date | np.datetime64 | None
 
 CHOICES = {
     "date_order": ("dmy", "mdy", "ymd"),
@@ -43,9 +42,17 @@ class ReadOptions:
     every: str | None = None
     start: Bound = None
     end: Bound = None
-    keep_all: bool | None = None  # set no value aside
+    keep_all: bool | None = None  # exclude and cap nothing that the user has not declared
+    splits: tuple[str, ...] | None = None  # these three are as `declarations` spells them
+    real: tuple[str, ...] | None = None
+    exclude: tuple[str, ...] | None = None
 
     def __post_init__(self) -> None:
+        for name in FLAGS:
+            if (given := getattr(self, name)) is not None:
+                object.__setattr__(self, name, as_declarations(given, name) or None)
+        if both := set(self.real or ()) & {*(self.splits or ()), *(self.exclude or ())}:
+            raise InputError(f"{min(both)} cannot be both real and a split or excluded")
         for name, allowed in CHOICES.items():
             value = getattr(self, name)
             if value is not None and value not in allowed:
@@ -64,6 +71,19 @@ class ReadOptions:
     @property
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if value is not None}
+
+    @property
+    def declarations(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in FLAGS}
+
+    def screening_as(self, later: "ReadOptions") -> Self:
+        """These options with the `later` ones' choices on screening added. The later word on a date wins."""
+        overruled = {period for periods in later.declarations.values() for period in periods or ()}
+        merged: dict[str, Any] = {}
+        for name, periods in self.declarations.items():
+            added = later.declarations[name] or ()
+            merged[name] = sorted({*(set(periods or ()) - overruled), *added})
+        return replace(self, keep_all=self.keep_all if later.keep_all is None else later.keep_all, **merged)
 
     @property
     def lasting(self) -> Self:
@@ -86,6 +106,17 @@ class Reading:
     blanks: pd.Index | None = None  # the dates of rows that have no value
     screening: pd.Series | None = None  # by date: why a row is no observation, or a step has no row
     zone: tuple[float, ...] = ()  # the offsets from UTC that its times had, in seconds, if they said
+    evidence: pd.DataFrame | None = None  # by date: the `verdict` of other columns on a jump, and any `ratio`
+    daily: pd.Series | None = None  # where `series` is thinned: every day's close
+    split_ratios: pd.Series | None = None  # by date, where screening knows it: the old price over the new
+    bridges_gaps: bool = True  # changes count across short gaps, which they did not in runs before format 5
+
+    @property
+    def unthinned(self) -> pd.Series:
+        """The rows that are screened."""
+        if self.daily is None or self.series.empty:
+            return self.series
+        return self.daily.loc[self.series.index[0] : self.series.index[-1]]
 
     @property
     def notes(self) -> list[str]:

@@ -19,10 +19,15 @@ class Transform:
 
     def apply(self, series: pd.Series) -> pd.Series:
         """The modelled series. A step between two observations carries the later one's date."""
-        if self.takes_log:
-            self._check_positive(series)
-            series = pd.Series(np.log(series.where(series > 0)), name=series.name)
-        return series.diff().dropna() if self.takes_difference else series.copy()
+        values = self.on_scale(series)
+        return values.diff().dropna() if self.takes_difference else values
+
+    def on_scale(self, series: pd.Series) -> pd.Series:
+        """The values or their logs, before any difference is taken."""
+        if not self.takes_log:
+            return series.copy()
+        self._check_positive(series)
+        return pd.Series(np.log(series.where(series > 0)), name=series.name)
 
     def to_units(self, modelled: ArrayLike) -> np.ndarray:
         """Modelled levels in the series' own units. Returns and differences stay as they are."""

@@ -1,8 +1,6 @@
 """Cutting a series to a range of dates, or thinning it to one value a week or a month."""
 
-import re
 from dataclasses import replace
-from datetime import datetime
 from typing import Any
 
 import numpy as np
@@ -10,11 +8,9 @@ import pandas as pd
 
 from regimecast.data.series.auto_transform import looks_like_returns
 from regimecast.data.series.cadences import DAY, SATURDAY, cadence, open_weekdays
-from regimecast.data.series.reading import Bound, Reading
+from regimecast.data.series.periods import Bound, span_of
+from regimecast.data.series.reading import Reading
 from regimecast.errors import InputError
-
-# Year first only: 01/02/2020 would mean different days to different users.
-ISO_BOUND = re.compile(r"\d{4}(-\d\d?(-\d\d?([T ]\d\d?:\d\d(:\d\d)?)?)?)?|\d{8}")
 
 
 def between(reading: Reading, start: Bound = None, end: Bound = None) -> Reading:
@@ -25,9 +21,8 @@ def between(reading: Reading, start: Bound = None, end: Bound = None) -> Reading
 def is_within(index: pd.Index, start: Bound, end: Bound) -> np.ndarray:
     if start is None and end is None:
         return np.ones(len(index), bool)
-    span = _date_span if isinstance(index, pd.DatetimeIndex) else _step_span
-    first: Any = index.min() if start is None else span(start)[0]
-    last: Any = index.max() if end is None else span(end)[1]
+    first: Any = index.min() if start is None else span_of(start, index)[0]
+    last: Any = index.max() if end is None else span_of(end, index)[1]
     if start is not None and end is not None and first > last:
         raise InputError(f"the start, {start}, is after the end, {end}")
     if not (kept := (index >= first) & (index <= last)).any():
@@ -46,30 +41,28 @@ def last_of_each(series: pd.Series, period: str) -> pd.Series:
         raise InputError("--every takes each period's last value, which is wrong for returns: give it prices")
     if (cadence(series.index).step_seconds or 0) > {"week": 9, "month": 35}[period] * DAY:
         raise InputError(f"the series has less than one value a {period}, so --every cannot thin it")
-    days = open_weekdays(series.index)
+    closes = last_of_each_day(series)
+    return closes[~periods_of(closes.index, period).duplicated(keep="last")]
+
+
+def last_of_each_day[Rows: (pd.Series, pd.DataFrame)](rows: Rows) -> Rows:
+    days = pd.DatetimeIndex(rows.index).normalize()
+    return rows.set_axis(days)[~days.duplicated(keep="last")]
+
+
+def periods_of(index: pd.Index, period: str) -> pd.PeriodIndex:
+    """The week or month in which each date falls."""
+    dates = pd.DatetimeIndex(index)
+    days = open_weekdays(dates)
     week = "W-SAT" if SATURDAY + 1 in days and SATURDAY not in days else "W"  # a week may start on Sunday
-    kept = series[~series.index.to_period(week if period == "week" else "M").duplicated(keep="last")]
-    return kept.set_axis(pd.DatetimeIndex(kept.index).normalize())
+    return dates.to_period(week if period == "week" else "M")
 
 
-def _date_span(bound: Bound) -> tuple[pd.Timestamp, pd.Timestamp]:
-    if isinstance(bound, datetime | np.datetime64) and not pd.isna(bound):
-        moment = pd.Timestamp(bound).tz_localize(None)
-        if moment != moment.normalize():
-            return moment, moment
-        bound = moment.date()
-    text = str(bound).strip().replace("/", "-")
-    problem = InputError(f"{bound!r} is not a date: write it as YYYY-MM-DD")
-    if not ISO_BOUND.fullmatch(text):
-        raise problem
-    try:
-        period = pd.Period(text)
-    except ValueError:
-        raise problem from None
-    return period.start_time, period.end_time
-
-
-def _step_span(bound: Bound) -> tuple[int, int]:
-    if not str(bound).isdecimal():
-        raise InputError(f"this series has no dates, so it can be cut only at a step number, not at {bound}")
-    return int(str(bound)), int(str(bound))
+def thinned(reading: Reading, period: str) -> Reading:
+    """One value a week or a month. The daily closes are kept too, since screening comes first."""
+    return replace(
+        reading,
+        series=last_of_each(reading.series, period),
+        daily=last_of_each_day(reading.series),
+        evidence=None if reading.evidence is None else last_of_each_day(reading.evidence),
+    )

@@ -46,6 +46,7 @@ def read(source: Any = SAMPLE, column: str | None = None, **options: Any) -> pd.
     Where a file is ambiguous, the error names which of `column` and the `options` settles it: `date_column`,
     `date_order` ("dmy", "mdy", "ymd"), `decimal` ("." or ","), `duplicates` ("first", "last"), `sheet`,
     `ticker` or `encoding`. `start` and `end` bound the dates, and `every` ("week", "month") thins them.
+    `splits`, `real` and `exclude` alter no value, and go with the series to a fit's screening.
     >>> closes = rc.read("sample:vix")
     """
     return with_origin(load(source, ReadOptions.of(column=column, **options)))

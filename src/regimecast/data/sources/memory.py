@@ -81,7 +81,6 @@ def _traced(reading: Reading, origin: Reading) -> Reading:
     series, whole = reading.series, origin.series
     is_comparable = series.index.name == whole.index.name and not reading.options.every
     if is_comparable and whole.loc[series.index[0] : series.index[-1]].equals(series):
-        keep_all = origin.options.keep_all if reading.options.keep_all is None else reading.options.keep_all
-        return replace(origin, series=series, options=replace(origin.options, keep_all=keep_all))
+        return replace(origin, series=series, options=origin.options.screening_as(reading.options))
     is_renamed = series.name != whole.name
     return reading if is_renamed else replace(reading, labels=origin.labels)

@@ -190,7 +190,8 @@ def _score(
             model, pasts[steps - memory], intercepts[steps], variances[steps - memory], shocks
         )
         scores.append(targets.score(steps, paths, partial(model.log_density, means, sds)))
-        scores[-1][:, 0, MEASURES.index("pit")] = model.noise.cdf(errors[steps - memory] / sds[:, 0, 0])
+        surprises = targets.outcomes[steps, 0] - means[:, 0, 0]
+        scores[-1][:, 0, MEASURES.index("pit")] = model.noise.cdf(surprises / sds[:, 0, 0])
     return np.concatenate(scores)
 
 

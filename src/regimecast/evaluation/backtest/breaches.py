@@ -16,7 +16,8 @@ from regimecast.model import Observations
 
 def risk_columns(figures: ndarray, data: Observations) -> dict[str, ndarray]:
     """The `change` on each step, and what was said of it on the eve."""
-    columns = {"change": risk.move_size(data.values[:, 0] * data.scales[:, 0], 1, data.transform.takes_log)}
+    changes = data.in_full.values[:, 0] * data.scales[:, 0]
+    columns = {"change": risk.move_size(changes, 1, data.transform.takes_log)}
     for s, c, m in np.ndindex(figures.shape[1:]):
         columns[risk.column(risk.MEASURES[m], CONFIDENCES[c], risk.SIDES[s])] = figures[:, s, c, m]
     return columns

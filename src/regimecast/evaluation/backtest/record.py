@@ -100,7 +100,7 @@ class Recorder:
         for name, walk in self.walks.items():
             hmm = walk.hmm[: steps - self._offset(name)]
             digest.update(repr((hmm.spec, walk.seed, walk.window, hmm.observations.date_of(-1))).encode())
-            digest.update(hmm.observations.values.tobytes())
+            digest.update(hmm.observations.values.tobytes() + hmm.observations.uncapped.tobytes())
             digest.update(b"".join(column.tobytes() for column in hmm.exogenous.values()))
         return digest.hexdigest()
 
@@ -186,6 +186,7 @@ class Recorder:
             self.walks[name].hmm[day.step : day.step + 1],
             day.move.log_score,
         )
+        today = dict(today.steps_in_full()).get(0, today)
         chances, view = before.weights[:, None] * day.move.predicted, today.view()
         if alone and today.spec.is_joint:
             densities = view.log_emission(np, today.emission.marginal(before.draws, 0), view.data)

@@ -136,8 +136,9 @@ def _run(
         ]
         scores = None
         if goals:
-            terms = problems.get(FORECASTER, problem).exogenous
-            theirs, fits = _baselines(problem, terms, goals, first, year, plan, progress)
+            theirs, fits = _baselines(
+                problem, problems.get(FORECASTER, problem), goals, first, year, plan, progress
+            )
             refits += [(baselines.GARCH, date, converged, False) for date, converged in fits]
             scores = tabulate(record, theirs, goals, first, problem.observations)
         progress("Looking back with all the data", 0, None)
@@ -167,22 +168,25 @@ def _run(
 
 def _baselines(
     problem: Problem,
-    terms: dict[str, np.ndarray],
+    forecaster: Problem,
     goals: Targets,
     first: int,
     year: int,
     plan: Plan,
     progress: Progress,
 ) -> tuple[dict[str, np.ndarray], list[tuple[Any, bool]]]:
-    """Their scores by step, and each GARCH fit's date and success. They skip steps with no observation."""
-    seen, observed = np.flatnonzero(problem.observations.is_observed[:, 0]), problem.hmm.view().observed
-    terms = {label: x[-len(problem.hmm) :][seen] for label, x in terms.items()}
+    """Their scores by step, and each GARCH fit's date and success. They skip steps with no observation.
+
+    They get the terms of our `forecaster`, and the values as it has capped them.
+    """
+    seen = np.flatnonzero(problem.observations.is_observed[:, 0])
+    steps = seen - len(problem.hmm)  # counted from the end, since lags use up the first ones
+    values = forecaster.transformed.values[steps, 0]
+    terms = {label: x[steps] for label, x in forecaster.exogenous.items()}
     goals, first = replace(goals, outcomes=goals.outcomes[seen]), int(seen.searchsorted(first))
-    scores, converged = baselines.walk(
-        observed.values, terms, goals, first, year, plan.window, plan.seed, progress
-    )
+    scores, converged = baselines.walk(values, terms, goals, first, year, plan.window, plan.seed, progress)
     rows = seen.searchsorted(np.arange(len(problem.hmm))).clip(max=len(seen) - 1)
-    dates = observed.observations.index[first - 1 :: year]
+    dates = problem.observations.index[seen][first - 1 :: year]
     return {name: x[rows] for name, x in scores.items()}, list(zip(dates, converged, strict=False))
 
 

@@ -44,7 +44,7 @@ class Targets:
 
 def targets(hmm: Hmm, first: int, above: float | None) -> Targets:
     """The default thresholds come from the data before `first`."""
-    values, is_level = hmm.observations.values[:, 0], hmm.spec.is_level
+    values, is_level = hmm.observations.in_full.values[:, 0], hmm.spec.is_level
     padded = np.r_[values, np.full(HORIZONS[-1], np.nan)]
     windows = sliding_window_view(padded, HORIZONS[-1])[: len(values)]
     totals = np.column_stack([windows[:, :n].sum(axis=1) for n in HORIZONS])

@@ -10,9 +10,11 @@ import pandas as pd
 
 from regimecast.arguments import whole
 from regimecast.data import TRANSFORMS, Reading, cadence, screen
-from regimecast.data.screening.account import flags
-from regimecast.data.screening.screen import rows_of
+from regimecast.data.screening.account import doubts_between, flags, newest_set_aside
+from regimecast.data.screening.reasons import POSSIBLE_CHANGE_OF_UNITS, POSSIBLE_SPLIT
+from regimecast.data.screening.steps import Moves, rows_of
 from regimecast.data.series.auto_transform import is_named_a_yield, looks_like_returns
+from regimecast.data.series.declarations import is_declared
 from regimecast.errors import InputError
 from regimecast.evaluation.study import trading
 from regimecast.evaluation.study.by_regime import by_regime
@@ -28,6 +30,7 @@ NAMES = {
     HINDSIGHT: "the rule with hindsight (impossible)",
 }
 _FEWEST_STEPS, _LONGEST_DELAY = 2, 250
+_JUMPS_IN_DOUBT = (POSSIBLE_SPLIT, POSSIBLE_CHANGE_OF_UNITS)
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Study:
     acted_on: pd.Series  # the regime behind each date's position
     performance: pd.DataFrame
     notes: tuple[str, ...]
+    warnings: tuple[str, ...]  # of newest prices that are left out
 
     @property
     def verdicts(self) -> list[str]:
@@ -90,8 +94,9 @@ def run(
             "the backtest and the assets must keep the same clock: convert them to one time zone"
         )
     rule = _rule(weights, signal.regimes, names)
-    cleaned = dict(zip(names, map(_wealth, assets), strict=True))
-    wealth = {name: each for name, (each, _) in cleaned.items()}
+    wealth, screened = {}, {}
+    for name, asset in zip(names, assets, strict=True):
+        wealth[name], screened[name] = _wealth(asset)
     years = {name: cadence(x.index).year for name, x in wealth.items()}
     known = {name: known_before(signal.known, x.index, delay).dropna() for name, x in wealth.items()}
     own = {name: x.pct_change()[known[name].index] for name, x in wealth.items()}
@@ -111,6 +116,7 @@ def run(
     short += held[1:] if len(acted_on) < _FEWEST_STEPS else []
     if short:
         raise InputError(f"{short[0]} and the backtest have too few dates in common")
+    _require_settled(screened, own)
 
     def positions_by(regimes: pd.Series) -> pd.DataFrame:
         """Each asset's return is earned by what was known in time on its own calendar."""
@@ -143,7 +149,8 @@ def run(
         pd.DataFrame({name: each["return"] for name, each in results.items()}).rename_axis("date"),
         acted_on,
         trading.performance(results, years[names[0]], seed),
-        (*late, *(f"{name}: {note}" for name, (_, notes) in cleaned.items() for note in notes)),
+        (*late, *(f"{name}: {note}" for name in names for note in _notes(screened[name]))),
+        tuple(f"{name}: {x}" for name, each in screened.items() if each for x in newest_set_aside(each)),
     )
 
 
@@ -175,16 +182,40 @@ def _require_one_calendar(closes: pd.Index, others: Mapping[str, pd.Index]) -> N
             )
 
 
-def _wealth(asset: Reading) -> tuple[pd.Series, list[str]]:
-    """What one unit in it grew to at each close, and what was set aside. A split earns nothing."""
+def _wealth(asset: Reading) -> tuple[pd.Series, Reading | None]:
+    """What one unit in it grew to at each close, and its screened prices unless it holds returns."""
     name, values = asset.series.name, asset.series
     if looks_like_returns(values.to_numpy()):
         if values.min() <= -1 or values.abs().median() > 0.15:
             raise InputError(f"{name} seems to hold returns in percent: give prices, or returns as fractions")
-        return (1 + values).cumprod(), ["Its values were taken as simple returns."]
+        declared = (*(asset.options.splits or ()), *(asset.options.exclude or ()))
+        return (1 + values[~is_declared(declared, values.index)]).cumprod(), None
     screened = screen(asset, TRANSFORMS["log-return"])
-    rows = rows_of(screened).dropna(subset="trusted")
+    rows = rows_of(screened)
     if is_named_a_yield(asset) or (rows["trusted"] <= 0).any():
         raise InputError(f"{name} is not a price, so it has no returns: for bonds, give a fund or an index")
-    logs = np.log(rows["trusted"]).diff().mask(rows["breaks"]).fillna(0)
-    return np.exp(logs.cumsum()), [flag.detail for flag in flags(screened)]
+    moves = Moves.of(rows, TRANSFORMS["log-return"]).sizes
+    return np.exp(moves.fillna(0).cumsum()), screened
+
+
+def _notes(screened: Reading | None) -> list[str]:
+    if screened is None:
+        return ["Its values were taken as simple returns."]
+    return [flag.detail for flag in flags(screened)]
+
+
+def _require_settled(screened: Mapping[str, Reading | None], returns: Mapping[str, pd.Series]) -> None:
+    """A split that is counted as a return, or a crash that is not, would falsify the whole study."""
+    questions = []
+    for name, asset in screened.items():
+        if asset is None:
+            continue
+        closes = asset.series.index
+        first = closes[closes.searchsorted(returns[name].index[0]) - 1]
+        after_first = asset.unthinned.index[asset.unthinned.index > first][0]
+        for doubt in doubts_between(asset, after_first, returns[name].index[-1], *_JUMPS_IN_DOUBT):
+            date = doubt.dates[0]
+            own = f"{name}={date}" if len(screened) > 1 else date
+            questions.append(f"{name}'s jump on {date} needs --split {own} or --real {own}")
+    if questions:
+        raise InputError(f"closes alone cannot tell a split from a real move: {'; '.join(questions)}")

@@ -60,7 +60,7 @@ class History:
     @cached_property
     def timeline(self) -> Timeline:
         hmm, decoding = self.results.run.hmm, self.results.decoding
-        modelled = hmm.observations.modelled.to_numpy()
+        modelled = hmm.observations.in_full.modelled.to_numpy()
         curves = [
             *hmm.observations.trusted.T,
             *-hmm.observations.trusted.T,
@@ -98,13 +98,13 @@ class History:
         return shaded_series(hmm, timeline, values, overlays, height, boundaries, headroom)
 
     def changes(self) -> Chart:
-        """The returns or differences that the model saw."""
+        """The returns or differences, with any that the model caps in full."""
         hmm, timeline = self.results.run.hmm, self.timeline
         unit = self.results.run.problem.units[0]
         name, suffix = "return" if unit.name == "%" else "change", unit.suffix
         hover = f"{name}: <b>%{{y:{'.4~g' if unit.name == 'units' else '.2f'}}}{suffix}</b>"
         moves = line(
-            timeline.x, in_units(timeline.y(hmm.observations.modelled), unit), MUTED, 0.7, hover=hover
+            timeline.x, in_units(timeline.y(hmm.observations.in_full.modelled), unit), MUTED, 0.7, hover=hover
         )
         layout = lanes([name], 160, timeline.axis, automargin=False, ticksuffix=suffix)
         return timeline.chart(chart([moves], meta={"rescale": 0, "headroom": 0.05}, **layout))

@@ -1,0 +1,59 @@
+"""The scale on which a pooled model takes other data. "High" means high for each series."""
+
+from dataclasses import replace
+
+from regimecast.data import Reading, on_steps, screen
+from regimecast.errors import InputError
+from regimecast.inference import Run
+from regimecast.inference.sequences import run_of
+from regimecast.model import centre_and_spread
+from regimecast.results.applied import shares_values
+
+_FEWEST_FOR_A_SCALE = 30
+
+
+def run_for(run: Run, reading: Reading, sequence: str | None) -> Run:
+    """The run as the series in `reading` sees it. Unless it is pooled, that is the run itself."""
+    pool = run.problem
+    if sequence is not None and sequence not in pool.sequences:
+        known = f"its sequences are {', '.join(pool.sequences)}" if pool.sequences else "it pools no series"
+        raise InputError(f"the model has no sequence {sequence!r}: {known}")
+    if not pool.sequences:
+        return run
+    if name := sequence or _recognised(run, reading):
+        return run_of(name, run)
+    return _with_new_sequence(run, reading) if pool.spec.own_scale else run_of(pool.spec.series[0], run)
+
+
+def _recognised(run: Run, reading: Reading) -> str | None:
+    sequences = run.problem.sequences
+    for name, own in sequences.items():
+        if shares_values(own.reading, reading):
+            return name
+    labels = {str(label).casefold() for label in (reading.series.name, reading.column, *reading.labels)}
+    return next((name for name in sequences if name.casefold() in labels), None)
+
+
+def _with_new_sequence(run: Run, reading: Reading) -> Run:
+    """A new series takes its scale from its rows within the training period, so later ones stay unseen."""
+    pool, values = run.problem, reading.series
+    if values.index.name == pool.reading.series.index.name:
+        values = values.loc[: max(each.series.index[-1] for each in pool.readings)]
+    if len(values) <= _FEWEST_FOR_A_SCALE:
+        raise InputError(
+            f"a new series needs over {_FEWEST_FOR_A_SCALE} values within the training period to show its "
+            f"scale. If it is one of {', '.join(pool.spec.series)}, say which with --sequence"
+        )
+    transform = pool.transforms[0]
+    earlier = screen(replace(reading, series=values), transform)
+    modelled = on_steps(earlier, transform)["modelled"].dropna().to_numpy()
+    centre, spread = centre_and_spread(modelled)
+    # It stands in for the last sequence, since the model's own units are those of the first.
+    name = pool.spec.series[-1]
+    standard = (centre if pool.spec.is_level else 0.0, spread)
+    spec = pool.spec.replace(
+        standards=pool.spec.standards | {name: standard},
+        transforms=pool.spec.transforms | {name: transform.name},
+    )
+    problem = replace(pool, spec=spec, others=(*pool.others[:-1], earlier))
+    return run_of(name, replace(run, problem=problem.recapped()))

@@ -1,17 +1,19 @@
-"""Compilation with nowhere to write, and by two processes at once."""
+"""Where the caches go, when they are removed, and compilation by two processes at once."""
 
 import os
-import shutil
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
 from support import python
 
-import regimecast as rc
+from regimecast.runtime.cache_folders import remove_unused_builds
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="relies on POSIX paths and owners")
+
+FOLDER = "from regimecast.runtime.cache_folders import cache_folder; print(cache_folder())"
 
 # Both processes read the cache's index before either writes it, unless a lock makes one wait.
 RACER = """
@@ -42,26 +44,31 @@ else:
 
 
 @pytest.fixture
-def read_only(tmp_path):
+def read_only(install):
     """An install and a home in which not even root can make a folder, since files stand in the way."""
-    package = tmp_path / "site" / "regimecast"
-    shutil.copytree(Path(rc.__file__).parent, package, ignore=shutil.ignore_patterns("__pycache__"))
-    for folder in {path.parent for path in package.rglob("*.py")}:
+    for folder in {path.parent for path in install.package.rglob("*.py")}:
         (folder / "__pycache__").touch()
-    (tmp_path / "tmp").mkdir()
-    kept = {key: x for key, x in os.environ.items() if not key.startswith(("NUMBA_", "PYTENSOR", "XDG_"))}
-    return kept | {"HOME": os.devnull, "PYTHONPATH": str(package.parent), "TMPDIR": str(tmp_path / "tmp")}
+    return install.environment | {"HOME": os.devnull}
 
 
-def test_a_read_only_install_and_home_get_a_private_cache(read_only, tmp_path):
-    script = (
-        "import regimecast as rc; rc.marginal_logp; print(rc.markov.stationary([[0.9, 0.1], [0.5, 0.5]])[1])"
-    )
+@pytest.mark.parametrize("first", ["regimecast.markov", "pymc"])
+def test_a_read_only_install_and_home_get_a_private_cache(read_only, tmp_path, first):
+    script = f"import {first}, regimecast as rc; rc.marginal_logp"
+    script += "; print(rc.markov.stationary([[0.9, 0.1], [0.5, 0.5]])[1])"
     done = python("-c", script, env=read_only)
     assert float(done.stdout or "nan") == pytest.approx(1 / 6), done.stderr
     (private,) = (tmp_path / "tmp").glob("regimecast-*")
     assert private.stat().st_mode & 0o777 == 0o700
-    assert list(private.glob("numba/*/*.nbc")) and (private / "pytensor" / "numba").is_dir()
+    assert list(private.glob("regimecast/*/kernels/*.nbc")) and (private / "pytensor" / "numba").is_dir()
+
+
+def test_a_read_only_home_leaves_the_cache_in_a_writable_install(install):
+    assert Path(install.run(FOLDER, HOME=os.devnull)).is_relative_to(install.package / "__pycache__")
+
+
+def test_numbas_variable_chooses_the_place(install, tmp_path):
+    chosen = tmp_path / "chosen"
+    assert Path(install.run(FOLDER, NUMBA_CACHE_DIR=str(chosen))).parent == chosen / "regimecast"
 
 
 def test_a_folder_that_others_can_write_to_is_never_the_cache(read_only, tmp_path):
@@ -79,8 +86,45 @@ def test_the_main_job_needs_only_its_output_and_a_temporary_folder(read_only, tm
     assert "Warning" not in done.stderr
 
 
-def test_two_first_compilations_at_once_leave_a_sound_cache(tmp_path):
+def test_two_first_compilations_at_once_leave_a_sound_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path))
     (script := tmp_path / "racer.py").write_text(RACER)
     racers = [subprocess.Popen([sys.executable, script, value], cwd=tmp_path) for value in ("3", "5.0")]
     assert [racer.wait(timeout=120) for racer in racers] == [0, 0]
     assert python(script).stdout.split() == ["1.5", "2.5", "2"]
+
+
+@pytest.mark.parametrize(
+    ("idle_days", "kept"), [([0, 2, 3, 400, 401, 402], 4), ([0, 0.1, 0.2, 0.3, 0.4, 2], 5), ([0, 400], 2)]
+)
+def test_only_the_latest_builds_and_those_in_use_are_kept(tmp_path, idle_days, kept):
+    builds = [tmp_path / f"{n:012x}" for n in range(len(idle_days))]
+    unrelated = tmp_path / "notes"
+    for folder, days in zip([*builds, unrelated], [*idle_days, 1000], strict=True):
+        (folder / "kernels").mkdir(parents=True)
+        last_used = time.time() - days * 24 * 60 * 60
+        os.utime(folder, (last_used, last_used))
+    remove_unused_builds(tmp_path)
+    assert sorted(tmp_path.iterdir()) == [*builds[:kept], unrelated]
+
+
+def test_a_process_renews_its_own_build_and_removes_an_old_one(install):
+    own = Path(install.run(FOLDER))
+    others = [own.with_name(f"{n:012x}") for n in range(4)]
+    for last_used, folder in enumerate([own, *others]):
+        folder.mkdir(exist_ok=True)
+        os.utime(folder, (last_used, last_used))
+    install.run(FOLDER)
+    assert set(own.parent.iterdir()) == {own, *others[1:]}
+
+
+def test_the_cache_may_be_deleted_under_a_running_process(install):
+    script = """
+import shutil
+import regimecast as rc
+from regimecast.runtime.cache_folders import cache_folder
+rc.markov
+shutil.rmtree(cache_folder().parent)
+print(rc.markov.stationary([[0.9, 0.1], [0.5, 0.5]])[1])
+"""
+    assert float(install.run(script)) == pytest.approx(1 / 6)

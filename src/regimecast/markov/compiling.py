@@ -2,8 +2,6 @@
 
 import sys
 from collections.abc import Callable
-from hashlib import sha256
-from pathlib import Path
 from typing import Any
 
 import numba
@@ -13,10 +11,6 @@ from numba.extending import intrinsic
 
 from regimecast.limits import MAX_REGIMES
 from regimecast.runtime.caches import cached_jit
-
-SOURCE_DIGEST = sha256(
-    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-).hexdigest()[:12]
 
 # Something whose length is the number of regimes. A tuple's length is part of its type, so Numba
 # unrolls the loops over it; an array's is not, so one compilation serves every count.
@@ -36,8 +30,6 @@ def regimes_for(count: int) -> Regimes:
 
 
 def kernel[F: Callable[..., Any]](function: F, reorder_sums: bool = False) -> F:
-    # Numba's cache watches only a function's own file, so the name carries a digest of them all.
-    function.__qualname__ += f"_{SOURCE_DIGEST}"
     # Never "nnan" or "ninf": minus infinity is a legitimate log-probability.
     fastmath = {"contract", "reassoc"} if reorder_sums else {"contract"}
     return cached_jit(function, nogil=True, no_cfunc_wrapper=True, error_model="numpy", fastmath=fastmath)

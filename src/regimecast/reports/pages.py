@@ -3,6 +3,7 @@
 import base64
 import gzip
 import json
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
@@ -18,16 +19,30 @@ from regimecast.model import INTERVAL, Problem
 from regimecast.reports import formats
 from regimecast.reports.charts import theme
 from regimecast.reports.charts.elements import Chart
-from regimecast.runtime.caches import cache_folder
+from regimecast.runtime.cache_folders import cache_folder
+from regimecast.runtime.sources import ALL_SOURCES
 from regimecast.store.csv import to_csv
 from regimecast.wording import chance, counted, likeliest, move
 
 _FOLDER = Path(__file__).with_name("templates")
 _MOST_CELLS = 300_000  # of a table to download
 
+
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    def get_source_checksum(self, source: str) -> str:
+        """Jinja checks only the template, but its options and our filters also shape the compiled code."""
+        return super().get_source_checksum(f"{ALL_SOURCES.digest} {jinja2.__version__} {source}")
+
+    def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
+        with suppress(OSError):  # a cache that is full or deleted must not cost the page
+            if ALL_SOURCES.is_unchanged():
+                Path(self.directory).mkdir(parents=True, exist_ok=True)
+                super().dump_bytecode(bucket)
+
+
 _templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(_FOLDER),
-    bytecode_cache=jinja2.FileSystemBytecodeCache(str(cache_folder())),
+    bytecode_cache=_CompiledTemplates(str(cache_folder() / "templates"), "%s"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,

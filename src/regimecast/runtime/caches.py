@@ -1,66 +1,81 @@
-"""Compilation caches that work in a read-only container, and when several processes compile at once."""
+"""Numba's cache of our functions, in this build's folder and safe when several processes compile at once."""
 
-import atexit
-import os
-import shutil
-import stat
-import tempfile
 from collections.abc import Callable
-from contextlib import suppress
-from functools import cache, wraps
 from pathlib import Path
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numba
 from filelock import FileLock
-from numba.core.caching import IndexDataCacheFile
+from numba.core.caching import CacheImpl, IndexDataCacheFile, InTreeCacheLocator
 
-from regimecast.runtime.files import is_writable
+from regimecast.runtime.cache_folders import BUILD, cache_folder, give_pytensor_a_writable_folder
+from regimecast.runtime.sources import COMPILED_SOURCES
 
-
-def cached_jit(function: Callable[..., Any], jit: Callable[..., Any] = numba.njit, **options: Any) -> Any:
-    try:
-        return jit(function, cache=True, **options)
-    except RuntimeError:  # Numba can write neither beside the source nor in the home folder
-        vars(numba.config)["CACHE_DIR"] = str(_private_folder() / "numba")
-        return jit(function, cache=True, **options)
+_folders: WeakKeyDictionary[Callable[..., Any], Path] = WeakKeyDictionary()
 
 
-@cache
-def cache_folder() -> Path:
-    """For our own compiled code: the place where Numba has found that it can keep this package's."""
-    return Path(cached_jit(lambda: None).stats.cache_path)
+def cached_jit(
+    function: Callable[..., Any],
+    jit: Callable[..., Any] = numba.njit,
+    folder: Path | None = None,
+    **options: Any,
+) -> Any:
+    """Compile with a cache that only this build reads.
+
+    Numba's own choice of cache notices edits to the function's file, but not to the functions that it calls.
+    """
+    _folders[function] = folder or cache_folder() / "kernels"
+    # The name keeps builds apart even if NUMBA_CACHE_LOCATOR_CLASSES overrides our choice of folder.
+    function.__qualname__ += f"_{BUILD}"
+    return jit(function, cache=True, **options)
 
 
-@cache
-def _private_folder() -> Path:
-    """Caches hold code that will be run, so nobody else may be able to write here."""
-    with suppress(OSError, AttributeError):  # Windows has no user ids
-        folder = Path(tempfile.gettempdir(), f"regimecast-{os.getuid()}")
-        folder.mkdir(mode=0o700, exist_ok=True)
-        status = folder.lstat()
-        if status.st_uid == os.getuid() and stat.S_ISDIR(status.st_mode) and not status.st_mode & 0o077:
-            return folder
-    folder = Path(tempfile.mkdtemp(prefix="regimecast-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
+def prefer_locator(locator: type) -> None:
+    """Have Numba ask this class first where to cache a function. It must decline those of other projects."""
+    implementation: Any = CacheImpl
+    implementation._locator_classes.insert(0, locator)
 
 
-def _locked(method: Callable[..., Any]) -> Callable[..., Any]:
-    @wraps(method)
-    def in_turn(self: Any, *arguments: Any) -> Any:
-        with FileLock(Path(self._cache_path, "regimecast.lock"), mode=0o666):
-            return method(self, *arguments)
+class _KernelLocator(InTreeCacheLocator):
+    def __init__(self, py_func: Callable[..., Any], py_file: str) -> None:
+        super().__init__(py_func, py_file)
+        self._cache_path = str(_folders[py_func])
 
-    return in_turn
+    @classmethod
+    def from_function(cls, py_func: Callable[..., Any], py_file: str) -> Any:
+        return super().from_function(py_func, py_file) if py_func in _folders else None
 
 
-# Numba numbers its cache files without a lock, so two processes can file different code under one name.
-for _name in ("load", "save"):
-    setattr(IndexDataCacheFile, _name, _locked(getattr(IndexDataCacheFile, _name)))
+_numba_load = IndexDataCacheFile.load
+_numba_save = IndexDataCacheFile.save
 
-# PyTensor fixes its folder when it is imported, which is always after this module.
-_flags, _usual = os.environ.get("PYTENSOR_FLAGS", ""), Path(os.path.expanduser("~/.pytensor"))  # noqa: PTH111 (never raises)
-_is_chosen = "base_compiledir" in _flags or "PYTENSORRC" in os.environ
-if not _is_chosen and not (_usual.is_absolute() and all(map(is_writable, (_usual, _usual / "numba")))):
-    os.environ["PYTENSOR_FLAGS"] = f"{_flags},base_compiledir={_private_folder() / 'pytensor'}".lstrip(",")
+
+def _load(files: Any, key: Any) -> Any:
+    if not _is_ours(files):
+        return _numba_load(files, key)
+    with _lock(files):
+        return _numba_load(files, key)
+
+
+def _save(files: Any, key: Any, data: Any) -> None:
+    if not _is_ours(files):
+        _numba_save(files, key, data)
+    elif COMPILED_SOURCES.is_unchanged():  # otherwise the code may be another build's
+        with _lock(files):
+            _numba_save(files, key, data)
+
+
+def _is_ours(files: Any) -> bool:
+    return Path(files._cache_path).is_relative_to(cache_folder())
+
+
+def _lock(files: Any) -> FileLock:
+    """Numba numbers its cache files without a lock, so two processes can file different code as one."""
+    return FileLock(Path(files._cache_path, "regimecast.lock"), mode=0o666)
+
+
+IndexDataCacheFile.load = _load  # type: ignore[method-assign]
+IndexDataCacheFile.save = _save  # type: ignore[method-assign]
+prefer_locator(_KernelLocator)
+give_pytensor_a_writable_folder()

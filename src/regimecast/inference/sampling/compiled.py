@@ -2,30 +2,21 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
-from hashlib import sha256
-from importlib.metadata import version
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numba
 from numba.core.errors import TypingError
 
 from regimecast.inference.sampling import native
 from regimecast.inference.sampling.warming import kernels_meanwhile
 from regimecast.model import Hmm
 from regimecast.model.graph.layout import structure
-from regimecast.runtime.caches import cache_folder
+from regimecast.runtime.cache_folders import cache_folder
+from regimecast.runtime.caches import cached_jit
 from regimecast.runtime.files import write_file
 from regimecast.runtime.parallel import PYTENSOR_LOCK
-
-_PACKAGE = Path(__file__).parents[2]
-_SHAPE_THE_GRAPH = (
-    "model/**/*.py",
-    "markov/*.py",
-    "inference/sampling/linking.py",
-    "inference/sampling/native.py",
-)
+from regimecast.runtime.sources import GRAPH_SOURCES, short_digest
 
 _loaded: dict[Any, Any] = {}
 
@@ -40,7 +31,7 @@ def log_density(
             return _loaded[key]
         folder = cache_folder() / "models"
         # It names the source's file. An edit that leaves the graph as it was then compiles nothing.
-        pointer = folder / _digest(f"{_environment()} {key}")
+        pointer = folder / short_digest(f"{GRAPH_SOURCES.digest} {key}")
         # The digest cannot see edits to a family that is defined outside the package.
         is_ours = all(
             type(part).__module__.startswith("regimecast.") for part in (hmm.emission, hmm.dynamics)
@@ -54,11 +45,11 @@ def log_density(
             from regimecast.inference.sampling.linking import link
 
             linked = link(hmm, ordered_by, shapes, with_gradient)
-            path = folder / f"{_digest(linked.source)}.py" if linked.is_cacheable else None
+            path = folder / f"{short_digest(linked.source)}.py" if linked.is_cacheable else None
             if path and not path.exists():
                 write_file(path, linked.source.encode())
             _loaded[key] = _compile(linked.source, path, linked.graph)
-        if path and is_ours:
+        if path and is_ours and GRAPH_SOURCES.is_unchanged():
             write_file(pointer, path.name.encode())
         return _loaded[key]
 
@@ -67,15 +58,7 @@ def _compile(source: str, path: Path | None, graph: Any) -> Any:
     """With no `graph`, this succeeds only if Numba has the function in its cache."""
     names = {"graph": graph, "__name__": native.__name__}
     exec(compile(source, path or "<model>", "exec"), names)
-    return numba.cfunc(native.SIGNATURE, cache=path is not None)(names["log_density"])
-
-
-@cache
-def _environment() -> str:
-    files = sorted(path for pattern in _SHAPE_THE_GRAPH for path in _PACKAGE.glob(pattern))
-    versions = [version(library) for library in ("pymc", "pytensor", "numba")]
-    return _digest(" ".join([*versions, *(path.read_text(encoding="utf-8") for path in files)]))
-
-
-def _digest(text: str) -> str:
-    return sha256(text.encode()).hexdigest()[:32]
+    jit = partial(native.as_cfunc, native.SIGNATURE)
+    if path is None:
+        return jit(names["log_density"])
+    return cached_jit(names["log_density"], jit, path.parent / "__pycache__")

@@ -15,6 +15,7 @@ from pytensor.link.numba import NumbaLinker
 
 from regimecast.model import Hmm
 from regimecast.model.graph import pymc_model
+from regimecast.model.graph.caching import own_cache
 from regimecast.model.graph.layout import model_data
 from regimecast.model.graph.likelihood import without_gradient
 from regimecast.model.graph.reductions import PLAIN_REDUCTIONS
@@ -39,8 +40,6 @@ _COPY = """
     for slope in outputs[{}].flat:
         slopes[n] = slope
         n += 1"""
-# Unless it has a place for them, PyTensor leaves dozens of files in the temporary folder at every fit.
-_SOURCES = pytensor.config.generated_src_dir or str(pytensor.config.base_compiledir / "generated")
 
 
 class Linked(NamedTuple):
@@ -69,7 +68,7 @@ def link(hmm: Hmm, ordered_by: str | None, shapes: Sequence[tuple[int, ...]], wi
 
     A point is the model's value variables, of these `shapes`, end to end.
     """
-    with pytensor.config.change_flags(generated_src_dir=_SOURCES):
+    with own_cache():
         model = pymc_model.build(hmm, None, ordered_by)
         shared = {variable: variable.type(variable.name) for variable in model.data_vars}
         pieces, weight = [pt.tensor(shape=shape) for shape in shapes], pt.dscalar("prior_weight")

@@ -44,10 +44,10 @@ class Native:
 @cache
 def c_function(function: Callable[..., Any], signature: Any = SIGNATURE) -> Any:
     """Compiled when it is first asked for."""
-    return cached_jit(function, partial(_as_cfunc, signature), error_model="numpy")
+    return cached_jit(function, partial(as_cfunc, signature), error_model="numpy")
 
 
-def _as_cfunc(signature: Any, function: Callable[..., Any], **options: Any) -> Any:
+def as_cfunc(signature: Any, function: Callable[..., Any], **options: Any) -> Any:
     return numba.cfunc(signature, **options)(function)
 
 

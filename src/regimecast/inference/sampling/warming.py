@@ -1,5 +1,6 @@
 """Compiling the kernels into Numba's cache on a second core, while the first compiles a model's graph."""
 
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -12,8 +13,8 @@ from regimecast import data
 from regimecast.inference import em
 from regimecast.inference.decoding import decode
 from regimecast.inference.reweighting import begin
-from regimecast.markov.compiling import SOURCE_DIGEST
 from regimecast.model import Spec, pose, stack
+from regimecast.runtime.cache_folders import cache_location
 from regimecast.runtime.parallel import thread_count
 
 
@@ -24,10 +25,11 @@ def kernels_meanwhile(folder: Path, states: int) -> Iterator[None]:
     with suppress(OSError):
         if thread_count() > 1 and sys.executable:
             folder.mkdir(exist_ok=True)
-            (folder / f"kernels-{SOURCE_DIGEST}-{states}").touch(exist_ok=False)
+            (folder / f"kernels-{states}").touch(exist_ok=False)
             quiet = subprocess.DEVNULL
             command = [sys.executable, "-P", "-m", __name__, str(states)]
-            process = subprocess.Popen(command, stdin=quiet, stdout=quiet, stderr=quiet)
+            environment = os.environ | {"NUMBA_CACHE_DIR": str(cache_location())}
+            process = subprocess.Popen(command, env=environment, stdin=quiet, stdout=quiet, stderr=quiet)
     try:
         yield
     except BaseException:

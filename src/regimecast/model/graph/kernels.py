@@ -1,25 +1,20 @@
 """Compiled kernels as PyTensor Ops, each with the kernel that pulls its gradient back."""
 
 from collections.abc import Callable, Sequence
-from hashlib import sha256
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import disconnected_type
 from pytensor.graph import Apply, Op
-from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
+from pytensor.link.numba.dispatch.basic import numba_njit
 from pytensor.scalar.basic import Log, UnaryScalarOp
 from pytensor.tensor.elemwise import Elemwise
 
 from regimecast.markov import arithmetic
-from regimecast.markov.compiling import SOURCE_DIGEST
 from regimecast.model.emissions import garch, mahalanobis
+from regimecast.model.graph.caching import register_conversion
 
-_DIGEST = sha256(
-    b"".join(Path(str(file)).read_bytes() for file in (__file__, garch.__file__, mahalanobis.__file__))
-).hexdigest()[:12]
 _distances, _distances_back = mahalanobis.distances, mahalanobis.pull_back
 _variances, _variances_back = garch.variances, garch.pull_back
 _c = np.ascontiguousarray
@@ -91,9 +86,9 @@ class _VariancesBack(_Kernel):
         return _variances_back(_c(errors), _c(seen), _c(weights), _c(first), _c(found), _c(by_variance))
 
 
-@register_funcify_and_cache_key(_Kernel)
+@register_conversion(_Kernel)
 def _under_numba(op: _Kernel, **_: Any) -> tuple[Callable[..., Any], str]:
-    return numba_njit(op.run), f"regimecast_{type(op).__name__}_{_DIGEST}"
+    return numba_njit(op.run), type(op).__name__
 
 
 class _QuickLog(UnaryScalarOp):
@@ -108,10 +103,13 @@ class _QuickLog(UnaryScalarOp):
     def c_code(self, node: Apply, name: str, inputs: Any, outputs: Any, sub: Any) -> str:
         return f"{outputs[0]} = log({inputs[0]});"
 
+    def c_code_cache_version(self) -> tuple[int, ...]:
+        return ()  # with a version, PyTensor's C backend would pickle this Op into its shared cache
 
-@register_funcify_and_cache_key(_QuickLog)
+
+@register_conversion(_QuickLog)
 def _log_under_numba(op: _QuickLog, **_: Any) -> tuple[Callable[..., Any], str]:
-    return arithmetic.quick_log, f"regimecast_quick_log_{SOURCE_DIGEST}"
+    return arithmetic.quick_log, op.name
 
 
 quick_log: Any = Elemwise(_QuickLog())

@@ -1,22 +1,20 @@
 """The forward algorithm as a PyTensor Op, with its gradient from the same pass."""
 
 from collections.abc import Callable, Sequence
-from hashlib import sha256
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.gradient import DisconnectedType, grad_not_implemented
 from pytensor.graph import Apply, Op, Variable, ancestors, graph_replace
-from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
+from pytensor.link.numba.dispatch.basic import numba_njit
 
 from regimecast.errors import InputError
 from regimecast.limits import MAX_REGIMES
-from regimecast.markov.compiling import NO, SOURCE_DIGEST, YES, regimes_for
+from regimecast.markov.compiling import NO, YES, regimes_for
 from regimecast.markov.passes import plain_likelihood_pass, require_shapes, smooth_pass
+from regimecast.model.graph.caching import register_conversion
 
-_DIGEST = SOURCE_DIGEST + sha256(Path(__file__).read_bytes()).hexdigest()[:12]
 _c = np.ascontiguousarray
 
 
@@ -79,12 +77,11 @@ class PlainLikelihood(_Pass):
         return plain_likelihood
 
 
-@register_funcify_and_cache_key(_Pass)
+@register_conversion(_Pass)
 def _under_numba(op: _Pass, node: Apply, **_: Any) -> tuple[Callable[..., Any], str]:
     known = [size for variable in node.inputs if (size := variable.type.shape[0]) is not None]
     fixed = regimes_for(known[0]) if known and known[0] <= MAX_REGIMES else None
-    key = f"regimecast_{type(op).__name__}_{_DIGEST}_{len(fixed or ())}"
-    return numba_njit(op.specialised(fixed)), key
+    return numba_njit(op.specialised(fixed)), f"{type(op).__name__}_{len(fixed or ())}"
 
 
 def without_gradient(logp: Variable) -> Variable:

@@ -1,7 +1,6 @@
 """Plain loops for sums and maxima. PyTensor's own suit any strides, and take seconds to compile."""
 
 from collections.abc import Callable, Iterable
-from hashlib import sha256
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,9 @@ from pytensor.link.numba.cache import compile_numba_function_src
 from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
 from pytensor.link.numba.dispatch.elemwise import numba_funcify_CAReduce
 from pytensor.tensor.elemwise import CAReduce
+
+from regimecast.model.graph.caching import cache_key
+from regimecast.runtime.sources import short_digest
 
 PLAIN_REDUCTIONS = {
     "plain_reductions": True
@@ -31,7 +33,7 @@ def _under_numba(op: Any, node: Any, **options: Any) -> tuple[Callable[..., Any]
         return numba_funcify_CAReduce(op, node, **options)
     source = _source(reduced, len(shape), *_KINDS[op.scalar_op])
     function = compile_numba_function_src(source, "reduce", {"np": np, "__name__": __name__})
-    return numba_njit(function), sha256(source.encode()).hexdigest()
+    return numba_njit(function), cache_key(short_digest(source))
 
 
 def _source(reduced: list[int], ndim: int, identity: str, step: str) -> str:

@@ -1,14 +1,14 @@
 """The stationary distribution as a PyTensor Op. PyTensor's own solver takes ten seconds to compile."""
 
 from collections.abc import Callable, Sequence
-from hashlib import sha256
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.graph import Apply, Op
-from pytensor.link.numba.dispatch.basic import numba_njit, register_funcify_and_cache_key
+from pytensor.link.numba.dispatch.basic import numba_njit
+
+from regimecast.model.graph.caching import register_conversion
 
 
 def _fundamental(A: np.ndarray) -> np.ndarray:
@@ -45,9 +45,9 @@ class Fundamental(Op):
         return [(left[:, None, :] * inverse).sum(axis=2)]
 
 
-@register_funcify_and_cache_key(Fundamental)
+@register_conversion(Fundamental)
 def _under_numba(op: Fundamental, node: Apply, **_: Any) -> tuple[Callable[..., Any], str]:
-    return numba_njit(_fundamental, error_model="numpy"), sha256(Path(__file__).read_bytes()).hexdigest()
+    return numba_njit(_fundamental, error_model="numpy"), type(op).__name__
 
 
 def stationary(A: Any) -> Any:

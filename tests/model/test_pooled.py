@@ -92,6 +92,19 @@ def test_an_update_weighs_the_draws_by_every_sequences_new_days(pooled_fit, monk
     assert not list(tmp_path.glob("replaced-*"))
 
 
+def test_apply_takes_each_series_on_its_own_scale(pooled_fit):
+    own, quiet = pooled_fit.sequences["quiet"], PRICES["quiet"]
+    assert_allclose(pooled_fit.apply(own.series.rename("x")).filtered, own.filtered, atol=1e-6)
+    later = quiet.set_axis(quiet.index + pd.DateOffset(weeks=1000))
+    expected = own.apply(later).filtered
+    assert pooled_fit.apply(later.rename("QUIET")).filtered.equals(expected)
+    assert pooled_fit.apply(later.rename("x"), sequence="quiet").filtered.equals(expected)
+    with pytest.raises(rc.InputError, match="say which with sequence="):
+        pooled_fit.apply(later.rename("x"))
+    newcomer = (own.series**3 / 1e4).rename("newcomer")
+    assert_allclose(pooled_fit.apply(newcomer).filtered, own.filtered, atol=1e-6)
+
+
 def test_the_commands(pooled_fit, tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     pd.concat(PRICES, names=["ticker", "date"]).rename("close").to_csv("long.csv")

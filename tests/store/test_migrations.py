@@ -79,7 +79,9 @@ def test_a_watchlist_of_0_2_0_carries_on(tmp_path, capsys):
 
 def test_format_3_opens_with_its_screening_its_question_and_its_garch_forecaster():
     fit, saved = rc.load(FIXTURES / "format-3"), json.loads((FIXTURES / "format-3/summary.json").read_text())
-    assert fit.summary["screening"] == saved["screening"] and fit.screening["reason"].tolist() == ["split"]
+    for key in ("reason", "set_aside", "dates"):
+        assert [flag[key] for flag in fit.summary["screening"]] == [flag[key] for flag in saved["screening"]]
+    assert fit.screening["reason"].tolist() == ["split"]
     assert fit.now.probabilities == pytest.approx(saved["now"]["probabilities"])
     assert (fit.outlook.shown, list(fit.outlook.chances), fit.outlook.paths) == ((1, 5), ["below -5%"], 2000)
     assert fit.outlook.risk["es_99"].iloc[0] == pytest.approx(saved["forecast"]["risk"]["es_99"][0])

@@ -71,8 +71,8 @@ def _repeated_values(data: Observations) -> Iterator[str]:
     if last - first + 1 >= _STALE_RUN:
         yield (
             f"The series holds {last - first + 1} identical values in a row, from {data.date_of(first)} "
-            f"to {data.date_of(last)}. Stale data like these make a regime look calmer than it is, "
-            "so check the source."
+            f"to {data.date_of(last)}. Unless it really stood still, as under a peg, such stale data "
+            "make a regime look calmer than it is, so check the source."
         )
 
 
@@ -81,7 +81,8 @@ def _outliers(data: Observations, residuals: np.ndarray) -> Iterator[str]:
     # A spike can get a regime to itself and so leave no residual; it still stands far from all the rest.
     low, high = np.sort(values)[[1 + len(values) // 200, -2 - len(values) // 200]]
     remoteness = np.maximum(values - high, low - values)
-    extreme = np.flatnonzero((np.abs(residuals) > _OUTLIER_SDS) | (remoteness > 3 * (high - low)))
+    is_extreme = (np.abs(residuals) > _OUTLIER_SDS) | (remoteness > 3 * (high - low))
+    extreme = np.flatnonzero(is_extreme & ~data.is_capped[:, 0])  # screening has named those
     if len(extreme):
         worst = extreme[remoteness[extreme].argmax()]
         others = f", the furthest of {len(extreme)}" if len(extreme) > 1 else ""

@@ -83,7 +83,12 @@ def _print_note(summary: dict[str, Any]) -> None:
         was, latest = (chance(now[key][regime]) for key in ("previous_probabilities", "probabilities"))
         odds = f"stayed at {was}" if was == latest else f"went from {was} to {latest}"
         odds = f"the chance of {summary['labels'][regime]} {odds}"
-        say(f"Since the {summary['step']} before, the value moved by {moved}, and {odds}.")
+        is_split = any(
+            flag["reason"] in ("split", "change of units") and flag["dates"] == [now["date"]]
+            for flag in summary["screening"]
+        )
+        change = "there was a split or a change of units" if is_split else f"the value moved by {moved}"
+        say(f"Since the {summary['step']} before, {change}, and {odds}.")
     if summary["tipping"]:
         say(summary["tipping"])
     if ahead and not ahead["failures"]:

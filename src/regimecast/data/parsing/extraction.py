@@ -89,7 +89,7 @@ def without_strays(series: pd.Series) -> tuple[pd.Series, list[Finding]]:
         return series, []
     labels = cadence(series.index).labels(series.index[strays])
     return series[~strays], [
-        Finding("stray date", f"Set aside: {value:.8g} at {label}, a date that cannot be right.", label)
+        Finding("stray date", f"Excluded: {value:.8g} at {label}, a date that cannot be right.", label)
         for label, value in zip(labels, series[strays], strict=True)
     ]
 

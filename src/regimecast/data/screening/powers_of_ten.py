@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 
 from regimecast.data.screening import reasons
-from regimecast.data.screening.jumps import LONG_WINDOW, SHORT_WINDOW, recent_sds, usual_sds
+from regimecast.data.screening.jumps import SHORT_WINDOW, recent_sds, usual_sds
 
 _TEN = np.log(10)
 _FEWEST_SDS = 15  # in a wilder series, a move of any size may be near a power of ten by chance
+_SAME_SIGN = 250  # rows
 _MOST_EPISODES = 6  # and one more for each 1,000 rows
 
 
@@ -55,7 +56,7 @@ def _jumps(moves: pd.Series, is_traded: np.ndarray) -> list[_Jump]:
     errors = (moves - exponents * _TEN).abs()
     sds = recent_sds(moves)
     # Where a series comes near zero, any ratio may turn up.
-    keeps_its_sign = moves.iloc[1:].isna().rolling(LONG_WINDOW, min_periods=1).sum().reindex(moves.index) == 0
+    keeps_its_sign = moves.iloc[1:].isna().rolling(_SAME_SIGN, min_periods=1).sum().reindex(moves.index) == 0
     is_jump = (exponents != 0) & keeps_its_sign & (moves.abs() >= _FEWEST_SDS * usual_sds(moves))
     is_jump &= errors <= (5 * sds).clip(0.05, 0.35)
     # An error comes out of the blue, whereas an event may have begun on the step before.

@@ -111,7 +111,7 @@ def _run(
     if first == len(index):
         raise InputError(f"{problem.title} ends before the backtest starts: put a series that goes on first")
     if not problem.observations.is_observed[first:].any():
-        raise InputError("every value from the backtest's first date on was set aside")
+        raise InputError("every value from the backtest's first date on is excluded")
     before = problem.before(start)
     year = max(1, round(before.transformed.cadence.year))
 

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from regimecast.data.parsing import days
+from regimecast.data.parsing.midnights import with_local_dates
 from regimecast.data.parsing.names import quoted
 from regimecast.data.series.cadences import DAY
 from regimecast.data.series.reading import Ambiguous
@@ -17,9 +18,9 @@ from regimecast.errors import InputError
 ISO = r"[12]\d{3}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)?"
 ISO_WITH_OFFSET = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:Z|[+-]\d\d:\d\d)"
 NUMERAL = r"-?\d+(?:\.\d+)?(?:[eE]\+?\d+)?"
+UTC_ZONE = r"\s*(?:Z|UTC|GMT|(?:UTC|GMT)?\s?[+-]00?(?::?00)?)"
 SPREADSHEET_SERIALS = (10_000, 80_000)  # 1927 to 2119
 SPREADSHEET_EPOCHS = {1900: -25_569 * DAY, 1904: -24_107 * DAY}
-FRIDAY, SUNDAY = 4, 6
 
 
 def read_dates(cells: pd.Series, order: str | None, notes: list[str], epoch: int = 1900) -> pd.Series:
@@ -95,7 +96,7 @@ def _from_epochs(numbers: pd.Series, notes: list[str]) -> pd.Series:
 def _from_stamps(text: pd.Series, order: str | None, notes: list[str]) -> pd.Series:
     parts = _split_stamps(text)
     local = _read_days(parts["day"], order, notes) + _each_distinct(parts["clock"], days.parse_clock)
-    if parts["zone"].str.fullmatch(r"\s*(Z|UTC|GMT|\+00:?00)").mean() > 0.9:
+    if parts["zone"].str.fullmatch(UTC_ZONE).mean() > 0.9:
         return _as_trading_days(_from_seconds(local), notes)
     utc = local - _each_distinct(parts["zone"], days.parse_offset)
     return _wall_clock(_from_seconds(local), _from_seconds(utc), notes)
@@ -194,15 +195,7 @@ def _wall_clock(local: pd.Series, utc: pd.Series, notes: list[str]) -> pd.Series
 
 
 def _as_trading_days(utc: pd.Series, notes: list[str]) -> pd.Series:
-    """Daily bars stamped at an eastern midnight fall on the evening before in UTC: Sunday to Thursday."""
-    if not _is_one_a_day(utc):
-        return utc
-    is_late = utc.dt.hour >= 11  # midnight in Auckland's summer
-    weekdays = utc[is_late].dt.day_of_week
-    if not (weekdays == SUNDAY).any() or (weekdays == FRIDAY).any():
-        return utc
-    notes.append("Bars stamped on Sunday to Thursday evenings in UTC were dated to the next day.")
-    return utc.mask(is_late, utc.dt.normalize() + pd.Timedelta(days=1))
+    return with_local_dates(utc, notes) if _is_one_a_day(utc) else utc
 
 
 def _is_one_a_day(moments: pd.Series) -> bool:

@@ -124,7 +124,13 @@ def test_a_few_days_of_closes_keep_their_dates_with_a_note():
     reading = load(in_utc(series, "America/New_York", "16:00:00"))
     assert reading.series.to_dict() == series.to_dict()
     assert "taken for closes" in reading.notes[0]
-    assert load(in_utc(series, "Asia/Tokyo")).series.to_dict() == series.to_dict()
+
+
+@pytest.mark.parametrize("zone", EASTERN)
+@pytest.mark.parametrize("first", ["2023-07-10", "2023-07-11", "2023-07-13"])
+def test_a_few_days_of_eastern_midnights_get_their_local_dates(zone, first):
+    series = pd.Series([1.0, 2.0, 3.0], pd.date_range(first, periods=3))
+    assert load(in_utc(series, zone)).series.to_dict() == series.to_dict()
 
 
 def test_intraday_bars_stay_in_utc():

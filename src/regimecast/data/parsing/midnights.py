@@ -42,6 +42,8 @@ CLOSING_TIMES = pd.to_timedelta([16, 20, 21, 22], unit="h")
 FIRST_LATE_HOUR = 11  # midnight in Auckland's summer
 NEARLY_ALL = 0.9
 MOST_STAMPS_CONVERTED = 400
+SHORTEST_WEEK = 5  # in days, as a typical step
+SHORTEST_MONTH = 26
 ONE_DAY = pd.Timedelta(days=1)
 
 MOVED = "The bars are stamped in UTC at a midnight east of Greenwich, and were dated to the next day."
@@ -65,7 +67,7 @@ def with_local_dates(utc: pd.Series, notes: list[str]) -> pd.Series:
     sample = _sample(stamps)
     midnights = _eastern_midnights(sample)
     if midnights.empty:
-        if step_days < 5 and _are_eves_of_weekdays(late):
+        if step_days < SHORTEST_WEEK and _are_eves_of_weekdays(late):
             notes.append("Bars stamped on Sunday to Thursday evenings in UTC were dated to the next day.")
             return _moved_to_next_day(utc, FIRST_LATE_HOUR)
         return utc
@@ -82,10 +84,10 @@ def with_local_dates(utc: pd.Series, notes: list[str]) -> pd.Series:
         return utc
 
     # The later date is the safe one, since a signal that is dated too early gives a study look-ahead.
-    is_in_doubt = is_closing_time and not (step_days < 5 and _are_eves_of_weekdays(late))
+    is_in_doubt = is_closing_time and not (step_days < SHORTEST_WEEK and _are_eves_of_weekdays(late))
     notes.append(MOVED_IN_DOUBT if is_in_doubt else MOVED)
     # The hour to spare allows for a clock change that the sample missed.
-    return _moved_to_next_day(utc, min(midnights.hour, default=24) - 1)
+    return _moved_to_next_day(utc, int(midnights.hour.min()) - 1)
 
 
 def _moved_to_next_day(utc: pd.Series, first_hour: int) -> pd.Series:
@@ -118,12 +120,12 @@ def _are_eves_of_weekdays(late: pd.DatetimeIndex) -> bool:
     """Tell whether stamps run from Sunday to Thursday, at times unlike the closes of Tel Aviv or Cairo."""
     weekdays = late.day_of_week
     is_afternoon_close = (late.hour < 16) & (late.minute != 0)
-    return SUNDAY in weekdays and FRIDAY not in weekdays and is_afternoon_close.mean() < 0.5
+    return SUNDAY in weekdays and FRIDAY not in weekdays and bool(is_afternoon_close.mean() < 0.5)
 
 
 def _calendar_shows_closes(late: pd.DatetimeIndex, step_days: float) -> bool:
     """Tell whether the next days would be no market's calendar."""
-    if step_days > 25:
+    if step_days >= SHORTEST_MONTH:
         if (late.day == 1).mean() > 0.5:
             return True
         if _are_eves_of_month_bounds(late):
@@ -145,7 +147,6 @@ def _are_eves_of_month_bounds(late: pd.DatetimeIndex) -> bool:
 def _calendar_favours_closes(late: pd.DatetimeIndex, step_days: float, is_new_york_close: bool) -> bool:
     """Tell whether stamps at a closing time fall on the days that such bars are usually dated by."""
     weekdays = late.day_of_week
-    if 5 <= step_days <= 25 and weekdays.value_counts().idxmax() in (MONDAY, FRIDAY):
+    if SHORTEST_WEEK <= step_days < SHORTEST_MONTH and weekdays.value_counts().idxmax() in (MONDAY, FRIDAY):
         return True
-    has_weekends = bool((weekdays >= SATURDAY).any())
-    return not has_weekends and (is_new_york_close or step_days < 5)
+    return is_new_york_close and bool((weekdays < SATURDAY).all())

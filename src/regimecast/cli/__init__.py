@@ -1,5 +1,6 @@
 """The command line: parse, call the API, print. Heavy imports wait until a command runs."""
 
+import errno
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -23,6 +24,10 @@ from regimecast.cli.output import BAD_INPUT
 from regimecast.errors import InputError, with_flags
 from regimecast.runtime.process import collect_rarely
 from regimecast.wording import printable
+
+OUT_OF_MEMORY = "out of memory: close other programs, or use fewer rows, columns, series or draws"
+# Arrow gives no type of their own to these failures to allocate a thread's stack or a string.
+ARROW_OUT_OF_MEMORY = ("Unknown error: Failed to launch worker thread", "Unknown error: Wrapping ")
 
 app = typer.Typer(
     help="Which regime a market is in, how sure that is, and what comes next.",
@@ -65,6 +70,23 @@ def run_script(function: Callable[..., None]) -> None:
 def _plain_errors(message: Callable[[Exception], str] = with_flags) -> Iterator[None]:
     try:
         yield
-    except InputError as error:
-        print(f"error: {printable(message(error))}", file=sys.stderr)
+    except Exception as error:
+        if _is_out_of_memory(error):
+            problem = OUT_OF_MEMORY
+        elif isinstance(error, InputError):
+            problem = message(error)
+        else:
+            raise
+        print(f"error: {printable(problem)}", file=sys.stderr)
         sys.exit(BAD_INPUT)
+
+
+def _is_out_of_memory(error: BaseException | None) -> bool:
+    """Look at the causes too, or else a sound run that is too large to load would be called damaged."""
+    while error is not None:
+        if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno == errno.ENOMEM):
+            return True
+        if str(error).startswith(ARROW_OUT_OF_MEMORY):
+            return True
+        error = error.__cause__
+    return False

@@ -30,9 +30,27 @@ def count_lines(content: bytes) -> int:
 
 def text_from_bytes(content: bytes) -> str:
     encoding = chardet.detect(_telling_bytes(content), include_encodings=ENCODINGS)["encoding"]
+    if encoding is None and b"\0" in content:
+        raise InputError("it holds NUL bytes, so it is damaged or is not a text, Excel or Parquet file")
     if encoding is None:
         raise InputError("this is not a text, Excel or Parquet file")
-    return content.decode(encoding, errors="replace")
+    text = content.decode(encoding, errors="replace")
+    _refuse_nul(text)
+    return text
+
+
+def _refuse_nul(text: str) -> None:
+    """A crash leaves NUL bytes in the place of data, so the rows around them cannot be trusted."""
+    position = text.find("\0")
+    if position < 0:
+        return
+    line = len(text[: position + 1].splitlines())
+    if text[position:].strip("\0\r\n"):
+        raise InputError(f"line {line} holds a NUL byte, so the file is damaged: export it again")
+    raise InputError(
+        f"the file ends in NUL bytes from line {line}, as after a crash, so data may be missing: "
+        "export it again, or delete that line"
+    )
 
 
 def grid_from_bytes(content: bytes) -> Grid:
@@ -54,7 +72,9 @@ def unpacked(grid: Grid) -> Grid:
     """Split a lone column whose cells are whole lines, as left by pasting CSV into a spreadsheet."""
     if grid.cells.shape[1] != 1 or not grid.cells.iloc[:5, 0].str.contains(r"[^\d\s][,;\t|]").any():
         return grid
-    return _split("\n".join(grid.cells.iloc[:, 0].tolist()))
+    text = "\n".join(grid.cells.iloc[:, 0].tolist())
+    _refuse_nul(text)
+    return _split(text)
 
 
 def _split(text: str) -> Grid:

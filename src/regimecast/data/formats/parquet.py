@@ -13,8 +13,10 @@ from regimecast.errors import InputError
 def table_from_parquet(content: bytes) -> Table:
     try:
         return table_from_frame(_read_within_limits(pa.BufferReader(content)).to_pandas())
+    except MemoryError:  # Arrow's is an ArrowException too
+        raise
     except (pa.ArrowException, OSError) as error:
-        raise InputError(f"the Parquet file is damaged ({quoted(error)})") from None
+        raise InputError(f"the Parquet file is damaged ({quoted(error)})") from error
 
 
 def _read_within_limits(file: pa.BufferReader) -> pa.Table:

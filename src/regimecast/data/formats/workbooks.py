@@ -64,7 +64,7 @@ class _Workbook:
         rows: Sequence[Sequence[Any]] | None = None
         try:
             rows = None if self.needs_formats else sheet.to_python()
-        except (KeyboardInterrupt, SystemExit):
+        except (KeyboardInterrupt, SystemExit, MemoryError):
             raise
         except BaseException:  # a panic in Rust is no Exception
             if not self.is_xlsx:

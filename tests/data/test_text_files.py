@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from support import shared
 
 from regimecast.data import ReadOptions, load
 from regimecast.data.formats import bulk
@@ -291,12 +292,12 @@ def test_the_quick_way_for_large_files_gives_the_same(parse, monkeypatch, ending
     assert (bulk.regular_table(text.encode()) is not None) == ("5" not in ending)
 
 
-def vendor_files():
-    listing = SHARED / "vendor/expected.tsv"
+def listed_files(name):
+    listing = SHARED / name
     return list(pd.read_csv(listing, sep="\t").itertuples()) if listing.exists() else []
 
 
-@pytest.mark.parametrize("expected", vendor_files(), ids=lambda row: row.file)
+@pytest.mark.parametrize("expected", listed_files("vendor/expected.tsv"), ids=lambda row: row.file)
 def test_real_exports(expected):
     path = SHARED / "vendor" / expected.file
     try:
@@ -306,6 +307,16 @@ def test_real_exports(expected):
         series = load(path, ReadOptions(column=expected.column)).series
     assert len(series) == expected.n_valid
     assert list(series.iloc[[0, -1]].items()) == [
+        (pd.Timestamp(expected.first_date), pytest.approx(expected.first_value)),
+        (pd.Timestamp(expected.last_date), pytest.approx(expected.last_value)),
+    ]
+
+
+@pytest.mark.parametrize("expected", listed_files("more-series.tsv"), ids=lambda row: row.file)
+def test_real_series_need_no_options(expected):
+    reading = load(shared(expected.file))
+    assert (reading.column, len(reading.series)) == (expected.column, expected.n_valid)
+    assert list(reading.series.iloc[[0, -1]].items()) == [
         (pd.Timestamp(expected.first_date), pytest.approx(expected.first_value)),
         (pd.Timestamp(expected.last_date), pytest.approx(expected.last_value)),
     ]

@@ -1,5 +1,7 @@
 """The quick way through a large, regular text file: learn its layout from the top, then parse it typed."""
 
+from dataclasses import replace
+
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
@@ -18,7 +20,7 @@ MISSING = ["", ".", "null", "NaN", "nan", "NA", "N/A", "#N/A"]
 
 def regular_table(content: bytes) -> Table | None:
     """The table that the cell-by-cell way would give; None at the first surprise, which that way handles."""
-    if len(content) < SMALLEST_BYTES:
+    if len(content) < SMALLEST_BYTES or b"\0" in content:
         return None
     check_shape(lines := count_lines(content))
     top_lines = content[:TOP_BYTES].split(b"\n", TOP_LINES)[:-1]
@@ -40,7 +42,7 @@ def regular_table(content: bytes) -> Table | None:
         return None
     top.skipped["blank"] += max(0, breaks_after - 1)
     columns = [
-        Column(_as_series(cells, rows), column.position, column.headers)
+        replace(column, cells=_as_series(cells, rows))
         for column, cells in zip(top.columns, body.columns, strict=True)
     ]
     return Table(columns, top.titles, top.skipped, top.favours_point)

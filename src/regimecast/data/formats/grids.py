@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from regimecast.data.formats.headers import find_header
 from regimecast.data.parsing import names
 from regimecast.data.parsing.tables import LIKE_A_DATE, Column, Table, cell_kinds
 from regimecast.errors import InputError
@@ -32,22 +33,30 @@ def table_from_grid(grid: Grid) -> Table:
     if cells.shape[1] > max(len(cells), 10) and set(cell_kinds(cells.iloc[0, 1:11])) == {"date"}:
         raise InputError("the dates run across the top: transpose the table, so that each date is a row")
     preamble = cells.iloc[: _body_start(cells)]
-    header_rows = _header_rows(preamble)
     body = cells.iloc[len(preamble) :]
     if body.empty:
         raise InputError("there are no rows of data under the header")
-    header = _aligned(grid, preamble.loc[header_rows], body)
+    header = find_header(preamble)
+    titles = _titles(preamble, header.cells)
+    header.cells = _aligned(grid, header.cells, body)
     if is_cut_short := _is_cut_short(grid, body):
         body = body.iloc[:-1]
-    columns = [
-        Column(body[label], position, tuple(" ".join(cell.split()) for cell in header[label] if cell))
-        for position, label in enumerate(body.columns, 1)
-    ]
-    titles = [" ".join(filter(None, row)) for row in preamble.drop(header_rows).to_numpy()]
+    columns = [header.column(body[label], position) for position, label in enumerate(body.columns, 1)]
     skipped = Counter(
-        {"blank": int((~has_content).sum()), "title": len(titles), "cut short": int(is_cut_short)}
+        {
+            "blank": int((~has_content).sum()),
+            "title": len(preamble) - len(header.cells),
+            "cut short": int(is_cut_short),
+        }
     )
-    return Table(columns, tuple(titles), skipped, favours_point=grid.delimiter != ";")
+    return Table(columns, titles, skipped, favours_point=grid.delimiter != ";")
+
+
+def _titles(preamble: pd.DataFrame, header: pd.DataFrame) -> tuple[str, ...]:
+    """Give each row's text that is no part of the header. A title may share a row with a tall name."""
+    is_title = header.reindex(preamble.index, fill_value="") == ""
+    rows = (" ".join(filter(None, row)) for row in preamble.where(is_title, "").to_numpy())
+    return tuple(filter(None, rows))
 
 
 def _is_cut_short(grid: Grid, body: pd.DataFrame) -> bool:
@@ -78,48 +87,6 @@ def _body_start(cells: pd.DataFrame) -> int:
     while start and belongs[start - 1]:
         start -= 1
     return start
-
-
-def _header_rows(preamble: pd.DataFrame) -> list[int]:
-    """Row numbers: the one that names the columns, then those with tickers, groups or units."""
-    if preamble.empty:
-        return []
-    # Statistical offices name the columns first, and then describe each in rows labelled on the left.
-    is_described = len(preamble) > 3 and not preamble.iloc[0, 0] and (preamble.iloc[0, 1:] != "").all()
-    if (
-        is_described
-        and (preamble.iloc[-3:, :2] != "").all(axis=None)
-        and not _names_a_close(preamble.iloc[1:])
-    ):
-        return list(preamble.index)
-    near = preamble.iloc[-6:]
-    filled = (near != "").sum(axis=1)
-    is_title = (filled == 1) & (near.iloc[:, 0] != "") & (near.shape[1] > 1)
-    wide = near[~is_title & (filled >= filled.max() / 2)]
-
-    def merit(row: int) -> tuple[int, ...]:
-        cells = [str(cell) for cell in near.loc[row]]
-        has_date = any(names.is_date_name(cell) and len(cell) < 20 for cell in cells)
-        is_setting = "date" in cell_kinds(pd.Series(cells, dtype="str"))  # as in "Start date, 2020-01-02"
-        return not is_setting, max(map(names.closeness, cells)) > 1, has_date, not cells[0], row
-
-    if wide.empty:
-        return []
-    main = max(wide.index, key=merit)
-    rows = [row for row in near.index if row > main]
-    above = main - 1
-    while above in near.index and near.loc[above].iloc[1:].any():
-        rows.append(above)
-        above -= 1
-    return [main, *rows]
-
-
-def _names_a_close(rows: pd.DataFrame) -> bool:
-    """Whether one of them reads like "Date, Close"."""
-    return any(
-        names.DATE.fullmatch(names.plain(first)) and any(map(names.closeness, rest))
-        for first, *rest in rows.to_numpy()
-    )
 
 
 def _aligned(grid: Grid, header: pd.DataFrame, body: pd.DataFrame) -> pd.DataFrame:

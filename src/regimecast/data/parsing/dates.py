@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from regimecast.data.parsing import days
+from regimecast.data.parsing import days, intervals
 from regimecast.data.parsing.midnights import with_local_dates
 from regimecast.data.parsing.names import quoted
 from regimecast.data.series.cadences import DAY
@@ -65,6 +65,10 @@ def numeral_form(numbers: pd.Series) -> str | None:
 def _from_text(text: pd.Series, order: str | None, notes: list[str], epoch: int) -> pd.Series:
     if text.str.fullmatch(ISO).all():
         return pd.to_datetime(text, format="ISO8601", errors="coerce", cache=False)
+    if intervals.are_intervals(text):
+        notes.append("The rows are intervals, and each is dated by its start.")
+        starts = _from_stamps(intervals.starts(text), order or intervals.implied_order(text), notes)
+        return intervals.with_repeated_hours_apart(starts, notes)
     is_numeral = text.str.fullmatch(NUMERAL)
     if is_numeral.sum() > (text != "").sum() / 2:
         numbers = text.where(is_numeral).astype("float64[pyarrow]").astype("float64")

@@ -3,6 +3,8 @@
 import re
 import unicodedata
 
+LONGEST_QUOTE = 40
+
 
 def plain(name: str) -> str:
     """Lower-case words without accents or punctuation: "<ÚLTIMO_precio>" gives "ultimo precio"."""
@@ -68,12 +70,12 @@ def subject(name: str) -> set[str]:
     return {word for word in words.split() if word.isascii() and word.isalpha() and len(word) > 2}
 
 
-def listed(names: list[str], most: int = 12) -> str:
+def listed(names: list[str], most: int = 12, longest: int = LONGEST_QUOTE) -> str:
     """Names for a one-line message."""
-    shown = ", ".join(quoted(name) for name in names[:most])
+    shown = ", ".join(quoted(name, longest) for name in names[:most])
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
 
 
-def quoted(text: object) -> str:
+def quoted(text: object, longest: int = LONGEST_QUOTE) -> str:
     """Someone else's text, made safe and short enough for a one-line message."""
-    return repr(str(text) if len(str(text)) <= 40 else str(text)[:37] + "...")
+    return repr(str(text) if len(str(text)) <= longest else str(text)[: longest - 3] + "...")

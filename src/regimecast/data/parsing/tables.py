@@ -8,10 +8,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from regimecast.data.parsing import days, names, numerals
+from regimecast.data.parsing import days, intervals, names, numerals
 
 LIKE_A_DATE = r"\d+[-/.]\d+[-/.]\d+"
 PROBED_ROWS = 60
+LONGEST_LISTED_NAME = 80
 
 
 @dataclass(eq=False)
@@ -20,6 +21,12 @@ class Column:
     position: int  # from 1
     headers: tuple[str, ...] = ()  # its own name first, then the ticker, group or unit in other header rows
     name: str = ""
+    lines: tuple[str, ...] = ()  # its cells in a file's header rows, from top to bottom
+
+    @property
+    def has_stacked_name(self) -> bool:
+        """Whether its own name was joined from several header rows."""
+        return len(self.lines) > 1 and self.headers[0] == " ".join(self.lines)
 
     @property
     def filled(self) -> np.ndarray:
@@ -63,7 +70,7 @@ class Table:
             column.name = " ".join(parts) or str(column.position)
 
     def rows(self, kept: pd.Series) -> "Table":
-        columns = [Column(column.cells[kept], column.position, column.headers) for column in self.columns]
+        columns = [replace(column, cells=column.cells[kept]) for column in self.columns]
         return replace(self, columns=columns)
 
     def of_kind(self, *kinds: str) -> list[Column]:
@@ -71,17 +78,19 @@ class Table:
 
 
 def listing(columns: list[Column]) -> str:
-    """The columns for a message, with their positions where names repeat."""
+    """The columns for a message, with their positions where names repeat or are too long to type."""
     shown = [column.name for column in columns]
-    if len(set(shown)) == len(shown):
-        return names.listed(shown)
-    return f"{names.listed(shown)} (positions {', '.join(str(column.position) for column in columns[:12])})"
+    listed = names.listed(shown, longest=LONGEST_LISTED_NAME)
+    if len(set(shown)) == len(shown) and all(len(name) <= names.LONGEST_QUOTE for name in shown):
+        return listed
+    return f"{listed} (positions {', '.join(str(column.position) for column in columns[:12])})"
 
 
 def cell_kinds(text: pd.Series) -> list[str]:
     def kind(cell: str, is_missing: bool, is_number: bool) -> str:
         if is_missing or is_number:
             return "empty" if is_missing else "number"
+        cell = intervals.start_of(cell)
         if days.CLOCK.fullmatch(cell):
             return "clock"
         return "date" if re.search(r"\d", cell) and days.looks_like_date(cell) else "text"

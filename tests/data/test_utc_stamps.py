@@ -133,6 +133,21 @@ def test_a_few_days_of_eastern_midnights_get_their_local_dates(zone, first):
     assert load(in_utc(series, zone)).series.to_dict() == series.to_dict()
 
 
+@pytest.mark.parametrize("shown_in", ["Asia/Kolkata", "America/New_York"])
+def test_months_of_tokyo_that_are_written_in_a_third_zone(shown_in):
+    series = bars("MS")
+    assert load(in_utc(series, "Asia/Tokyo").tz_convert(shown_in)).series.to_dict() == series.to_dict()
+
+
+@pytest.mark.parametrize(
+    ("zone", "clock"),
+    [("Asia/Tokyo", "00:00:00"), ("Europe/Berlin", "17:30:00"), ("America/New_York", "17:00:00")],
+)
+def test_month_ends_in_their_own_zone_keep_their_dates(zone, clock):
+    series = bars("ME")
+    assert load(in_utc(series, zone, clock).tz_convert(zone)).series.to_dict() == series.to_dict()
+
+
 def test_intraday_bars_stay_in_utc():
     stamps = pd.date_range("2023-01-31 15:00", periods=50, freq="h")
     assert load(pd.Series(1.0, stamps.tz_localize("UTC"))).series.index.equals(stamps)

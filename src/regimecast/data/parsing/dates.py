@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from regimecast.data.parsing import days, intervals
-from regimecast.data.parsing.midnights import with_local_dates
+from regimecast.data.parsing.midnights import are_month_starts_further_east, with_local_dates
 from regimecast.data.parsing.names import quoted
 from regimecast.data.series.cadences import DAY
 from regimecast.data.series.reading import Ambiguous
@@ -187,6 +187,10 @@ def _is_orderly(seconds: pd.Series) -> bool:
 
 def _wall_clock(local: pd.Series, utc: pd.Series, notes: list[str]) -> pd.Series:
     """Local time, since UTC would move European and Asian dates; unless it scrambles the rows."""
+    has_zone = not local.equals(utc)
+    if has_zone and _is_one_a_day(utc) and are_month_starts_further_east(local, utc):
+        notes.append("The bars are stamped when a month begins further east, and were dated to that day.")
+        return local.dt.normalize() + pd.Timedelta(days=1)
     if (local - utc).nunique() <= 1:
         return local
     in_true_order = local[utc.dropna().drop_duplicates().sort_values().index]

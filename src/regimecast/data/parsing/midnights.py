@@ -76,7 +76,7 @@ def with_local_dates(utc: pd.Series, notes: list[str]) -> pd.Series:
     if len(closes) > len(midnights):  # they follow New York's daylight saving
         return utc
     midnights = midnights[midnights.hour >= FIRST_LATE_HOUR]
-    is_closing_time = bool((midnights - midnights.normalize()).isin(CLOSING_TIMES).all())
+    is_closing_time = _are_closing_times(midnights)
     if _calendar_shows_closes(late, step_days):
         return utc
     if is_closing_time and _calendar_favours_closes(late, step_days, len(closes) == len(sample)):
@@ -88,6 +88,20 @@ def with_local_dates(utc: pd.Series, notes: list[str]) -> pd.Series:
     notes.append(MOVED_IN_DOUBT if is_in_doubt else MOVED)
     # The hour to spare allows for a clock change that the sample missed.
     return _moved_to_next_day(utc, int(midnights.hour.min()) - 1)
+
+
+def are_month_starts_further_east(local: pd.Series, utc: pd.Series) -> bool:
+    """Tell whether month ends on one zone's clock are the midnights that begin months in another."""
+    if not local.dropna().dt.is_month_end.all():
+        return False
+    stamps = pd.DatetimeIndex(utc.dropna().unique()).sort_values()
+    midnights = _eastern_midnights(_sample(stamps))
+    late = midnights[midnights.hour >= FIRST_LATE_HOUR]
+    return not late.empty and bool(late.is_month_end.all()) and not _are_closing_times(late)
+
+
+def _are_closing_times(stamps: pd.DatetimeIndex) -> bool:
+    return bool((stamps - stamps.normalize()).isin(CLOSING_TIMES).all())
 
 
 def _moved_to_next_day(utc: pd.Series, first_hour: int) -> pd.Series:

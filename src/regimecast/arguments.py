@@ -26,4 +26,6 @@ def require_progress(progress: object) -> None:
 def as_path(place: Any, name: str) -> Path:
     if not isinstance(place, str | PathLike):
         raise InputError(f"{name} must be a path, not {type(place).__name__}")
+    if "\0" in str(place):
+        raise InputError(f"{name} holds a NUL byte, which no path can")
     return Path(place)

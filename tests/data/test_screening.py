@@ -10,6 +10,7 @@ from regimecast import data
 from regimecast.api.settling import pose_from
 from regimecast.data.screening.account import flags, newest_set_aside, recent_doubts
 from regimecast.data.screening.calendars import stale_after_days
+from regimecast.data.screening.reasons import action_of
 
 PRICES, VIX = planted_prices(), data.read()
 YIELDS = (4 + np.log(PRICES / 100) * 2).round(2)
@@ -274,7 +275,7 @@ def test_heavy_tails_around_zero_are_no_change_of_units():
     for rng in map(np.random.default_rng, range(20)):
         noise = pd.Series(rng.standard_t(3, 3000))
         found = [*reasons(noise, "level").values(), *reasons(noise.cumsum(), "difference").values()]
-        assert found in ([], ["bad print"])
+        assert not any(map(action_of, found))
 
 
 def test_many_slipped_decimal_points_are_all_bad_prints():

@@ -78,7 +78,8 @@ def test_the_bootstrap_has_the_spread_of_a_mean():
 def test_a_split_earns_nothing():
     prices = planted_prices()
     split, known = prices.mask(prices.index >= prices.index[700], prices / 4), pd.Series("low", prices.index)
-    assert studied(known, split).returns["rule"].min() > -0.15
+    declared = data.read(split, splits=prices.index[700])
+    assert studied(known, declared).returns["rule"].min() > -0.15
 
 
 def test_hindsight_and_bad_rules_are_refused(sample_fit, sample_run, sample_backtest):

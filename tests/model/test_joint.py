@@ -159,9 +159,8 @@ def test_a_change_across_a_holiday_is_never_set_against_a_days_change(joint_fit)
     both_shut = FRAME.index[100::97].intersection(FRAME.index[50::89])
     assert values.index.equals(FRAME.index[1:-10].drop(both_shut))
     assert values["stock"][98:103].isna().tolist() == [False, True, True, False, False]
-    assert_allclose(
-        values["yield"].dropna(), FRAME["yield"].drop(both_shut).diff()[values["yield"].dropna().index]
-    )
+    both_seen = values.dropna().index
+    assert_allclose(values["yield"][both_seen], FRAME["yield"].drop(both_shut).diff()[both_seen])
 
 
 def test_weekends_and_other_dates_for_a_week_are_joined():

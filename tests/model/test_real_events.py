@@ -41,7 +41,7 @@ def test_a_fall_of_60_percent_calls_the_top_regime_without_owning_it():
     assert_allclose(fit.regimes["volatility", "mean"], clean.regimes["volatility", "mean"], rtol=0.15)
     assert fit.surprises.days.index[0] == DAY
     assert fit.surprises.days["chance"].iloc[0] < 1e-12
-    assert rc.fit(fallen(0.4), keep_all=True).regimes["volatility", "mean"].iloc[-1] > 0.04
+    assert not pose_from(rc.read(fallen(0.4), keep_all=True), None, None).observations.is_capped.any()
 
 
 @pytest.mark.parametrize("factor", [0.97, 0.85, 0.5, 0.26, 3.0])

@@ -183,7 +183,8 @@ def _require_same_dates(history: pd.Series, fresh: pd.Series, most_lacking: floa
     ):
         raise InputError(
             f"the new data and the run differ in {lacking + extra:,} dates where they overlap: "
-            "the data look broken or have another spacing, so the run is unchanged"
+            "the data look broken, or are spaced or dated differently, so the run is unchanged. "
+            "If they are right, fit them afresh"
         )
 
 

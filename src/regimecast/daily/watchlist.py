@@ -135,6 +135,8 @@ def row_of(
 
 def explain(error: Exception, *paths: str) -> str:
     """One line with no directory names. Those of `paths` are found even if they hold spaces."""
+    if isinstance(error, MemoryError):
+        return "there is not enough memory: use fewer workers, or a shorter period"
     text = (
         with_flags(error) if isinstance(error, InputError) else f"unexpected {type(error).__name__}: {error}"
     )

@@ -45,6 +45,8 @@ def read(path: Path) -> Run:
         raise InputError(f"{path.parent} is not a run: it has no {path.name}") from None
     except (PermissionError, InputError) as error:  # the latter also for a family that is not registered
         raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    except MemoryError:
+        raise
     except Exception as error:  # HDF5 reports damage under many types
         cause = " ".join(str(error).split())
         raise InputError(

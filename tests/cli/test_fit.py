@@ -1,10 +1,12 @@
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
 import sys
 
+import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
@@ -132,3 +134,14 @@ def test_help_imports_nothing_heavy():
 
 def test_version(capsys):
     assert command(capsys, "--version")[:2] == (0, f"regimecast {rc.__version__}\n")
+
+
+@pytest.mark.slow
+def test_a_level_with_four_regimes_is_saved_with_its_report(tmp_path, capsys):
+    A = 0.01 + 0.96 * np.eye(4)
+    values = rc.simulate(A, [10, 20, 30, 40], [1, 1, 1, 1], 1500, seed=0)["value"]
+    source = write_series(tmp_path / "level.csv", values)
+    run = tmp_path / "run"
+    assert command(capsys, "fit", source, "--regimes", 4, "--transform", "level", "--out", run)[0] == 0
+    listed = re.search(r"gives way to the next: (.*)\.", (run / "report.html").read_text())[1]
+    assert list(map(float, listed.split(", "))) == pytest.approx([15, 25, 35], abs=0.5)

@@ -127,6 +127,13 @@ def test_undated_series_of_any_model_fit_a_phone(visit, sample_fit, regimes, tra
     assert chart(page, "changes").evaluate("box => box.layout.xaxis.range") == [1159, 1258]
 
 
+def test_a_level_with_ten_regimes_fits_a_phone(visit, sample_fit):
+    fit = variants.invented(sample_fit, sample_fit.series, 10, "log")
+    page = visit(fit_page(fit), width=390)
+    assert_drawn_and_fitting(page, charts=12)
+    expect(page.locator("#history")).to_contain_text("where one regime gives way to the next")
+
+
 def test_the_forecast_is_drawn_with_its_range_on_hover(visit, sample_forecast):
     page = visit(fit_page(sample_forecast), width=390)
     assert_drawn_and_fitting(page, charts=15)

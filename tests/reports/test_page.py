@@ -51,6 +51,16 @@ def test_returns_are_described_by_volatility(returns_fit):
     assert "This is a sample" not in text
 
 
+@pytest.mark.parametrize("count", range(1, 10))
+def test_any_number_of_boundaries_is_listed(sample_fit, count):
+    """They stand in for those of up to ten regimes, each count of which would cost a compilation."""
+    levels = 10.5 + np.arange(count)
+    boundaries = pd.DataFrame({"below": "low", "above": "high", "mean": levels})
+    text = words(fit_page(variants.with_parts(sample_fit, _boundaries=boundaries)))
+    sentence = re.search(r"Dashed lines mark (.*?)\. ", text)[1]
+    assert re.findall(r"\d+\.5", sentence) == list(map(str, levels))
+
+
 @pytest.mark.parametrize(("step", "unit"), [("5min", "5-minute bars"), ("W", "weeks"), ("ME", "months")])
 def test_durations_are_in_the_series_own_steps(sample_fit, step, unit):
     index = pd.date_range("1950-01-01", periods=len(sample_fit.series), freq=step, name="date")

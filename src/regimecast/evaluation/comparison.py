@@ -7,14 +7,17 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy import ndarray
 
 from regimecast.diagnostics.residuals import residual_checks
 from regimecast.errors import InputError
+from regimecast.evaluation.common_cells import CommonCells
 from regimecast.evaluation.pooled_walk import sequence_walks
 from regimecast.evaluation.significance import difference
 from regimecast.evaluation.walk_forward import Refit, WalkForward
+from regimecast.inference.reweighting import pointwise
 from regimecast.limits import MAX_REGIMES
-from regimecast.model import Problem, Spec
+from regimecast.model import Hmm, Observations, Params, Problem, Spec, stack
 from regimecast.progress import Progress, renamed, silent
 
 YARDSTICK = "yardstick: 1 regime, 1 lag"
@@ -23,8 +26,11 @@ _FEWEST_SCORED = 20
 
 @dataclass(frozen=True, eq=False)
 class Trial:
+    """One model's log-densities are in the series' own units, with a series for each pooled sequence."""
+
     problem: Problem
-    scores: pd.Series  # one-step log-densities of the series in its own units
+    scores: list[pd.Series]  # of each step, with parameters learnt from the steps before it
+    fitted: list[pd.Series]  # of each step, at the maximum of the likelihood of all the data
     facts: dict[str, Any]
 
 
@@ -49,45 +55,66 @@ def compare(
     progress: Progress = silent,
 ) -> Comparison:
     """`pose` settles a spec on the data before `first`, the first date to be scored."""
-    if len({spec.emission.takes_symbols for spec in specs.values()}) > 1:
-        raise InputError("chances of symbols and densities of values cannot be compared")
+    _require_one_kind(specs)
     specs = _with_baseline(specs)
     problems = {name: pose(spec) for name, spec in specs.items()}
-    trials = {name: _try(name, problem, first, seed, progress) for name, problem in problems.items()}
-    table, _ = _rank(trials)
-    best = trials[table.index[0]]
-    if best.facts["autocorrelated"] and not (
-        best.problem.spec.is_autoregressive or best.problem.spec.symbols or best.problem.sequences
-    ):
-        spec = best.problem.spec  # whose weekdays and covariates it gets too
-        yardstick = pose(
-            Spec(
-                regimes=1,
-                transform=spec.transform,
-                transforms=spec.transforms,
-                mean=dict(spec.mean) | {"lags": 1},
-            )
-        )
-        trials[YARDSTICK] = _try(YARDSTICK, yardstick, first, seed, progress)
-    usable = [name for name in table.index if table.loc[name, "unconverged_fits"] < table.loc[name, "fits"]]
-    if not usable:
+    cells = CommonCells.of(problems.values(), first)
+    if len(cells.steps) < _FEWEST_SCORED:
         raise InputError(
-            "no fit of any model converged, so none can be chosen: try fewer regimes or more data"
+            f"only {len(cells.steps)} steps are left to score for every model, "
+            f"and {_FEWEST_SCORED} are needed"
         )
-    close = _rank({name: trials[name] for name in usable})[0]
-    close = close[close["gap"] >= -close["standard_error"].fillna(0)]
-    choice = str(close["parameters"].idxmin())
-    table, scores = _rank(trials, against=table.index[0])
-    problems = {name: trial.problem for name, trial in trials.items()}
+    trials = {name: _try(name, problem, first, seed, progress) for name, problem in problems.items()}
+    leader = trials[str(_scores_on(cells, trials).mean().idxmax())]
+    if _needs_yardstick(leader):
+        yardstick = pose(_yardstick_for(leader.problem.spec))
+        fewer_cells = CommonCells.of([*problems.values(), yardstick], first)
+        if len(fewer_cells.steps) >= _FEWEST_SCORED:
+            cells = fewer_cells
+            problems[YARDSTICK] = yardstick
+            trials[YARDSTICK] = _try(YARDSTICK, yardstick, first, seed, progress)
+    scores = _scores_on(cells, trials)
+    table = _table(trials, scores, _fitted_on_common_cells(trials, leader))
+    choice = _choose(table, scores)
     settled = problems[choice].spec
     spec = (
         specs[choice]
         .with_regimes(settled.regimes)
         .replace(transform=settled.transform, transforms=settled.transforms)
     )
-    return Comparison(
-        table, scores, choice, (*_notes(table, problems), *_advice(table, choice)), problems, seed, spec
-    )
+    notes = (*_notes(table, problems), *_left_out(cells, problems, first), *_advice(table, choice))
+    return Comparison(table, scores, choice, notes, problems, seed, spec)
+
+
+def _require_one_kind(specs: Mapping[str, Spec]) -> None:
+    """Refuse to rank probabilities against densities, which change with the series' units."""
+    kinds = {_what_it_gives(spec): name for name, spec in specs.items()}
+    if len(kinds) > 1:
+        (one_kind, one), (other_kind, other), *_ = kinds.items()
+        raise InputError(
+            f"{one} gives {one_kind} and {other} gives {other_kind}, which cannot be compared: "
+            "compare models of one kind at a time"
+        )
+
+
+def _what_it_gives(spec: Spec) -> str:
+    if spec.emission.takes_symbols:
+        return "probabilities of symbols"
+    return "probabilities of counts" if spec.emission.is_discrete else "densities of values"
+
+
+def _needs_yardstick(leader: Trial) -> bool:
+    """The yardstick is a density with a lag, so it suits neither counts, symbols nor pooled sequences."""
+    spec = leader.problem.spec
+    if spec.is_autoregressive or spec.emission.is_discrete or leader.problem.sequences:
+        return False
+    return bool(leader.facts["autocorrelated"])
+
+
+def _yardstick_for(spec: Spec) -> Spec:
+    """It gets the model's weekdays and covariates too."""
+    mean = dict(spec.mean) | {"lags": 1}
+    return Spec(regimes=1, transform=spec.transform, transforms=spec.transforms, mean=mean)
 
 
 def _with_baseline(specs: Mapping[str, Spec]) -> dict[str, Spec]:
@@ -99,45 +126,31 @@ def _with_baseline(specs: Mapping[str, Spec]) -> dict[str, Spec]:
 
 
 def _try(name: str, problem: Problem, first: Any, seed: int, progress: Progress) -> Trial:
-    problem = (
-        replace(problem, spec=problem.spec.replace(uncertainty="posterior")) if problem.sequences else problem
-    )
-    data, exact = (
-        problem.observations,
-        replace(problem.hmm, spec=problem.spec.replace(uncertainty="posterior")),
-    )
-    if (left := data.is_observed[data.index >= first].any(axis=1).sum()) < _FEWEST_SCORED:
-        raise InputError(f"only {left} steps are left to score, and {_FEWEST_SCORED} are needed")
-    walks = list(sequence_walks(problem, first, seed).values()) or [WalkForward(exact, seed)]
-    walked = [
-        _scores(walk, first, renamed(progress, "Scoring " + name.replace("{", "{{").replace("}", "}}")))
-        for walk in walks
-    ]
-    # Pooled sequences move together, so a date counts once, with their mean score.
-    scores, refits = pd.concat([x for x, _ in walked], axis=1, sort=True).mean(axis=1), walked[0][1]
+    exact_spec = problem.spec.replace(uncertainty="posterior")
+    if problem.sequences:
+        walks = list(sequence_walks(replace(problem, spec=exact_spec), first, seed).values())
+    else:
+        walks = [WalkForward(replace(problem.hmm, spec=exact_spec), seed)]
+    scoring = renamed(progress, "Scoring " + name.replace("{", "{{").replace("}", "}}"))
+    walked = [_walk(walk, first, scoring) for walk in walks]
+    refits = walked[0][1]  # pooled sequences share theirs
 
     final = walks[0].final()
     checks = residual_checks(walks[0].hmm, final.posterior.draws)
-    log_likelihood = final.best.log_likelihood + data.log_jacobian.sum()
-    count = problem.hmm.free_parameters
     facts = {
-        "regimes": problem.spec.regimes,
-        "transform": problem.spec.transform,
-        "parameters": count,
-        "observations": len(problem.hmm.observed),
-        "aic": 2 * count - 2 * log_likelihood,
-        "bic": math.log(len(problem.hmm.observed)) * count - 2 * log_likelihood,
         "residual_autocorrelation": checks.autocorrelation[0],
         "ljung_box_p": checks.ljung_box_p,
         "autocorrelated": checks.autocorrelated,
         "fits": len(refits),
         "unconverged_fits": sum(not refit.converged for refit in refits),
     }
-    return Trial(problem, scores, facts)
+    return Trial(problem, [scores for scores, _ in walked], _fitted(problem, final.best.params), facts)
 
 
-def _scores(walk: WalkForward, first: Any, progress: Progress) -> tuple[pd.Series, set[Refit]]:
-    data, scores = walk.hmm.observations, list[float]()
+def _walk(walk: WalkForward, first: Any, progress: Progress) -> tuple[pd.Series, set[Refit]]:
+    """Score each step from `first` on, and give the refits that it took."""
+    data = walk.hmm.observations
+    scores: list[float] = []
     start = int(data.index.searchsorted(first))
     progress("", 0, len(data) - start)
     refits = {walk.refit(start - 1)}
@@ -145,19 +158,92 @@ def _scores(walk: WalkForward, first: Any, progress: Progress) -> tuple[pd.Serie
         progress("", len(scores), len(data) - start)
         scores.append(day.move.log_score)
         refits.add(day.refit)
-    return (data.log_jacobian.iloc[start:] + scores)[data.is_observed[start:].any(axis=1)], refits
+    return _in_own_units(data[start:], np.array(scores)), refits
 
 
-def _rank(trials: Mapping[str, Trial], against: str | None = None) -> tuple[pd.DataFrame, pd.DataFrame]:
-    scores = pd.concat({name: trial.scores for name, trial in trials.items()}, axis="columns", join="inner")
-    best = scores[against or scores.mean().idxmax()]
+def _fitted(problem: Problem, params: Params) -> list[pd.Series]:
+    """Give each step's log-density at `params`, given the steps before it, for each sequence."""
+
+    def of_one(hmm: Hmm, own: Params) -> pd.Series:
+        (log_densities,) = pointwise(hmm, stack([own]))
+        return _in_own_units(hmm.observations, log_densities[0])
+
+    if not problem.sequences:
+        return [of_one(problem.hmm, params)]
+    return [of_one(each.hmm, problem.in_units_of(name, params)) for name, each in problem.sequences.items()]
+
+
+def _in_own_units(data: Observations, log_densities: ndarray) -> pd.Series:
+    """Add the transform's Jacobian, and keep the observed steps."""
+    return (data.log_jacobian + log_densities)[data.is_observed.any(axis=1)]
+
+
+def _scores_on(cells: CommonCells, trials: Mapping[str, Trial]) -> pd.DataFrame:
+    return pd.DataFrame({name: cells.total(trial.scores) for name, trial in trials.items()})
+
+
+def _fitted_on_common_cells(trials: Mapping[str, Trial], leader: Trial) -> pd.DataFrame:
+    """Give the terms of each model's maximum log-likelihood, over the cells that all the candidates share."""
+    candidates = {name: trial for name, trial in trials.items() if name != YARDSTICK}
+    cells = CommonCells.of([trial.problem for trial in candidates.values()])
+    fitted = pd.DataFrame({name: cells.total(trial.fitted) for name, trial in candidates.items()})
+    if YARDSTICK in trials:
+        # It takes the leader's terms where its lag is unknown, so that adding it changes no candidate's.
+        with_lag = CommonCells.of([trial.problem for trial in trials.values()])
+        fitted[YARDSTICK] = with_lag.total(trials[YARDSTICK].fitted).combine_first(cells.total(leader.fitted))
+    return fitted
+
+
+def _count_parameters(problem: Problem) -> int:
+    """Each pooled series after the first has a spread of its own, and a level has a centre too."""
+    further_series = max(len(problem.spec.standards) - 1, 0)
+    return problem.hmm.free_parameters + further_series * (2 if problem.spec.is_level else 1)
+
+
+def _table(trials: Mapping[str, Trial], scores: pd.DataFrame, fitted: pd.DataFrame) -> pd.DataFrame:
+    best = scores.drop(columns=YARDSTICK, errors="ignore").mean().idxmax()
     rows = {}
     for name, trial in trials.items():
-        gap = difference(np.asarray(scores[name] - best))
-        rows[name] = {"score": scores[name].mean(), "gap": gap.mean, "standard_error": gap.standard_error}
-        rows[name] |= trial.facts
+        gap = difference(np.asarray(scores[name] - scores[best]))
+        count = _count_parameters(trial.problem)
+        deviance = -2 * fitted[name].sum()
+        rows[name] = {
+            "score": scores[name].mean(),
+            "gap": gap.mean,
+            "standard_error": gap.standard_error,
+            "regimes": trial.problem.spec.regimes,
+            "transform": trial.problem.spec.transform,
+            "parameters": count,
+            "observations": len(fitted),
+            "aic": deviance + 2 * count,
+            "bic": deviance + math.log(len(fitted)) * count,
+            **trial.facts,
+        }
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("model")
-    return table.sort_values("score", ascending=False, kind="stable"), scores
+    return table.sort_values("score", ascending=False, kind="stable")
+
+
+def _choose(table: pd.DataFrame, scores: pd.DataFrame) -> str:
+    """Take the simplest candidate within one standard error of the best, among those that ever converged."""
+    usable = table.drop(YARDSTICK, errors="ignore").query("unconverged_fits < fits")
+    if usable.empty:
+        raise InputError(
+            "no fit of any model converged, so none can be chosen: try fewer regimes or more data"
+        )
+    gaps = {name: difference(np.asarray(scores[name] - scores[usable.index[0]])) for name in usable.index}
+    close = [name for name, gap in gaps.items() if gap.mean >= -np.nan_to_num(gap.standard_error)]
+    return str(usable.loc[close, "parameters"].idxmin())
+
+
+def _left_out(cells: CommonCells, problems: Mapping[str, Problem], first: Any) -> list[str]:
+    most = max(CommonCells.of([problem], first).is_common.sum() for problem in problems.values())
+    common = cells.is_common.sum()
+    if common == most:
+        return []
+    return [
+        f"The scores cover the {common:,} values that every model predicts alike, of up to {most:,}. "
+        "The rest are lost to calendars that differ, or to missing values."
+    ]
 
 
 def _advice(table: pd.DataFrame, choice: str) -> list[str]:
@@ -186,10 +272,6 @@ def _notes(table: pd.DataFrame, problems: Mapping[str, Problem]) -> list[str]:
             "The extra regimes only follow the level as it drifts: a model with one regime that looks at the "
             f"last value forecasts better, by {lead:.2f} a step. Read such regimes as "
             "bands of the level, and their number as a convention."
-        )
-    if table["observations"].nunique() > 1:
-        notes.append(
-            "AIC and BIC cover slightly different days, since lags and returns use up the first ones."
         )
     if shaky := table.index[table["unconverged_fits"] > 0].tolist():
         notes.append(f"Some fits of {', '.join(shaky)} did not converge: their scores are less sure.")

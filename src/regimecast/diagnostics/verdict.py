@@ -7,6 +7,7 @@ import pandas as pd
 from regimecast.diagnostics.cautions import cautions
 from regimecast.diagnostics.convergence import Convergence, assess
 from regimecast.diagnostics.predictive import predictive_checks
+from regimecast.diagnostics.records import record_notes
 from regimecast.diagnostics.residuals import ResidualChecks, residual_checks
 from regimecast.inference import Decoding, Run
 from regimecast.progress import Progress
@@ -131,7 +132,7 @@ def diagnose(run: Run, decoding: Decoding, progress: Progress) -> Diagnostics:
     return Diagnostics(
         **vars(assess(hmm, posterior)),
         checks=checks,
-        cautions=cautions(run, decoding, checks),
+        cautions=(*cautions(run, decoding, checks), *record_notes(run, decoding)),
         modes=posterior.chains.modes,
         is_bagged=posterior.bagged is not None,
         retried=run.retried,

@@ -62,7 +62,7 @@ class WalkForward:
         return int(np.random.default_rng([self.seed, date]).integers(2**62))
 
     def refit(self, step: int, resamples: int = _RESAMPLES) -> Refit:
-        seen = self.hmm[max(0, step + 1 - (self.window or step + 1)) : step + 1].afresh()
+        seen = self.hmm[self._window_at(step)].afresh()
         return Refit(
             step, *sample(lightened(seen), self.seed_at(step), Effort(resamples), needs_bagging, (), silent)
         )
@@ -81,11 +81,16 @@ class WalkForward:
                 posterior, moves = refit.posterior, refit.posterior.advance(self.hmm[step + 1 :])
             yield Day(step, move, before, posterior, refit)
 
+    def _window_at(self, step: int) -> slice:
+        return slice(max(0, step + 1 - (self.window or step + 1)), step + 1)
+
     def _is_due(self, step: int, latest: Refit, posterior: Posterior) -> bool:
         gap, fitted = step - latest.step, latest.posterior
         if posterior.bagged:
             # Bagged draws are not reweighted, so only a refit teaches them anything.
             if gap >= max(_GROWTH * fitted.chains.steps, _SHORTEST_GAP):
+                return True
+            if posterior.record_reason(self.hmm, self._window_at(step)):
                 return True
             if ignores_the_level(self.hmm.spec):  # then nothing is taken from the weighted draws
                 return gap >= self.longest_gap

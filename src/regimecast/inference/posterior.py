@@ -9,8 +9,10 @@ import numpy as np
 from numpy import ndarray
 from scipy.special import logsumexp, softmax
 
+from regimecast.errors import InputError
 from regimecast.inference.chains import Chains
 from regimecast.inference.em import Optimum
+from regimecast.inference.extremes import misreading, misreads_record
 from regimecast.inference.reweighting import Particles, Step, begin, walk
 from regimecast.model import Hmm, Params, mean_of, take
 from regimecast.progress import Progress
@@ -18,6 +20,7 @@ from regimecast.runtime import parallel
 from regimecast.runtime.allocator import reusing_memory
 
 MAX_PARETO_K = 0.7
+_SURE_OF_A_RECORD = 0.99
 
 
 class Effort(NamedTuple):
@@ -89,6 +92,14 @@ class Posterior:
             {name: np.average(x, 0, weights + 1e-300) for name, x in particles.draws.items()}
         )
 
+    def reported_centre(self, hmm: Hmm) -> Params:
+        """Give the point to decode at: `centre`, or the bagged mean if that calls the records better."""
+        exact = self.centre(hmm)
+        if not self.bagged:
+            return exact
+        bagged = hmm.with_initial(mean_of(self.bagged.draws))
+        return bagged if misreading(hmm, bagged) < misreading(hmm, exact) else exact
+
     def probabilities(self, hmm: Hmm) -> ndarray:
         """Of each regime at the latest step."""
         return hmm.dynamics.by_regime(self.reported.weights @ self.reported.filtered)
@@ -133,6 +144,16 @@ class Posterior:
         before, after = (each.mode_shares[self.chains.modes :].max(initial=0) for each in (earlier, self))
         return "a mode that was not sampled gained mass" if before < tolerance.rival_share <= after else None
 
+    def record_reason(self, hmm: Hmm, seen: slice = slice(None)) -> str | None:
+        """Say why the last of the steps `seen` calls for a refit, if it is a record that is misread.
+
+        Bagged draws are not reweighted, so nothing else would teach them of it.
+        """
+        values = hmm.observations.values[seen]
+        if self.bagged and misreads_record(hmm.spec, values, self.probabilities(hmm), _SURE_OF_A_RECORD):
+            return "the latest value is a record that the regimes did not foresee"
+        return None
+
 
 def sample(
     hmm: Hmm,
@@ -143,6 +164,11 @@ def sample(
     progress: Progress,
 ) -> tuple[Posterior, Optimum]:
     """The posterior and the maximum-likelihood fit. `needs_bagging` is asked at the highest mode."""
+    if hmm.spec.uncertainty == "bagged" and hmm.spec.is_one_way:
+        raise InputError(
+            'uncertainty = "bagged" shuffles the history, so it cannot serve a model whose regimes never '
+            "come again once left: leave it out"
+        )
     progress("Preparing the model (slow only the first time)", 0, None)
     with parallel.PYTENSOR_LOCK:  # only sampling needs these imports
         from regimecast.inference.sampling import pipeline

@@ -1,33 +1,28 @@
 """The posterior averaged over block bootstrap resamples of the series (Huggins and Miller's BayesBag).
 
 A resample's posterior is taken to be that of the mode which is heaviest on it, moved to its own maximum.
+That maximum knows nothing of the days that the resample left out, and yet it must decode them. So it is
+constrained to keep the meaning of the regimes: their order, and which of them hold the extreme values.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy import ndarray
 
-from regimecast import markov
+from regimecast.inference.extremes import misreading, outer_leads
 from regimecast.inference.sampling.log_density import LogDensity
 from regimecast.inference.sampling.mode_search import Mode
 from regimecast.inference.sampling.optimise import maximise
-from regimecast.model import Hmm, Params
+from regimecast.inference.sampling.resamples import Resamples
+from regimecast.model import Hmm, Params, stack, take
 from regimecast.progress import Progress
 from regimecast.runtime import parallel
 
 _DRAWS_A_RESAMPLE = 5
 _TOLERANCE = 0.3  # in posterior sds, which the resamples' own spread dwarfs
-
-
-def block_length(hmm: Hmm, params: Params) -> int:
-    """Andrews's rule for an AR(1): at least two of the longest visits, and at most a quarter of the data."""
-    values, size = hmm.observations.values, len(hmm)
-    centred = np.nan_to_num(values - np.nanmean(values, axis=0))
-    rho = min((abs((centred[1:] * centred[:-1]).sum(axis=0)) / (centred**2).sum(axis=0)).max(), 0.999)
-    andrews = (6 * size * (rho / (1 - rho**2)) ** 2) ** (1 / 3)
-    visits = 2 * np.nan_to_num(markov.expected_durations(params["A"]), posinf=0).max()
-    return round(min(max(andrews, visits, size ** (1 / 3)), size / 4))
+_AMPLE_LEAD = 7.0  # in log-density: odds of over a thousand to one
+_SHRINKAGES = (0.8, 0.6, 0.4, 0.2, 0.0)
 
 
 def bag(
@@ -35,35 +30,91 @@ def bag(
     modes: Sequence[Mode],
     log_masses: ndarray,
     draws: ndarray,
-    resamples: int,
+    count: int,
     progress: Progress,
-) -> ndarray:
-    """Bagged points. `draws` is (mode, draw, coordinate), for those of `modes` that were sampled."""
-    hmm, size, highest = density.hmm, len(density.hmm), max(modes, key=lambda mode: mode.logp)
-    length = block_length(hmm, highest.params)
-    # The blocks are the same for every seed, as the nodes of a quadrature would be.
-    blocks = np.random.default_rng(size).integers(size, size=(-(-size // length), resamples)).T
+) -> Params:
+    """Draw from `count` resamples. `draws` is (mode, draw, coordinate), for the `modes` that were sampled."""
+    highest = max(modes, key=lambda mode: mode.logp)
+    resamples = Resamples.of(density.hmm, highest.params, count)
+    mode_of_resample = _choose_modes(density, modes, log_masses, resamples)
 
-    def move(n: int) -> tuple[int, ndarray]:
-        """The mode that is heaviest on this resample, and how far it moves there."""
-        resampled = density.on_steps(((blocks[n, :, None] + np.arange(length)) % size).ravel()[:size])
-        own = int(np.argmax(log_masses + [resampled(mode.point)[0] - mode.logp for mode in modes]))
-        return own, maximise(resampled, modes[own].point, modes[own].scales, _TOLERANCE).point - modes[
-            own
-        ].point
+    def shift(number: int) -> ndarray:
+        mode = modes[mode_of_resample[number]]
+        resampled = density.on_steps(resamples.steps(number))
+        return maximise(resampled, mode.point, mode.scales, _TOLERANCE).point - mode.point
 
-    owners, shifts = map(
-        np.array, zip(*parallel.each(move, range(resamples), progress, "Resampling"), strict=True)
-    )
+    shifts = np.array(list(parallel.each(shift, range(count), progress, "Resampling")))
     # Each join between blocks is a false switch, which would shorten every visit.
-    of_the_chain = density.coordinates_of(hmm.dynamics.parameters)
+    of_the_chain = density.coordinates_of(density.hmm.dynamics.parameters)
     shifts[:, of_the_chain] -= np.median(shifts[:, of_the_chain], axis=0)
-    owners, shifts = np.tile(owners, _DRAWS_A_RESAMPLE), np.tile(shifts, (_DRAWS_A_RESAMPLE, 1))
-    lenders = np.where(
-        owners < len(draws), owners, 0
-    )  # a mode that was not sampled borrows the first's spread
-    centres, chosen = (
-        np.array([mode.point for mode in modes]),
-        np.linspace(0, draws.shape[1] - 1, len(owners)),
-    )
-    return draws[lenders, chosen.astype(int)] - centres[lenders] + centres[owners] + shifts
+
+    mode_of_draw = np.tile(mode_of_resample, _DRAWS_A_RESAMPLE)
+    offsets = np.tile(shifts, (_DRAWS_A_RESAMPLE, 1)) + _deviations(modes, draws, mode_of_draw)
+    return density.in_order(_constrained(density, modes, mode_of_draw, offsets))
+
+
+def _choose_modes(
+    density: LogDensity, modes: Sequence[Mode], log_masses: ndarray, resamples: Resamples
+) -> ndarray:
+    """Find the heaviest mode on each resample, among those that call the series' records best."""
+    if len(modes) == 1:
+        return np.zeros(len(resamples), int)
+
+    def gains(number: int) -> list[float]:
+        resampled = density.on_steps(resamples.steps(number))
+        return [resampled(mode.point)[0] - mode.logp for mode in modes]
+
+    resampled_masses = log_masses + np.array(list(parallel.each(gains, range(len(resamples)))))
+    grades = np.array([misreading(density.hmm, mode.params) for mode in modes])
+    # A mode that wins on no resample is ruled out by the data, however well it calls the records.
+    best_grade = grades[resampled_masses.argmax(axis=1)].min()
+    return np.where(grades <= best_grade, resampled_masses, -np.inf).argmax(axis=1)
+
+
+def _deviations(modes: Sequence[Mode], draws: ndarray, mode_of_draw: ndarray) -> ndarray:
+    """Give posterior draws less their mode. A mode that was not sampled borrows the first's."""
+    sampled = np.where(mode_of_draw < len(draws), mode_of_draw, 0)
+    chosen = np.linspace(0, draws.shape[1] - 1, len(mode_of_draw)).astype(int)
+    return draws[sampled, chosen] - np.array([mode.point for mode in modes])[sampled]
+
+
+def _constrained(
+    density: LogDensity, modes: Sequence[Mode], mode_of_draw: ndarray, offsets: ndarray
+) -> ndarray:
+    """Move each mode by its offset, or by as much of that as keeps the meaning of its regimes."""
+    centres = np.array([mode.point for mode in modes])[mode_of_draw]
+    at_modes = stack([mode.params for mode in modes])
+    at_centres = take(at_modes, mode_of_draw)
+    points = centres + offsets
+    pending = np.arange(len(points))
+    for factors in _factors(density):
+        moved = density.in_order(points[pending])
+        pending = pending[_changes_meaning(density.hmm, take(at_centres, pending), moved)]
+        if not len(pending):
+            break
+        points[pending] = centres[pending] + factors * offsets[pending]
+    return points
+
+
+def _factors(density: LogDensity) -> Iterator[ndarray]:
+    """Give ever smaller factors by coordinate.
+
+    A regime's width is the usual fault, so the means shrink last and their intervals stay wide.
+    """
+    is_mean = density.coordinates_of(["mu"])
+    is_spread = ~is_mean & ~density.coordinates_of(density.hmm.dynamics.parameters)
+    factors = np.ones(len(is_mean))
+    for is_shrunk in (is_spread, is_mean):
+        for shrinkage in _SHRINKAGES:
+            factors = np.where(is_shrunk, shrinkage, factors)
+            yield factors
+
+
+def _changes_meaning(hmm: Hmm, before: Params, after: Params) -> ndarray:
+    """Tell which draws lose their order, or over half of an outer regime's lead unless it stays ample."""
+    leads = outer_leads(hmm, before)
+    keeps_lead = outer_leads(hmm, after) >= np.minimum(leads / 2, _AMPLE_LEAD)
+    loses_lead = ((leads > 0) & ~keeps_lead).any(axis=1)
+    if hmm.spec.symbols:  # the model does not order their regimes
+        return loses_lead
+    return loses_lead | (np.diff(hmm.ordering_key(after)) < 0).any(axis=1)

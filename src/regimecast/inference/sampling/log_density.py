@@ -85,6 +85,12 @@ class LogDensity:
             self.hmm, free | {name: free[name] @ free[name].mT for name in _correlations(self.hmm.spec)}
         )
 
+    def in_order(self, points: ndarray) -> Params:
+        """Give the parameters for each row of `points`, sorted if the model itself does not order them."""
+        draws = self.constrain(points)
+        needs_sorting = self.hmm.spec.ordered_by and not self.ordered_by
+        return self.hmm.in_order(draws) if needs_sorting else draws
+
     def log_prior(self, points: ndarray) -> tuple[ndarray, ndarray]:
         """For each row of `points`: the prior's log-density, and the log-Jacobian of the bijectors."""
         brief, terms = self.on_steps(np.array([0])), self._mapped("log_jac_det", points).values()

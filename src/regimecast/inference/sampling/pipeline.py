@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy import ndarray
 from scipy.special import softmax
 
 from regimecast.inference.chains import Chains, chain_statistics
@@ -42,12 +41,9 @@ def sample(
     modes[:count], parts = [modes[n] for n in heaviest_first], [parts[n] for n in heaviest_first]
     log_masses[:count] = [part.log_mass for part in parts]
 
-    def in_order(points: ndarray) -> Params:
-        draws = density.constrain(points.reshape(-1, points.shape[-1]))
-        return hmm.in_order(draws) if spec.ordered_by and not spec.pins else draws
-
     points = np.array([part.points for part in parts])
-    draws, common = in_order(points), [name for name in parts[0].stats if all(name in x.stats for x in parts)]
+    draws = density.in_order(np.vstack([part.points for part in parts]))
+    common = [name for name in parts[0].stats if all(name in part.stats for part in parts)]
     stats = {name: np.vstack([part.stats[name] for part in parts]) for name in common}
     statistics, measures = chain_statistics(draws, stats, spec)
     if "accepted" in stats:
@@ -60,7 +56,8 @@ def sample(
     if count > 1:
         posterior = posterior.resampled(np.random.default_rng([seed, len(hmm)]))
     highest = max(modes, key=lambda mode: mode.logp)  # unlike the heaviest, the same on every seed
-    if effort.resamples and needs_bagging(hmm, highest.params):
+    # Shuffled blocks would undo the order in time that a one-way chain describes.
+    if effort.resamples and not spec.is_one_way and needs_bagging(hmm, highest.params):
         bagged = bag(density, modes, log_masses, points, effort.resamples, progress)
-        posterior = replace(posterior, bagged=begin(hmm, in_order(bagged)))
+        posterior = replace(posterior, bagged=begin(hmm, bagged))
     return posterior, best

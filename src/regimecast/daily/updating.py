@@ -198,7 +198,7 @@ def _advance(run: Run, problem: Problem, reason: str | None, progress: Progress)
     if reason is None:
         progress("Reweighting the draws", 0, None)
         posterior = _reweighted(posterior, run.problem, problem)
-        reason = posterior.refit_reason(run.posterior, TOLERANCE)
+        reason = posterior.refit_reason(run.posterior, TOLERANCE) or posterior.record_reason(hmm)
     if reason:
         progress(f"Refitting, since {reason}", 0, None)
         starts = [

@@ -48,7 +48,7 @@ class Applied:
     @property
     def viterbi(self) -> pd.Series:
         hmm = self.problem.hmm
-        path = hmm.viterbi(hmm.with_initial(self.run.posterior.centre(self.run.hmm)))
+        path = hmm.viterbi(hmm.with_initial(self.run.posterior.reported_centre(self.run.hmm)))
         return pd.Series(np.array(hmm.spec.regime_names)[path], hmm.observations.index, name="viterbi")
 
     @cached_property

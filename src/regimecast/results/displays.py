@@ -27,7 +27,7 @@ class Mixture:
 
 def mixture(run: Run, smoothed: ndarray) -> Mixture:
     """Of the first series."""
-    hmm, params = run.hmm.view(), run.hmm.emission.marginal(run.posterior.centre(run.hmm), 0)
+    hmm, params = run.hmm.view(), run.hmm.emission.marginal(run.posterior.reported_centre(run.hmm), 0)
     values, to_units = hmm.observed.values, hmm.observations.transform.to_units
     # One crash would squeeze all the rest into a few bins.
     ends = np.quantile(values, [_HIDDEN_TAIL, 1 - _HIDDEN_TAIL])

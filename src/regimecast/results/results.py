@@ -91,7 +91,7 @@ class Results:
         return decode(
             self.run.hmm,
             self.run.posterior.reported_draws,
-            self.run.posterior.centre(self.run.hmm),
+            self.run.posterior.reported_centre(self.run.hmm),
             self.progress,
         )
 

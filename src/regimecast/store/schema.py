@@ -178,7 +178,8 @@ def _posterior(tree: Any, hmm: Hmm) -> Posterior:
     steps, seconds = int(root["sampled_steps"]), float(root["sampling_seconds"])
     chains = Chains(sampled, stats, statistics, measures, steps, seconds, errors)
     particles = Particles(sampled, _flat(group["filtered"]), _flat(group["log_weight"]), chains.modes)
-    if bag := tree.children.get("bagged"):
+    # Releases up to 0.5.0 bagged one-way chains too, whose shuffled draws mean nothing.
+    if (bag := tree.children.get("bagged")) and not hmm.spec.is_one_way:
         bagged = Particles(draws(bag), _flat(bag["filtered"]), np.zeros(bag.sizes["draw"]))
     posterior = Posterior.of(hmm, chains, _params(modes, hmm.spec), modes["log_volume"].to_numpy(), particles)
     return replace(posterior, draws=draws(tree["posterior"]), bagged=bagged)

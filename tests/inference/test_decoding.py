@@ -4,12 +4,14 @@ import arviz as az
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from reports.reading import words
 from scipy import stats
 
 import regimecast as rc
 from regimecast import markov
 from regimecast.inference import decoding
 from regimecast.model import take
+from regimecast.reports import fit_page
 from regimecast.results import regimes
 
 
@@ -60,8 +62,22 @@ def test_diagnostics_are_those_of_arviz(sample_fit):
     table = az.summary(sample_fit.trace, round_to="none")
     tails = az.ess(sample_fit.trace, method="tail", prob=0.05)
     table["ess_tail"] = np.concatenate([tails[name] for name in sample_fit.trace.posterior], axis=None)
+    sds = az.ess(sample_fit.trace, method="sd")
+    table["ess_sd"] = np.concatenate([sds[name] for name in sample_fit.trace.posterior], axis=None)
     ours = sample_fit.diagnostics.table
     assert_allclose(ours, table.loc[ours.index, ours.columns], rtol=1e-3)
+
+
+def test_the_least_of_the_bulk_tail_and_sd_ess_is_reported(sample_fit):
+    methods = {"bulk": {}, "tail": {"prob": 0.05}, "sd": {}}
+    sizes = {kind: az.ess(sample_fit.trace, method=kind, **keys) for kind, keys in methods.items()}
+    least = {kind: min(float(x.min()) for x in each.data_vars.values()) for kind, each in sizes.items()}
+    assert least["sd"] < least["bulk"] / 2, "mirrored draws flatter the bulk"
+    reported = sample_fit.summary["diagnostics"]
+    assert_allclose([reported[f"min_ess_{kind}"] for kind in least], list(least.values()), rtol=1e-3)
+    assert_allclose(reported["min_ess"], min(least.values()), rtol=1e-3)
+    assert f"at least {reported['min_ess']:,.0f} effective draws" in reported["verdict"]
+    assert f"Least ESS of an sd{reported['min_ess_sd']:,.0f}" in words(fit_page(sample_fit))
 
 
 def test_a_prior_at_odds_with_the_data_is_named(sample_fit):

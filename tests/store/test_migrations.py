@@ -3,6 +3,7 @@
 import json
 import shutil
 
+import arviz as az
 import numpy as np
 import pandas as pd
 import pytest
@@ -98,3 +99,17 @@ def test_format_4_opens_with_its_sampler_and_its_time_zone():
     later = pd.concat([fit.series, fit.series[-1:].shift(1, freq="h") * 1.001]).tz_localize("Asia/Tokyo")
     updated = fit.update(later)
     assert (updated.changes.new_observations, updated.summary["clock"]) == (1, "local time, UTC+9")
+
+
+@pytest.mark.parametrize("number", [1, 2, 3, 4])
+def test_runs_saved_without_the_ess_of_an_sd_give_it(number):
+    run = FIXTURES / f"format-{number}"
+    saved = json.loads((run / "summary.json").read_text())["diagnostics"]
+    chains = xr.load_datatree(run / "fit.nc")["chains"].to_dataset()
+    fit = rc.load(run)
+    first_mode = chains[["mu"]].isel(chain=slice(4))
+    expected = az.ess(first_mode, method="sd")["mu"].to_numpy()
+    assert fit.diagnostics.table["ess_sd"].filter(like="mu[").tolist() == pytest.approx(expected)
+    found = fit.summary["diagnostics"]
+    least = min(saved["min_ess_bulk"], saved["min_ess_tail"], found["min_ess_sd"])
+    assert (found["min_ess"], found["ok"]) == (pytest.approx(least), saved["ok"])

@@ -24,7 +24,7 @@ class Rival:
 
 @dataclass(frozen=True, eq=False)
 class Convergence:
-    table: pd.DataFrame  # r_hat, ess_bulk, ess_tail and mcse_mean, by parameter
+    table: pd.DataFrame  # r_hat, ess_bulk, ess_tail, ess_sd and mcse_mean, by parameter
     sensitivity: pd.DataFrame  # how far each moves when the prior, or the likelihood, is a little stronger
     sampler: str  # "nuts" or "metropolis". What belongs to the other is None
     divergences: int | None
@@ -46,6 +46,19 @@ class Convergence:
     @property
     def min_ess_tail(self) -> float:
         return float(self.table["ess_tail"].min())
+
+    @property
+    def min_ess_sd(self) -> float:
+        return float(self.table["ess_sd"].min())
+
+    @property
+    def ess(self) -> pd.Series:
+        """Each parameter's least ESS: of the bulk, of the tails, or of its sd."""
+        return self.table[["ess_bulk", "ess_tail", "ess_sd"]].min(axis="columns")
+
+    @property
+    def min_ess(self) -> float:
+        return float(self.ess.min())
 
     @property
     def failures(self) -> list[str]:

@@ -64,7 +64,7 @@ class Diagnostics(Convergence):
         return (
             f"The sampler converged{' on a stronger try' if self.retried else ''} "
             f"({SAMPLERS[self.sampler]}): R-hat {self.max_rhat:.3f}, "
-            f"at least {self.min_ess_bulk:,.0f} effective draws"
+            f"at least {self.min_ess:,.0f} effective draws"
             f"{', no divergence' * (self.sampler == 'nuts')}."
             f"{self._mixture}{self._weights}"
         )

@@ -52,6 +52,9 @@ def chain_statistics(
     index = pd.Index(list(varying), name="parameter")
     if stored:
         table = pd.DataFrame({name: x for name, x in stored.items() if name not in _MEASURES}, index)
+        if "ess_sd" not in table:  # releases up to 0.5.0 did not measure it
+            fresh, _ = chain_statistics(draws, stats, spec)
+            table = table.assign(ess_sd=fresh["ess_sd"])[fresh.columns]
         return table, {name: np.array(stored[name]) for name in _MEASURES if name in stored}
     with PYTENSOR_LOCK:  # PyMC imports it too, and two threads at once would find it half made
         from arviz_stats.base import array_stats
@@ -65,6 +68,8 @@ def chain_statistics(
     if "log_prior" in stats:
         table["ess_bulk"] = array_stats.ess(scaled, method="bulk").min(axis=1)
         table["ess_tail"] = array_stats.ess(scaled, method="tail", prob=(0.05, 0.95)).min(axis=1)
+        # Mirrored draws share their distance from the centre, so they say less of an sd than of a mean.
+        table["ess_sd"] = array_stats.ess(scaled, method="sd").min(axis=1)
         table["mcse_mean"] = (array_stats.mcse(scaled, method="mean") * sds).max(axis=1)
         for name, stat in (("prior", "log_prior"), ("likelihood", "log_likelihood_total")):
             centred, heaviest = stats[stat][:CHAINS] - stats[stat][:CHAINS].mean(), scaled[:, 0]

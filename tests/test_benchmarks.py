@@ -62,3 +62,11 @@ def test_targets_are_judged_against_the_best_peer(benchmarks):
     assert row("time", 5.0, peers, times_as_long=2).verdict[1] == "met"
     assert row("rate", 20.0, peers, "ESS/s", times_faster=2).verdict[1] == "**missed**"
     assert row("alone", 1.0, times_faster=2).verdict == ("", "")
+
+
+def test_mirrored_draws_count_by_what_they_say_of_an_sd(benchmarks):
+    """Each pair has one distance from the centre, so 4,000 draws hold 2,000 independent squares."""
+    halves = np.random.default_rng(0).standard_normal((4, 500))
+    found = benchmarks("suites.sampling").estimates({"x": np.dstack([halves, -halves]).reshape(4, 1000)})
+    assert found.ess["bulk"] > 10_000
+    assert found.least_ess == pytest.approx(2000, rel=0.15)

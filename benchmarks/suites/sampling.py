@@ -1,19 +1,35 @@
-"""Smallest ESS a second of sampling, on log VIX."""
+"""Smallest ESS a second of sampling, on log VIX.
+
+For each sampler alike, that is the least of the bulk, tail and sd ESS over all parameters.
+"""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy import ndarray
 
 import regimecast as rc
 from benchmarks import series
-from benchmarks.bench import Bench, agree
+from benchmarks.bench import Bench, agree, tell
 from benchmarks.internals import Posed
 from benchmarks.peers import stan
 from benchmarks.table import Row
 
 _STANDARD_ERRORS = 5
+
+
+class Estimates(NamedTuple):
+    means: ndarray  # of each scalar
+    errors: ndarray  # their Monte Carlo errors
+    ess: dict[str, float]  # the least over the scalars, by kind
+
+    @property
+    def least_ess(self) -> float:
+        return min(self.ess.values())
+
+    def __str__(self) -> str:
+        return ", ".join(f"{kind} {size:,.0f}" for kind, size in self.ess.items())
 
 
 def rows(bench: Bench) -> Iterator[Row]:
@@ -40,10 +56,11 @@ def _compare(
     seconds_of_ours = fit.summary["seconds"]["sampling"]
     posterior = fit.trace["posterior"]
     draws = {key: posterior[key].to_numpy() for key in ("A", "mu", "sigma", "beta", "nu") if key in posterior}
-    means, errors, ess, tail_ess = _estimates(draws)
-    ours = ess.min() / seconds_of_ours
+    ours = estimates(draws)
+    our_rate = ours.least_ess / seconds_of_ours
+    tell(f"{case}: regimecast took {seconds_of_ours:.3g} s, with an ESS of {ours}")
     if name is None:
-        yield Row(case, ours, unit="ESS/s")
+        yield Row(case, our_rate, unit="ESS/s")
         return
 
     near = {key: values.mean(axis=(0, 1)) for key, values in draws.items()}
@@ -56,26 +73,22 @@ def _compare(
         ("Stan is handed the curvature at the mode", True, 50, targets[1]),
     ):
         seconds, sampled = peer.sample(warm_up, bench.pick(stan_draws, 150), given_curvature)
-        their_means, their_errors, their_ess, their_tail_ess = _estimates(
-            {key: sampled[key] for key in draws}
-        )
-        within = _STANDARD_ERRORS * np.hypot(errors, their_errors)
-        agree(f"posterior means of the {case} model, against Stan", means, their_means, within)
-        yield Row(f"{case}: {how}", ours, {name: their_ess.min() / seconds}, "ESS/s", times_faster=goal)
-        yield Row(
-            "The same, in the 5% tails",
-            tail_ess.min() / seconds_of_ours,
-            {name: their_tail_ess.min() / seconds},
-            "ESS/s",
-        )
+        theirs = estimates({key: sampled[key] for key in draws})
+        tell(f"{case}: {how}, and took {seconds:.3g} s, with an ESS of {theirs}")
+        within = _STANDARD_ERRORS * np.hypot(ours.errors, theirs.errors)
+        agree(f"posterior means of the {case} model, against Stan", ours.means, theirs.means, within)
+        yield Row(f"{case}: {how}", our_rate, {name: theirs.least_ess / seconds}, "ESS/s", times_faster=goal)
 
 
-def _estimates(draws: dict[str, ndarray]) -> tuple[ndarray, ...]:
-    """The mean, its Monte Carlo error, and the bulk and tail ESS of each scalar in `draws`."""
+def estimates(draws: dict[str, ndarray]) -> Estimates:
+    """Summarise `draws`, each of which is (chain, draw, ...)."""
     from arviz_stats.base import array_stats
 
-    scalars = np.dstack([values.reshape(*values.shape[:2], -1) for values in draws.values()]).transpose(
-        2, 0, 1
-    )
-    errors, ess = array_stats.mcse(scalars, method="mean"), array_stats.ess(scalars, method="bulk")
-    return scalars.mean(axis=(1, 2)), errors, ess, array_stats.ess(scalars, method="tail", prob=(0.05, 0.95))
+    flattened = [values.reshape(*values.shape[:2], -1) for values in draws.values()]
+    scalars = np.dstack(flattened).transpose(2, 0, 1)
+    ess = {
+        "bulk": array_stats.ess(scalars, method="bulk").min(),
+        "tail": array_stats.ess(scalars, method="tail", prob=(0.05, 0.95)).min(),
+        "sd": array_stats.ess(scalars, method="sd").min(),
+    }
+    return Estimates(scalars.mean(axis=(1, 2)), array_stats.mcse(scalars, method="mean"), ess)

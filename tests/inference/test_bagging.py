@@ -160,11 +160,12 @@ def test_resamples_begin_and_join_only_as_the_model_allows(keys):
         resamples = Resamples.of(pose_from(values, spec, None).hmm, params, 50)
         return np.array([regimes[resamples.steps(number)] for number in range(50)])
 
-    assert np.abs(np.diff(resampled(rc.Spec(transform="level")))).max() == 2
+    free = resampled(rc.Spec(transform="level"))
+    assert np.abs(np.diff(free)).max() == 2
     paths = resampled(spec)
     assert (paths[:, 0] == 0).all()
     assert np.abs(np.diff(paths)).max() == 1
-    assert_allclose(np.bincount(paths.ravel()) / paths.size, np.bincount(regimes) / 1000, atol=0.07)
+    assert_allclose(np.bincount(paths.ravel()) / paths.size, np.bincount(free.ravel()) / free.size, atol=0.01)
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from numpy import ndarray
+from scipy.sparse.csgraph import shortest_path
 
 from regimecast import markov
 from regimecast.model import Hmm, Params
@@ -25,8 +26,9 @@ class Resamples:
     starts: ndarray  # (resample, block)
     length: int  # of a block
     path: ndarray  # the likeliest regime at each step
-    may_begin: ndarray  # by regime
-    may_follow: ndarray  # (regime, next regime)
+    surest_steps: ndarray  # by regime: the step that is most surely in it
+    begins_in_first: bool
+    fewest_moves: ndarray  # (regime, regime): how many it takes to get from one to the other
 
     @classmethod
     def of(cls, hmm: Hmm, params: Params, count: int) -> Self:
@@ -34,11 +36,17 @@ class Resamples:
         length = block_length(hmm, params)
         # The blocks are the same for every seed, as the nodes of a quadrature would be.
         starts = np.random.default_rng(size).integers(size, size=(-(-size // length), count)).T
-        regimes = np.arange(hmm.spec.regimes)
-        may_begin = regimes == 0 if hmm.spec.initial == "first" else np.full(len(regimes), True)
+        smoothed = hmm.dynamics.by_regime(markov.smoothed(*hmm.inputs(params)))
         # A fixed probability too small to occur in a series of this length is as good as a ban.
         is_banned = hmm.spec.pins.get("A", np.ones_like(params["A"])) < 1 / size
-        return cls(starts, length, hmm.viterbi(params), may_begin, ~is_banned)
+        return cls(
+            starts=starts,
+            length=length,
+            path=hmm.viterbi(params),
+            surest_steps=smoothed.argmax(axis=0),
+            begins_in_first=hmm.spec.initial == "first",
+            fewest_moves=shortest_path(~is_banned, unweighted=True),
+        )
 
     def __len__(self) -> int:
         return len(self.starts)
@@ -46,27 +54,25 @@ class Resamples:
     def steps(self, number: int) -> ndarray:
         """Give the steps of the series that make up one resample.
 
-        A join that the model forbids would force a step into the wrong regime, as an outlier that widens it.
-        So a stretch that would make one is replaced by a random one that does not.
+        A start or a join that the model forbids would force a step into the wrong regime, as an outlier that
+        widens it. So it is bridged, with one step of each regime that must be passed through.
         """
         size = len(self.path)
-        rng = np.random.default_rng([size, number])
-        allowed = self.may_begin
-        stretches = []
-        for first, count in self._stretches(number):
-            if not allowed[self.path[first]]:
-                firsts = np.flatnonzero(allowed[self.path[: size - count + 1]])
-                first = int(rng.choice(firsts)) if len(firsts) else first
-            stretches.append(np.arange(first, first + count))
-            allowed = self.may_follow[self.path[first + count - 1]]
-        return np.concatenate(stretches)[:size]
+        steps = ((self.starts[number, :, None] + np.arange(self.length)) % size).ravel()
+        if self.begins_in_first:
+            steps = np.r_[self.surest_steps[0], steps]
+        regimes = self.path[steps]
+        moves = self.fewest_moves[regimes[:-1], regimes[1:]]
+        for join in reversed(np.flatnonzero(np.isfinite(moves) & (moves > 1))):
+            bridge = self._regimes_between(regimes[join], regimes[join + 1])
+            steps = np.insert(steps, join + 1, self.surest_steps[bridge])
+        return steps[:size]
 
-    def _stretches(self, number: int) -> list[tuple[int, int]]:
-        """List the first step and the length of each block. One that wraps round the end makes two."""
-        stretches = []
-        for start in self.starts[number].tolist():
-            before_end = min(self.length, len(self.path) - start)
-            stretches.append((start, before_end))
-            if before_end < self.length:
-                stretches.append((0, self.length - before_end))
-        return stretches
+    def _regimes_between(self, regime: int, goal: int) -> list[int]:
+        """List the regimes on a shortest route from `regime` to `goal`, without those two."""
+        between = []
+        while self.fewest_moves[regime, goal] > 1:
+            neighbours = np.flatnonzero(self.fewest_moves[regime] == 1)
+            regime = neighbours[self.fewest_moves[neighbours, goal].argmin()]
+            between.append(regime)
+        return between

@@ -76,3 +76,14 @@ def test_a_step_goes_if_two_joint_models_predict_different_cells_of_it():
 def test_the_steps_that_lags_use_up_are_left_out_for_all(lags):
     level = rc.Spec(regimes=1, transform="level")
     assert counts([level, level.replace(mean={"lags": lags})], DAYS).index.equals(DAYS[lags:])
+
+
+def test_a_step_that_one_model_caps_can_be_left_out_for_all():
+    values = pd.Series(np.random.default_rng(0).normal(size=200).cumsum(), DAYS, name="a")
+    values[DAYS[100] :] += 60
+    level, change = (
+        pose(Reading(values), rc.Spec(regimes=1, transform=name)) for name in ("level", "difference")
+    )
+    assert not level.observations.is_capped.any()
+    assert CommonCells.of([level, change]).steps.equals(DAYS[1:])
+    assert CommonCells.of([level, change], skip_capped=True).steps.equals(DAYS[1:].drop(DAYS[100]))

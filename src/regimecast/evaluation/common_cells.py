@@ -22,11 +22,11 @@ class CommonCells:
     is_common: ndarray  # (step, series)
 
     @classmethod
-    def of(cls, problems: Collection[Problem], first: Any = None) -> Self:
+    def of(cls, problems: Collection[Problem], first: Any = None, skip_capped: bool = False) -> Self:
         """Find the cells that all of `problems` predict, from the date `first` on if it is given."""
         calendar = _calendar(problems)
         predicted = [
-            np.hstack([_predicted(data, calendar, first) for data in _sequences(problem)])
+            np.hstack([_predicted(data, calendar, first, skip_capped) for data in _sequences(problem)])
             for problem in problems
         ]
         is_common = np.logical_and.reduce(predicted)
@@ -69,9 +69,11 @@ def _calendar(problems: Collection[Problem]) -> pd.Index:
     return reduce(pd.Index.union, indexes).rename(indexes[0].name)
 
 
-def _predicted(data: Observations, calendar: pd.Index, first: Any) -> ndarray:
+def _predicted(data: Observations, calendar: pd.Index, first: Any, skip_capped: bool) -> ndarray:
     """Mark the cells that one sequence predicts, as (step, series)."""
     is_scored = data.is_observed
+    if skip_capped:
+        is_scored = is_scored & ~data.is_capped
     if first is not None:
         is_scored = is_scored & (data.index >= first)[:, None]
     # A sequence that trades at weekends knows Sunday's value, where a joint model's step starts on Friday.

@@ -183,13 +183,16 @@ def _scores_on(cells: CommonCells, trials: Mapping[str, Trial]) -> pd.DataFrame:
 
 
 def _fitted_on_common_cells(trials: Mapping[str, Trial], leader: Trial) -> pd.DataFrame:
-    """Give the terms of each model's maximum log-likelihood, over the cells that all the candidates share."""
+    """Give the terms of each model's maximum log-likelihood, over the cells that all the candidates share.
+
+    Models cap a step at different values, so a step that any of them caps is left out for all.
+    """
     candidates = {name: trial for name, trial in trials.items() if name != YARDSTICK}
-    cells = CommonCells.of([trial.problem for trial in candidates.values()])
+    cells = CommonCells.of([trial.problem for trial in candidates.values()], skip_capped=True)
     fitted = pd.DataFrame({name: cells.total(trial.fitted) for name, trial in candidates.items()})
     if YARDSTICK in trials:
         # It takes the leader's terms where its lag is unknown, so that adding it changes no candidate's.
-        with_lag = CommonCells.of([trial.problem for trial in trials.values()])
+        with_lag = CommonCells.of([trial.problem for trial in trials.values()], skip_capped=True)
         fitted[YARDSTICK] = with_lag.total(trials[YARDSTICK].fitted).combine_first(cells.total(leader.fitted))
     return fitted
 

@@ -46,9 +46,7 @@ def test_prices_converge_to_regimes_of_volatility(name):
     assert fit.diagnostics.ok
     assert (np.diff(np.log(fit.regimes["volatility", "mean"])) > 0.4).all()
     assert not fit.run.problem.skipped
-    assert (~fit.observations.is_observed).sum() == (2 if name == "wti_daily" else 0), (
-        "around a negative close"
-    )
+    assert (~fit.observations.is_observed).sum() == (1 if name == "wti_daily" else 0), "its negative close"
 
 
 @pytest.mark.slow

@@ -78,7 +78,9 @@ def test_a_crash_that_the_file_bears_out_is_in_no_doubt(columns, tmp_path):
     "columns",
     [
         bars(HALVED, volume=np.where(TRUE.index >= DATE, 4000, 1000)),  # as after a split
+        bars(HALVED, width=np.where(ON_THE_DAY, 0.015, 0.005)),  # wide for the share, but not for the jump
         {"Return": HALVED.pct_change()},
+        {"pct_change": HALVED.pct_change()},
         {"Change": np.random.default_rng(0).normal(size=len(TRUE))},  # of something else
         {"Volume": "unknown"},
     ],
@@ -91,6 +93,28 @@ def test_a_crash_on_a_row_that_the_file_lacks_is_no_split(tmp_path):
     crashed = TRUE.mask(TRUE.index >= DATE, TRUE * 0.6)
     frame = pd.DataFrame({"Close": crashed, "Change %": 100 * crashed.pct_change()}).drop(DATE)
     assert "split" not in reasons_of(data.screen(data.load(frame), PRICE)).tolist()
+
+
+@pytest.mark.parametrize("row", range(300, 307))
+def test_nor_is_it_in_a_market_that_trades_every_day(row):
+    coin = TRUE.set_axis(pd.date_range("2001", periods=len(TRUE)))
+    coin.iloc[row:] *= 0.8
+    frame = pd.DataFrame({"Close": coin, "Change %": 100 * coin.pct_change()}).drop(coin.index[row])
+    assert reasons_of(data.screen(data.load(frame), PRICE)).empty
+
+
+def test_a_futures_roll_is_no_split_though_the_vendors_change_leaves_it_out(tmp_path):
+    rolled = TRUE.mask(TRUE.index >= DATE, 0.85 * TRUE)
+    pd.DataFrame({"Price": rolled, "Change %": 100 * TRUE.pct_change()}).to_csv(tmp_path / "Corn Futures.csv")
+    assert reasons_of(data.screen(data.load(tmp_path / "Corn Futures.csv"), PRICE)).empty
+
+
+def test_flat_closes_on_fresh_volume_are_no_dead_feed(tmp_path):
+    flat = TRUE.mask(TRUE.index > TRUE.index[-13]).ffill()
+    volumes = pd.Series(np.random.default_rng(0).integers(1000, 9000, len(TRUE)), TRUE.index)
+    assert reasons_of(screened(tmp_path, {"Volume": volumes}, flat)).empty
+    for dead in (volumes.where(flat.diff() != 0, 0), volumes.where(flat.diff() != 0).ffill()):
+        assert set(reasons_of(screened(tmp_path, {"Volume": dead}, flat))) == {"frozen"}
 
 
 def test_a_slipped_newest_close_waits_however_busy_its_day(tmp_path):

@@ -91,6 +91,23 @@ def test_pounds_among_pence():
         )
 
 
+@pytest.mark.parametrize("first", [0.1, 10])
+def test_a_crash_of_nine_tenths_and_a_reverse_split_do_not_undo_each_other(first):
+    both = times(PRICES, slice(700, 900), first)
+    assert reasons(both) == dict.fromkeys([700, 900], "possible split")
+    assert reasons(both.rename("Adj Close")) == dict.fromkeys([700, 900], "change of units")
+    assert reasons(times(PRICES, slice(700, 900), first**2)) == dict.fromkeys([700, 900], "change of units")
+
+    brief = times(PRICES, slice(700, 711), first)
+    assert reasons(brief) == dict.fromkeys([700, 711], "change of units")
+    assert reasons(brief, real=PRICES.index[700]) == {711: "possible split"}
+
+
+def test_a_squeeze_that_is_only_roughly_tenfold_is_kept():
+    found = reasons(times(PRICES, slice(700, 703), 8.9).rename("Adj Close"))
+    assert not any(map(action_of, found.values()))
+
+
 @pytest.mark.parametrize("rows", [range(200), range(600, 700), range(1100, 1259)])
 def test_a_long_stretch_in_other_units_is_a_question(rows):
     dirty = times(VIX, list(rows), 100)
@@ -176,9 +193,16 @@ def test_a_change_counts_across_up_to_five_blank_or_excluded_weekdays(days, coun
         assert changes.notna()[PRICES.index[300 + days]] == counts
 
 
-def test_a_crash_counts_when_trading_resumes_after_a_halt():
-    halted = times(PRICES, slice(330, None), 0.4).drop(PRICES.index[300:330])
-    assert modelled(halted)[PRICES.index[330]] == pytest.approx(np.log(halted.iloc[300] / halted.iloc[299]))
+@pytest.mark.parametrize("resumed", [330, 420])
+def test_a_crash_counts_when_trading_resumes_after_a_halt(resumed):
+    halted = times(PRICES, slice(resumed, None), 0.2).drop(PRICES.index[300:resumed])
+    expected = np.log(halted.iloc[300] / halted.iloc[299])
+    assert modelled(halted)[PRICES.index[resumed]] == pytest.approx(expected)
+
+
+def test_a_split_during_a_halt_is_a_doubt_though_the_price_drifted_too():
+    halted = times(PRICES, slice(330, None), 0.56 * PRICES.iloc[299] / PRICES.iloc[330])
+    assert "possible split" in reasons(halted.drop(PRICES.index[300:330])).values()
 
 
 def held(series, *spells):
@@ -333,6 +357,7 @@ def test_a_period_as_people_write_it(period):
     ("options", "cause"),
     [
         ({"exclude": "09/08/2003"}, "not a date"),
+        ({"exclude": ("2003-09-08", "2003-09-10")}, "two dates or a period"),
         ({"exclude": "2004..2003"}, "ends before it starts"),
         ({"exclude": "1990..2030"}, "leaves nothing"),
         ({"splits": "2003-09-08..2003-09-10"}, "one date"),
@@ -350,3 +375,15 @@ def test_dirty_rows_do_not_sway_the_transform():
 
     assert chosen(times(PRICES[:400], [50, 150, 250, 399], 0)) == "log-return"
     assert chosen(VIX["2012":"2015"].asfreq("D").ffill()) == chosen(VIX["2012":"2015"]) == "log"
+
+
+def test_a_reverse_split_does_not_sway_the_transform():
+    panel = pd.read_csv(shared("panel/us_stocks.csv.gz"), index_col=0, parse_dates=True)["2017":"2019"]
+    for name in ("GE", "PG"):
+        split = times(panel[name], slice(368, None), 20)
+        assert data.choose_transform(data.load(split))[0] == "log-return"
+
+
+def test_a_peg_is_a_price_though_it_reverts():
+    yuan = data.read(shared("events/usdcny_fred.csv"))["2000":"2005-07-22"]
+    assert data.choose_transform(data.load(yuan.rename("x")))[0] == "log-return"

@@ -89,7 +89,7 @@ def test_sixty_identical_values():
 def test_a_lone_spike_at_the_end(transform):
     values = planted_levels()["value"]
     values.iloc[-1] = 400
-    assert_finite_with_note(rc.fit(values, rc.Spec(transform=transform)), "extreme outlier")
+    assert_finite_with_note(rc.fit(values, rc.Spec(transform=transform)), "capped")
     assert_finite_with_note(rc.fit(values, transform=transform, keep_all=True), "extreme outlier")
 
 

@@ -83,10 +83,10 @@ def test_what_is_set_aside_is_named_everywhere_and_stored(dirty, dirty_fit, tmp_
 def test_a_backtest_scores_only_observations_and_never_looks_ahead(dirty):
     start, cut = PRICES.index[1440], PRICES.index[1461]
     series = dirty.copy()
-    series[PRICES.index[1460]] *= 1.6  # only the next row gives it away
+    series[PRICES.index[1460]] *= 1.6  # which may be real, so it is scored
     series[PRICES.index[1480]] *= 10
     whole = rc.backtest(series, start)
-    assert whole.table["log_score"].isna().to_numpy().nonzero()[0].tolist() == [21, 40, 41]
+    assert whole.table["log_score"].isna().to_numpy().nonzero()[0].tolist() == [40]
     assert np.isfinite(whole.scores.values[["log_score", "crps"]]).all(axis=None)
     early = rc.backtest(series[: cut - pd.Timedelta(days=1)], start, forecast=False).table
     known = early.columns.drop(["log_score", "pit"])  # which with forecasts are the dynamic model's

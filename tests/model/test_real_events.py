@@ -134,6 +134,16 @@ def test_a_declared_newest_split_leaves_the_forecast_at_the_new_price(eve):
     assert split.forecast(1).quantiles[0.5].iloc[0] == pytest.approx(split.now.value, rel=0.01)
 
 
+def test_an_update_may_leave_out_rows_that_the_fit_saw(eve):
+    excluded = eve.update(exclude=[PRICES.index[879]])
+    assert excluded.summary["last_date"] == str(PRICES.index[878].date())
+
+    frozen = PRICES.mask(PRICES.index >= DAY).ffill()
+    later = eve.update(frozen[:883], refit=True).update(frozen[:892])
+    assert later.summary["last_date"] == eve.summary["last_date"]
+    assert later.warnings
+
+
 def test_a_files_proof_outlives_the_file(tmp_path):
     frame = pd.DataFrame({"Close": fallen(0.5), "Split": 2.0 * (PRICES.index == DAY)})
     fit = rc.load(rc.fit(frame[:890]).save(tmp_path, report=False))

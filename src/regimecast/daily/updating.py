@@ -121,6 +121,8 @@ def _revision(old: Problem, new: Problem, joined: Sequence[Splice]) -> str | Non
         for what, same in _unchanged_steps(before, after).items():
             if same < len(before.steps) - _LATEST_STEPS:
                 return f"{what} changed from {label(before.steps.index[same])}"
+        if len(after.steps) < len(before.steps):
+            return "some steps that it had seen are now left out"
     return None
 
 

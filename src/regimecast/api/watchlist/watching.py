@@ -170,7 +170,8 @@ class _Round:
             self.reader.series(spec, part.address, self._options_for(part), held)
             for part, held in zip(source.parts, earlier, strict=True)
         ]
-        declared = self.options.screening_as(ReadOptions.of(**dict(source.declared)))
+        on_its_line = {keyword: list(periods) for keyword, periods in source.declared}
+        declared = self.options.screening_as(ReadOptions.of(**on_its_line))
         names = [str(each.series.name) for each in named(readings)]
         return Task(
             readings=with_declarations(readings, declared, names),

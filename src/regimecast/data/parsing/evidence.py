@@ -12,13 +12,14 @@ from regimecast.data.parsing import names, numerals
 from regimecast.data.parsing.tables import Column, Table
 from regimecast.data.screening.jumps import log_ratios, usual_sds
 from regimecast.data.screening.reasons import NO_SPLIT, SPLIT, TRADED
-from regimecast.data.screening.splits import distance_from_a_split
+from regimecast.data.screening.splits import EXACT_MATCH, distance_from_a_split
+from regimecast.data.series.cadences import SATURDAY
 from regimecast.errors import InputError
 
 _SPLIT = re.compile(r"split|\bfacpr\b|desdobramento|分割")
 _CUMULATIVE_FACTOR = re.compile(r"\bcfacpr\b|\b(adj\w*|cum\w*) ?factor\b|复权因子")
 _CHANGE = re.compile(r"change|\b(chg|pct|var\w*|veranderung|zmiana)\b|涨跌|漲跌|前日比|등락|대비")
-_RETURN = re.compile(r"\b(retx?|dlyret|returns?)\b")
+_RETURN = re.compile(r"\b(retx?|dlyret|returns?|pct change)\b")
 _PREVIOUS_CLOSE = re.compile(r"\b(prev\w*|prior|pre ?close|yesterday|vortag)\b|昨收|前收|前日終値")
 _VOLUME = re.compile(r"\b(vol|volume|volumen|wolumen|volumi|umsatz|объем)\b|成交量|出来高|거래량")
 _HIGH = re.compile(r"\b(high|hoch|maximo|massimo|haut|najwyzszy|максимум)\b|最高|高値|고가")
@@ -28,6 +29,8 @@ _MULTIPLES = {"K": 1e3, "M": 1e6, "B": 1e9}
 _SMALLEST_SPLIT, _SMALLEST_JUMP = np.log(1.08), np.log(1.25)
 _HEAVY_VOLUME, _HEAVY_TURNOVER, _WIDE_RANGE = 5.0, 3.0, 2.5  # in medians of the days before
 _DAYS_BEFORE = 20
+_LEAST_RANGE = 0.1  # as a share of the jump that it is to explain
+_SHORTEST_FLAT_SPELL = 4
 
 
 def find_evidence(
@@ -40,7 +43,8 @@ def find_evidence(
     if not close.headers or not names.closeness(close.headers[0]) or len(table.columns) < 3:
         return None
     moves = log_ratios(prices)
-    if not (moves.abs() >= _SMALLEST_SPLIT).any():
+    is_flat = moves.abs().rolling(_SHORTEST_FLAT_SPELL).max() == 0
+    if not (is_flat.any() or (moves.abs() >= _SMALLEST_SPLIT).any()):
         return None
     bars = _Bars(table, close, prices, moves, rows, decimal)
     is_jump = moves.abs() >= _SMALLEST_JUMP
@@ -55,6 +59,8 @@ def find_evidence(
             ratios[is_split] = np.exp(log_split_ratios.replace(np.inf, np.nan))
     if is_jump.any():
         verdicts[is_jump & (verdicts != SPLIT) & bars.is_heavily_traded()] = TRADED
+    if is_flat.any():
+        verdicts[is_flat & bars.has_fresh_volume()] = TRADED
     found = pd.DataFrame({"verdict": verdicts, "ratio": ratios.where(verdicts == SPLIT)})
     return found.dropna(subset="verdict") if verdicts.notna().any() else None
 
@@ -94,7 +100,7 @@ class _Bars:
             for growth in (percent, fraction, self.prices / (self.prices - given), self.prices / given):
                 found = self._against(np.log(growth.where((growth > 0) & np.isfinite(growth))))
                 # Across rows that the file lacks, a real move would pass for a split.
-                found = found.where(self._is_adjacent() | (distance_from_a_split(found) < 0.01))
+                found = found.where(self._is_adjacent() | (distance_from_a_split(found) < EXACT_MATCH))
                 # Users work returns out from these very closes, so agreement proves nothing.
                 yield found.where(found.abs() >= _SMALLEST_SPLIT) if _RETURN.search(name) else found
 
@@ -122,11 +128,18 @@ class _Bars:
         for high, low in zip(self._named(_HIGH)[:1], self._named(_LOW)[:1], strict=False):
             highs, lows = self._numbers(high), self._numbers(low)
             widths = np.log((highs / lows).where((lows > 0) & (highs > lows)))
-            found |= _in_recent_medians(widths) >= _WIDE_RANGE
+            found |= (_in_recent_medians(widths) >= _WIDE_RANGE) & (widths >= _LEAST_RANGE * self.moves.abs())
             # A close that left its own bar behind is a bad print, however busy the day.
             outside = np.log((self.prices / self.prices.clip(lows, highs)).where(lambda ratio: ratio > 0))
             found &= ~(outside.diff().abs() > self.moves.abs() / 2)
         return found
+
+    def has_fresh_volume(self) -> pd.Series:
+        """A dead feed repeats its volume, or has none. A share under a takeover bid goes on trading."""
+        for column in self._named(_VOLUME):
+            volumes = self._volumes(column)
+            return (volumes > 0) & (volumes != volumes.shift())
+        return pd.Series(False, self.prices.index)
 
     def _against(self, true_moves: pd.Series) -> pd.Series:
         """How far `true_moves` exceed the close's, provided that they agree on nine rows in ten."""
@@ -141,12 +154,14 @@ class _Bars:
         return signed.where((stated == 0) | ((self.moves + signed).abs() < signed.abs() / 2))
 
     def _is_adjacent(self) -> np.ndarray:
-        """Whether each row follows the one before with no weekday between them."""
-        if not isinstance(self.prices.index, pd.DatetimeIndex):
-            return np.diff(self.prices.index, prepend=0) == 1
-        days = self.prices.index.to_numpy().astype("M8[D]")
-        weekdays = np.r_[0, np.busday_count(days[:-1], days[1:])]
-        return weekdays <= max(1, 1.2 * np.median(weekdays))
+        """Whether each row follows the one before with no trading day between them."""
+        index = self.prices.index
+        if not isinstance(index, pd.DatetimeIndex):
+            return np.diff(index, prepend=0) == 1
+        days = index.to_numpy().astype("M8[D]")
+        trades_every_day = (index.day_of_week >= SATURDAY).mean() > 0.2
+        gaps = np.r_[0, np.busday_count(days[:-1], days[1:], "1111111" if trades_every_day else "1111100")]
+        return gaps <= max(1, 1.2 * np.median(gaps))
 
     def _beside(self) -> list[Column]:
         """The other columns that are of the same instrument."""

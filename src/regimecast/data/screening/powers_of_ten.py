@@ -19,7 +19,7 @@ class _Jump(NamedTuple):
     row: int
     exponent: int
     is_almost_exact: bool
-    is_traded: bool
+    is_shown_real: bool  # by the day's trading, or by the user
     is_followed_by_turmoil: bool  # which a change of units is not
 
 
@@ -30,9 +30,11 @@ class PowersOfTen(NamedTuple):
     ratios: dict[int, float]  # of a price's changes of units
 
 
-def find_powers_of_ten(moves: pd.Series, is_traded: np.ndarray, is_price: bool, known: int) -> PowersOfTen:
+def find_powers_of_ten(
+    moves: pd.Series, is_shown_real: np.ndarray, is_price: bool, may_have_splits: bool, known: int
+) -> PowersOfTen:
     """Screen `moves`, which are log ratios. A row after the first `known` is judged as when it was newest."""
-    judge = _Judge(_jumps(moves, is_traded), is_price)
+    judge = _Judge(_jumps(moves, is_shown_real), is_price, may_have_splits)
     found = judge.among_first(known)
     for row in (jump.row for jump in judge.jumps if jump.row >= known - 1):
         if row >= known and (reason := judge.among_first(row + 1).get(row)):
@@ -49,7 +51,7 @@ def find_powers_of_ten(moves: pd.Series, is_traded: np.ndarray, is_price: bool, 
     return PowersOfTen(found, ratios)
 
 
-def _jumps(moves: pd.Series, is_traded: np.ndarray) -> list[_Jump]:
+def _jumps(moves: pd.Series, is_shown_real: np.ndarray) -> list[_Jump]:
     if not (moves.abs() > 0.8 * _TEN).any():
         return []
     exponents = (moves / _TEN).round()
@@ -62,7 +64,7 @@ def _jumps(moves: pd.Series, is_traded: np.ndarray) -> list[_Jump]:
     # An error comes out of the blue, whereas an event may have begun on the step before.
     had_begun = moves.shift() * np.sign(moves) > 4 * sds
     is_almost_exact = (errors <= (3 * sds).clip(0.05, 0.25)) & ~had_begun
-    facts = np.c_[is_almost_exact, is_traded, moves.shift(-1).abs() > 8 * sds]
+    facts = np.c_[is_almost_exact, is_shown_real, moves.shift(-1).abs() > 8 * sds]
     rows = np.flatnonzero(is_jump).tolist()
     return [_Jump(row, int(exponents.iloc[row]), *facts[row].tolist()) for row in rows]
 
@@ -71,6 +73,7 @@ def _jumps(moves: pd.Series, is_traded: np.ndarray) -> list[_Jump]:
 class _Judge:
     jumps: list[_Jump]
     is_price: bool
+    may_have_splits: bool
 
     def among_first(self, count: int) -> dict[int, str]:
         """The reasons that the first `count` rows give."""
@@ -79,21 +82,35 @@ class _Judge:
         episodes = 0
         while waiting:
             jump = waiting.pop()
-            if waiting and waiting[-1].exponent == -jump.exponent:
+            if waiting and self._undoes(jump, waiting[-1]):
                 undoing = waiting.pop()
                 found |= self._undone(jump, undoing)
                 episodes += undoing.row > jump.row + 1
-            elif not jump.is_traded:
+            elif not jump.is_shown_real:
                 found |= self._lasting(jump, count)
             if not self.is_price and episodes > _MOST_EPISODES + count / 1000:
                 return {}  # the series' own levels lie that far apart
         return found
 
+    def _undoes(self, jump: _Jump, later: _Jump) -> bool:
+        rows = later.row - jump.row
+        if later.exponent != -jump.exponent:
+            return False
+        if rows == 1 or not self.is_price:
+            return True
+        if jump.is_shown_real or later.is_shown_real:
+            return False
+        if abs(jump.exponent) > 1:
+            return True
+        # A share that falls by nine tenths may well have a reverse split of one for ten some months later.
+        may_be_a_split = self.may_have_splits and rows > reasons.LONGEST_UNASKED
+        return jump.is_almost_exact and later.is_almost_exact and not may_be_a_split
+
     def _undone(self, jump: _Jump, undoing: _Jump) -> dict[int, str]:
         rows = range(jump.row, undoing.row)
         if len(rows) == 1:
             return {jump.row: reasons.BAD_PRINT}
-        if jump.is_traded:
+        if jump.is_shown_real:
             return {}
         if self.is_price:  # its returns in between are the same in any units
             return dict.fromkeys((jump.row, undoing.row), reasons.CHANGE_OF_UNITS)

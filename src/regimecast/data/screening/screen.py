@@ -95,7 +95,8 @@ class _Screening:
         self._exclude(is_excluded, reasons.AS_ASKED)
 
     def exclude_dead_feeds(self) -> None:
-        repeats = self._repeats()
+        is_traded = splits.verdicts_of(self.reading, self.values.index)["verdict"] == reasons.TRADED
+        repeats = self._repeats() & ~is_traded.to_numpy()
         if self._are_returns:  # a strategy in cash earns exactly nothing
             repeats &= self.values.to_numpy() != 0
         found = self._unless_real(find_dead_feeds(repeats, self._known))
@@ -114,7 +115,7 @@ class _Screening:
         is_split = np.zeros(len(moves), bool)
         is_split[splits.declared_rows(self.reading.options.splits, self.values)] = True
         if by_the_file and self.transform.takes_difference:
-            is_split |= (evidence["verdict"] == reasons.SPLIT).to_numpy() & ~self._is_real()
+            is_split |= splits.proven_splits(self.reading, evidence) & ~self._is_real()
         self._note(moves.index[is_split], reasons.SPLIT)
         ratios = evidence["ratio"][is_split]
         if self.reading.daily is not None:  # a split of unknown size costs its period only that day's move
@@ -126,14 +127,15 @@ class _Screening:
     def judge_jumps(self, moves: pd.Series) -> None:
         index = moves.index
         verdicts = splits.verdicts_of(self.reading, index)["verdict"]
-        is_traded = (verdicts == reasons.TRADED).to_numpy()
+        is_shown_real = (verdicts == reasons.TRADED).to_numpy() | self._is_real()
+        may_have_splits = self._is_price and splits.may_have_splits(self.reading)
         if not self.transform.takes_log:  # on the way to zero, an ordinary step may have any ratio
             steps = self.values.diff()
             is_ordinary = steps.abs() < _SMALLEST_JUMP_SDS * usual_sds(steps)
             moves = moves.mask(is_ordinary, moves.clip(-1, 1))
-        powers = find_powers_of_ten(moves, is_traded, self._is_price, self._known)
+        powers = find_powers_of_ten(moves, is_shown_real, self._is_price, may_have_splits, self._known)
         found = powers.reasons
-        if self._is_price and splits.may_have_splits(self.reading):
+        if may_have_splits:
             for row in splits.possible_splits(moves, self._known):
                 is_explained = pd.notna(verdicts.iloc[row]) or found.get(row - 1) in reasons.BAD_VALUES
                 if not is_explained and found.get(row) in (None, reasons.POSSIBLE_CHANGE_OF_UNITS):

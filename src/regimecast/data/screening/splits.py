@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from regimecast.data.parsing.names import ADJUSTED, plain
+from regimecast.data.screening import reasons
 from regimecast.data.screening.jumps import log_ratios, recent_sds
 from regimecast.data.series.auto_transform import FRED_DATES, FUND
 from regimecast.data.series.cadences import DAY, cadence
@@ -13,7 +14,10 @@ from regimecast.data.series.declarations import span_declared
 from regimecast.data.series.reading import Reading
 
 _USUAL_RATIOS = np.log([1.5, 2, 3, 4, 5, 6, 7, 8])  # past these, any ratio may be a split's
-_FEWEST_SDS, _CLOSE_MATCH = 5, 0.03
+_FEWEST_SDS = 5
+_CLOSE_MATCH = 0.03
+EXACT_MATCH = 0.01
+_SHORTEST_HALT = 6  # steps
 _CURRENCY = "(usd|eur|gbp|jpy|chf|cad|aud|nzd|cny|cnh|hkd|inr|mxn|brl|try|rub|ars|zar|krw|btc|eth)"
 _NOT_A_SHARE = re.compile(
     r"\b(index|futures?|spot|henry hub|wti|brent|crude|natural gas|lumber|wheat|hogs|bitcoin|btc|ethereum"
@@ -27,6 +31,14 @@ def verdicts_of(reading: Reading, index: pd.Index) -> pd.DataFrame:
     if reading.evidence is None:
         return pd.DataFrame({"verdict": pd.Series(None, index, dtype="str"), "ratio": np.nan})
     return reading.evidence.reindex(index)
+
+
+def proven_splits(reading: Reading, evidence: pd.DataFrame) -> np.ndarray:
+    """Mark the splits in the `evidence`. What is not named as a share needs a split's exact ratio."""
+    is_split = evidence["verdict"] == reasons.SPLIT
+    if is_split.any() and not may_have_splits(reading):
+        is_split &= distance_from_a_split(-np.log(evidence["ratio"])) < EXACT_MATCH
+    return is_split.to_numpy()
 
 
 def joined_evidence(old: Reading, new: Reading) -> pd.DataFrame | None:
@@ -88,9 +100,18 @@ def possible_splits(moves: pd.Series, known: int) -> list[int]:
         return []
     sds = recent_sds(moves)
     # Shares often lose about a third in a day, so three for two must be a closer match.
-    tolerances = sds * np.where(moves.abs() < np.log(1.75), 2.5, 4.0)
+    tolerances = sds * np.where(moves.abs() < np.log(1.75), 2.5, 4.0) * np.sqrt(_steps_spanned(moves.index))
     matches = is_large & (moves.abs() >= _FEWEST_SDS * sds)
     matches &= distance_from_a_split(moves) <= tolerances.clip(lower=_CLOSE_MATCH)
     undoes = is_large & ((moves + moves.shift()).abs() < moves.abs() / 4)
     is_undone = undoes.shift(-1, fill_value=False) & (np.arange(len(moves)) < known - 1)
     return np.flatnonzero(matches & ~undoes & ~is_undone).tolist()
+
+
+def _steps_spanned(index: pd.Index) -> np.ndarray:
+    """Give roughly how many steps each move spans. Nights and weekends add none, but a halt does."""
+    step = cadence(index).step_seconds
+    if not step:
+        return np.ones(len(index))
+    steps = index.to_series().diff().dt.total_seconds().to_numpy() / max(step, DAY)
+    return np.where(steps >= _SHORTEST_HALT, steps, 1)

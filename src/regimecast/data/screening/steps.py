@@ -13,7 +13,8 @@ from regimecast.data.series.transforms import Transform
 from regimecast.data.series.window import periods_of
 
 _SHORT_GAP = 5  # weekdays, or steps where there are no dates
-_LONGEST_HALT, _EVENT_SDS = 60, 4  # in steps; in sds of a move over that many
+_LONGEST_HALT = 750  # steps
+_EVENT_SDS = 4  # of a move over as many steps as the halt lasted
 
 
 def rows_of(reading: Reading) -> pd.DataFrame:

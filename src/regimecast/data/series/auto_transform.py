@@ -35,6 +35,7 @@ NOT_A_YIELD = re.compile(
 )
 # Far past the 1% point of -3.4, which stretches of oil prices and yields reach by chance.
 DECISIVE_REVERSION = -5.5
+_WIDEST_PEG = 0.002  # the interquartile range, as a share of the level
 FEWEST_TO_JUDGE, HIGHEST_RATE, FRED_DATES = 8, 25, "observation_date"
 
 
@@ -63,6 +64,8 @@ def choose_transform(reading: Reading) -> tuple[str, str]:
     if is_named_a_yield(reading):
         return "difference", "its name is that of a yield or rate"
     if _reversion(values) < DECISIVE_REVERSION:
+        if is_positive and _is_pegged(values):
+            return "log-return", "the series is a price that is held to a peg"
         return level, "the series is decisively mean-reverting"
     if not is_positive:
         return "difference", "the series reaches or crosses zero"
@@ -87,6 +90,12 @@ def _has_split(reading: Reading) -> bool:
 def is_named_a_yield(reading: Reading) -> bool:
     names = [plain(label) for label in reading.labels]
     return any(map(YIELD.search, names)) and not any(FUND.search(x) or NOT_A_YIELD.search(x) for x in names)
+
+
+def _is_pegged(values: np.ndarray) -> bool:
+    """A peg reverts too, but its news is a break from the peg, either way."""
+    lower, median, upper = np.quantile(values, [0.25, 0.5, 0.75])
+    return bool(upper - lower < _WIDEST_PEG * median)
 
 
 def _near_zero(values: np.ndarray) -> float:
@@ -151,7 +160,10 @@ def _lives_near_zero(values: np.ndarray) -> bool:
     """A price's moves shrink with it. A rate's do not, so near zero they become huge in proportion."""
     if len(values) < 50:
         return False
-    levels, moves = values[:-1], np.abs(np.diff(values))
+    moves = np.abs(np.diff(values))
+    ordinary = np.argsort(moves)[:-2]  # a split would swamp the mean of the moves at its level
+    levels = values[ordinary]
+    moves = moves[ordinary]
     low, high = levels <= np.quantile(levels, 0.1), levels >= np.median(levels)
     is_far_below = np.median(levels[low]) < np.median(levels[high]) / 4
     in_proportion = moves / levels

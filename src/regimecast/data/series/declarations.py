@@ -20,18 +20,32 @@ _THROUGH = ".."
 _BETWEEN_ENDS = re.compile(r"\s*(?:\.\.+|\sto\s|:(?=\d{4}))\s*")
 
 
+class Declarations(tuple[str, ...]):
+    """Declarations that have been checked and spelled out."""
+
+
 def as_declarations(given: Any, keyword: str) -> tuple[str, ...]:
     """Check and spell out one date, a list of dates and periods, or a dict of those by series."""
     if isinstance(given, Mapping):
-        return tuple(
+        return Declarations(
             f"{name}={period}" for name, own in given.items() for period in as_declarations(own, keyword)
+        )
+    if keyword == "exclude" and _is_a_bare_pair(given):
+        raise InputError(
+            f"{keyword} is a pair, which may be two dates or a period: write [a, b] or [(first, last)]"
         )
     is_list = isinstance(given, Iterable) and not isinstance(given, str)
     declared = [_as_text(each) for each in (given if is_list else [given])]
     for text in declared:
         if keyword == "splits" and _THROUGH in split_name(text)[1]:
             raise InputError(f"a split has one date, that of its first new price, and {text} is a period")
-    return tuple(dict.fromkeys(declared))
+    return Declarations(dict.fromkeys(declared))
+
+
+def _is_a_bare_pair(given: Any) -> bool:
+    if isinstance(given, Declarations) or not isinstance(given, tuple) or len(given) != 2:
+        return False
+    return not any(_THROUGH in _as_text(end) for end in given)
 
 
 def split_name(declaration: str) -> tuple[str, str]:

@@ -216,6 +216,9 @@ def _require_settled(screened: Mapping[str, Reading | None], returns: Mapping[st
         for doubt in doubts_between(asset, after_first, returns[name].index[-1], *_JUMPS_IN_DOUBT):
             date = doubt.dates[0]
             own = f"{name}={date}" if len(screened) > 1 else date
-            questions.append(f"{name}'s jump on {date} needs --split {own} or --real {own}")
+            advice = f"--split {own}" if doubt.reason == POSSIBLE_SPLIT else "its units converted,"
+            questions.append(f"{name}'s jump on {date} needs {advice} or --real {own}")
     if questions:
-        raise InputError(f"closes alone cannot tell a split from a real move: {'; '.join(questions)}")
+        raise InputError(
+            f"closes alone cannot tell a real move from a split or other units: {'; '.join(questions)}"
+        )

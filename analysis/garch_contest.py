@@ -29,7 +29,7 @@ def ours(prices: pd.Series, start: pd.Timestamp) -> pd.DataFrame:
     for day in walk.days(walk.refit(int(index.searchsorted(start)) - 1)):
         before, today = day.move.before, hmm[day.step : day.step + 1]
         if today.observations.is_observed.all():
-            below = before.weights @ (day.move.predicted * today.cdf(before.draws)[:, 0]).sum(axis=1)
+            below = before.weights @ (day.move.predicted * today.pits(before.draws)[:, 0]).sum(axis=1)
             rows[index[day.step]] = day.move.log_score, below
     return pd.DataFrame(rows, ["score", "pit"]).T
 

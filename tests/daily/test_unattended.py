@@ -247,3 +247,41 @@ def test_a_weekly_run_refuses_daily_rows_that_come_singly():
 def test_the_source_may_mend_what_was_set_aside():
     wrong, log = VIX.mask(VIX.index.isin(VIX.index[-30:-19]), VIX / 100), data.TRANSFORMS["log"]
     assert splice(data.screen(data.load(wrong), log), data.load(VIX), log).reading.series.equals(VIX)
+
+
+def warnings_by_every_route(source, spoil, tmp_path, capsys, **keys):
+    """Start a watchlist, `spoil` its sources, and update copies of its run by the three routes."""
+    (row,) = rc.watch(source, tmp_path / "list", workers=1, **keys).rows
+    by_command, by_python = (shutil.copytree(tmp_path / "list" / row.run, tmp_path / name) for name in "cp")
+    spoil()
+    status, printed, _ = command(capsys, "update", by_command, "--json")
+    (row,) = rc.watch(source, tmp_path / "list", workers=1).rows
+    updated = rc.load(by_python).update()
+    assert (status, row.standing) == (4, "check the data")
+    assert json.loads(printed)["warnings"] == list(row.warnings) == updated.warnings
+    assert command(capsys, "now", updated.save(by_python))[0] == 4
+    assert rc.load(by_command).warnings == updated.warnings
+    return updated.warnings
+
+
+def test_every_route_of_an_update_warns_of_unreadable_newest_rows(tmp_path, capsys):
+    source = tmp_path / "vix.csv"
+    VIX[:-1].to_csv(source)
+
+    def spoil():
+        source.write_text(VIX[:-1].to_csv() + f"{day(-1)},oops\n")
+
+    (warning,) = warnings_by_every_route(source, spoil, tmp_path, capsys)
+    assert "cannot be read" in warning
+
+
+@pytest.mark.slow
+def test_every_route_of_an_update_warns_of_a_stale_covariate(tmp_path, capsys):
+    source, driver = tmp_path / "vix.csv", tmp_path / "driver.csv"
+    VIX[:-7].to_csv(source)
+    pd.Series(np.sin(np.arange(len(VIX)) / 40), VIX.index, name="driver")[:-7].to_csv(driver)
+    terms = {"covariates": [{"source": str(driver), "transform": "level"}]}
+    (warning,) = warnings_by_every_route(
+        source, lambda: VIX.to_csv(source), tmp_path, capsys, regimes=2, transitions=terms
+    )
+    assert "is stale" in warning

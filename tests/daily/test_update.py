@@ -166,7 +166,7 @@ def test_a_dividend_is_not_a_revision(stretch, places):
     [
         (SAMPLE[:-50], "a.csv", "truncated"),
         (SAMPLE[-5:], "a.csv", "must overlap"),
-        (SAMPLE[::-5][::-1], "a.csv", "another spacing"),
+        (SAMPLE[::-5][::-1], "a.csv", "spaced or dated differently"),
         (SAMPLE * 0 + 1, "a.csv", "disagree"),
         (SAMPLE * 100, "a.csv", "disagree"),
         (SAMPLE.shift().bfill(), "a.csv", "disagree"),

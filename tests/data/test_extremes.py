@@ -26,7 +26,10 @@ def test_one_or_two_outliers_are_capped_and_nothing_else(size, kind):
         assert set(np.flatnonzero(found != values)) == set(rows)
         assert (np.sign(found[rows]) == [-1, 1]).all()
         assert (np.abs(found[rows]) < 12).all()
-        assert found.argmin() == rows[0] or kind == "level"
+        if kind != "level":
+            centre = np.median(values)
+            third_largest = np.sort(np.abs(np.delete(values, rows) - centre))[-3]
+            assert np.abs(found[rows] - centre).min() >= third_largest - 1e-12
 
 
 def test_units_change_nothing():

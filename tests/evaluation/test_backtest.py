@@ -132,7 +132,16 @@ def test_too_little_before_the_start_is_named():
 def test_scores_of_a_random_walk_match_their_closed_forms():
     values = np.random.default_rng(0).normal(size=700).cumsum()
     outcomes = np.column_stack([np.roll(values, 1 - n) for n in (1, 5, 21)])
-    scores, _ = baselines.walk(values, {}, Targets(outcomes, np.zeros(3), True), 400, 300, None, 0, silent)
+    scores, _ = baselines.walk(
+        values,
+        {},
+        Targets(outcomes, np.zeros(3), True, np.full(len(outcomes), 0.5)),
+        400,
+        300,
+        None,
+        0,
+        silent,
+    )
     sd = np.sqrt(np.mean(np.diff(values[:400]) ** 2) * np.array([1, 5, 21]))
     z = (outcomes[400:670] - values[399:669, None]) / sd
     crps = sd * (z * (2 * stats.norm.cdf(z) - 1) + 2 * stats.norm.pdf(z) - np.pi**-0.5)
@@ -149,7 +158,14 @@ def test_the_garch_baseline_scores_as_arch_itself_does(weekdays):
     values = np.log(SAMPLE.to_numpy())
     outcomes = np.column_stack([np.roll(values, 1 - n) for n in (1, 5, 21)])
     scores, converged = baselines.walk(
-        values, terms, Targets(outcomes, np.zeros(3), True), 1000, 300, None, 0, silent
+        values,
+        terms,
+        Targets(outcomes, np.zeros(3), True, np.full(len(outcomes), 0.5)),
+        1000,
+        300,
+        None,
+        0,
+        silent,
     )
     percent = 100 * (values - values[:1000].mean())
     model = {"mean": "HARX", "lags": [1, 5, 10, 22, 66], "o": 1, "dist": "skewt"}
@@ -167,7 +183,10 @@ def test_every_baseline_gets_the_calendar_ahead_and_no_future_covariate():
     driver = rng.normal(size=800)
     values = 3 * monday + driver + 0.1 * rng.normal(size=800)
     totals = np.column_stack([np.convolve(values, np.ones(n))[n - 1 :] for n in (1, 5, 21)])
-    terms, aims = {"mon": monday, "driver": driver}, Targets(totals, np.zeros(3), False)
+    terms, aims = (
+        {"mon": monday, "driver": driver},
+        Targets(totals, np.zeros(3), False, np.full(len(totals), 0.5)),
+    )
     scores, _ = baselines.walk(values, terms, aims, 600, 300, None, 0, silent)
     for name in (baselines.HAR, baselines.GARCH):
         assert scores[name][600:, 0, 0].mean() == pytest.approx(-stats.norm(0, 0.1).entropy(), abs=0.15)

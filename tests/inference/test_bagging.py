@@ -11,6 +11,7 @@ from support import ROOT, shared
 import regimecast as rc
 from regimecast import fitting, markov
 from regimecast.api.settling import pose_from
+from regimecast.evaluation.walk_forward import WalkForward
 from regimecast.inference.sampling.resamples import Resamples
 from regimecast.model import take
 from regimecast.reports import fit_card, fit_page
@@ -185,3 +186,18 @@ def test_only_a_misread_record_calls_for_a_refit(sample_fit):
         calling = replace(posterior, bagged=replace(posterior.bagged, filtered=called))
         assert bool(calling.record_reason(sample_fit.run.hmm, slice(peak + 1))) == is_due
         assert calling.record_reason(sample_fit.run.hmm, slice(peak + 2)) is None
+
+
+@pytest.mark.slow
+def test_bagging_matches_real_refits_on_its_resamples(sample_fit):
+    """Bagging only moves a mode to each resample's maximum. Here resamples get whole fits of their own."""
+    hmm = sample_fit.run.hmm
+    resamples = Resamples.of(hmm, take(sample_fit.run.posterior.modes.draws, 0), fitting.RESAMPLES)
+    refitted = []
+    for number in range(40):
+        walk = WalkForward(hmm[resamples.steps(number)], seed=1)
+        refitted.append(walk.final(resamples=0).posterior.draws["mu"])
+    refitted = np.vstack(refitted)
+    bagged = sample_fit.run.posterior.bagged.draws["mu"]
+    assert (np.abs(bagged.mean(axis=0) - refitted.mean(axis=0)) < 0.5 * refitted.std(axis=0)).all()
+    assert_allclose(bagged.std(axis=0), refitted.std(axis=0), rtol=0.35)

@@ -82,10 +82,7 @@ def test_the_positive_families_against_scipy(noise, peer):
     density = peer.logpmf if noise == "poisson" else peer.logpdf
     assert_allclose(emission.log_density(np, params, {"y": y})[0], density(y))
     assert_allclose([emission.quantile(params, q)[0] for q in (0.01, 0.5, 0.95)], peer.ppf([0.01, 0.5, 0.95]))
-    below = emission.cdf(params, {"y": y})[0]
-    assert (below <= peer.cdf(y) + 1e-12).all() and (
-        below >= peer.cdf(y - (noise == "poisson")) - 1e-12
-    ).all()
+    assert_allclose(emission.cdf(params, {"y": y})[0], peer.cdf(y))
 
 
 def change_points():

@@ -136,3 +136,47 @@ def test_the_pymc_model_does_so_too(broken_up):
     hmm, params, expected = broken_up
     density = LogDensity(hmm)
     assert density.likelihood(density.unconstrain(params))[0] == pytest.approx(expected, rel=1e-10)
+
+
+class Laplace(Emission):
+    """Changes centred on zero, with a `spread` in each regime, and no `mu` or `sigma`."""
+
+    order_keys = ("spread",)
+
+    @property
+    def parameters(self):
+        return {"spread": Parameter(InverseGammaPrior)}
+
+    def default_priors(self, hmm):
+        return {"spread": InverseGammaPrior(shape=1, scale=float(np.abs(hmm.values).mean()))}
+
+    def first_guess(self, hmm, labels, number):
+        return {"spread": np.bincount(labels, np.abs(hmm.values)) / np.bincount(labels)}
+
+    def start_feature(self, hmm, number, rng):
+        return np.abs(hmm.values)
+
+    def log_density(self, xp, params, data):
+        return -abs(data["y"]) / params["spread"][..., None] - xp.log(2 * params["spread"][..., None])
+
+    def cdf(self, params, data):
+        return stats.laplace.cdf(data["y"], scale=params["spread"][..., None])
+
+    def quantile(self, params, chance):
+        return stats.laplace.ppf(chance, scale=params["spread"])
+
+    def draw(self, params, rng):
+        return rng.laplace(0, params["spread"])
+
+
+@pytest.mark.slow
+def test_a_family_without_mu_and_sigma_is_pooled_and_forecast(monkeypatch, tmp_path):
+    monkeypatch.setitem(EMISSIONS, "laplace", Laplace)
+    rng = np.random.default_rng(0)
+    spreads = np.repeat([1.0, 4.0, 1.0, 4.0], 200)
+    walks = {name: dated(pd.Series(rng.laplace(0, spreads).cumsum())) for name in "ab"}
+    fit = rc.fit(walks, pooled=True, noise="laplace", regimes=2, transform="difference", forecaster=False)
+    assert_allclose(fit.trace["posterior"]["spread"].mean(["chain", "draw"]), [1, 4], rtol=0.1)
+    var_99 = fit.forecast(2).risk["var_99"].iloc[0]
+    assert var_99 == pytest.approx(-stats.laplace.ppf(0.01, scale=4), rel=0.1)
+    assert rc.load(fit.with_forecast(2).save(tmp_path)).sequences["b"].now.regime == "high"

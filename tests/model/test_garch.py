@@ -84,9 +84,8 @@ def test_a_later_part_and_a_forecast_carry_the_variance_on():
     assert step.log_score == pytest.approx(
         hmm[:801].log_likelihood(params) - hmm[:800].log_likelihood(params)
     )
-    weights, parts = Origin(hmm, particles, 799, {}).mixture()
-    densities = hmm.emission.log_density(np, parts, {"y": hmm.values[800:801]})
-    assert np.log(weights @ np.exp(densities[:, 0])) == pytest.approx(step.log_score)
+    (density,) = Origin.in_the_past(hmm, particles, 799, 1).predictive().density(hmm.values[800:801])
+    assert np.log(density) == pytest.approx(step.log_score)
 
 
 def test_simulated_variances_follow_the_textbook_forecast():
@@ -99,7 +98,9 @@ def test_simulated_variances_follow_the_textbook_forecast():
         "initial": [1.0],
     }
     particles = begin(hmm, stack([{name: np.array(x) for name, x in ours.items()}]))
-    paths = Origin(hmm, particles, len(hmm) - 1, {}).simulate(40_000, 10, np.random.default_rng(0))
+    paths = Origin.in_the_past(hmm, particles, len(hmm) - 1, 10).simulate(
+        40_000, 10, np.random.default_rng(0)
+    )
     peer = arch_model(RETURNS, o=1).fix([0.03, 0.02, 0.03, 0.1, 0.9]).forecast(horizon=10).variance
     assert_allclose(paths.values.var(axis=0), peer.iloc[-1], rtol=0.04)
 

@@ -8,7 +8,7 @@ import pytest
 from hmmlearn.hmm import GaussianHMM
 from numpy.testing import assert_allclose
 from scipy import stats
-from support import JOINT, command, planted_joint, planted_prices, shared
+from support import JOINT, check_gradient, command, planted_joint, planted_prices, shared
 
 import regimecast as rc
 from regimecast import fitting
@@ -296,3 +296,27 @@ def test_real_pairs_reach_one_optimum_on_every_seed(name, log_likelihood):
         best = em.search(fit.run.hmm, seed)[0]
         assert best.log_likelihood == pytest.approx(log_likelihood, abs=0.05)
         assert_allclose(best.params["corr"], fit.em.corr, atol=0.01)
+
+
+def coarse_pair():
+    """The yield is quoted in ticks of about its calmest daily move."""
+    return FRAME.assign(**{"yield": (FRAME["yield"] / 0.05).round() * 0.05})
+
+
+def test_rounding_adds_to_each_series_variance():
+    hmm = pose_from(coarse_pair(), None, None).hmm
+    assert hmm.spec.rounding
+    assert_allclose(hmm.data["rounding"][1], 0.05**2 / 6)
+    params = JOINT | {"corr": np.array([[[1, rho], [rho, 1]] for rho in JOINT["corr"]])}
+    scales = np.sqrt(params["sigma"][0] ** 2 + hmm.data["rounding"][:, 100])
+    peer = stats.multivariate_normal(params["mu"][0], params["corr"][0] * np.outer(scales, scales))
+    assert hmm.log_emission(np, params, hmm.data)[0, 100] == pytest.approx(peer.logpdf(hmm.data["y"][:, 100]))
+
+
+@pytest.mark.slow
+def test_coarse_ticks_leave_a_joint_fits_scales_as_they_were():
+    fit = rc.fit(coarse_pair())
+    assert fit.diagnostics.ok
+    check_gradient(fit)
+    sigma = fit.trace["posterior"]["sigma"].mean(["chain", "draw"]).to_numpy()
+    assert_allclose(np.sort(sigma[:, 1]), JOINT["sigma"][:, 1], rtol=0.07)

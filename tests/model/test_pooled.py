@@ -7,11 +7,12 @@ import pandas as pd
 import pytest
 from hmmlearn.hmm import GaussianHMM
 from numpy.testing import assert_allclose
-from support import command, planted_levels, planted_prices, planted_returns
+from support import command, planted_levels, planted_prices, planted_returns, shared
 
 import regimecast as rc
 from regimecast import fitting
 from regimecast.api.settling import pose_from
+from regimecast.diagnostics.residuals import needs_bagging
 from regimecast.inference import em
 from regimecast.model import take
 
@@ -61,6 +62,36 @@ def test_each_sequence_has_its_own_regimes_on_its_own_scale(pooled_fit):
     assert_allclose(
         unscaled.observations.values[1199:2398, 0], 0.2 * PLANTED["quiet"]["value"][1:], atol=1e-12
     )
+
+
+def test_a_sequence_shows_the_priors_that_were_used_in_its_own_units(pooled_fit):
+    used, quiet = pooled_fit.spec.priors, pooled_fit.sequences["quiet"].spec.priors
+    factor = pooled_fit.spec.standards["quiet"][1] / pooled_fit.spec.standards["a"][1]
+    assert pooled_fit.sequences["a"].spec.priors == used
+    assert (quiet.A, quiet.sigma.shape) == (used.A, used.sigma.shape)
+    assert_allclose([quiet.sigma.scale, quiet.mu.sd], [factor * used.sigma.scale, factor * used.mu.sd])
+
+
+def test_series_that_move_together_do_not_count_as_independent(pooled_fit):
+    def width(fit):
+        return (fit.regimes["volatility", "upper"] - fit.regimes["volatility", "lower"]).to_numpy()
+
+    assert pooled_fit.uncertainty == "posterior"
+    copies = rc.fit({name: PRICES["a"] ** power for power, name in enumerate("wxyz", start=1)}, pooled=True)
+    alone = width(rc.fit(PRICES["a"]))
+    assert copies.uncertainty == "bagged"
+    assert_allclose(width(copies.exact) / alone, 0.5, atol=0.1)
+    assert np.mean(width(copies) / alone) == pytest.approx(1, abs=0.15)  # four copies say no more than one
+
+
+@pytest.mark.parametrize("are_aligned", [True, False])
+def test_real_stocks_move_together_only_on_the_same_dates(are_aligned):
+    panel = pd.read_csv(shared("panel/us_stocks.csv.gz"), index_col=0, parse_dates=True)["2010":]
+    lag = 0 if are_aligned else 600
+    stocks = {name: panel[name].shift(-n * lag)[:750] for n, name in enumerate(["JPM", "KO", "XOM", "HD"])}
+    hmm = pose_from(stocks, rc.Spec(pooled=True), None).hmm
+    best = em.search(hmm, 1)[0].params
+    assert needs_bagging(hmm, best) == are_aligned
 
 
 def test_levels_are_centred_too():

@@ -221,6 +221,24 @@ def test_a_peg_and_a_baseline_are_the_calmest_regime(name):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize(
+    ("start", "end"), [("1987", "1990-11-19"), ("1991", "1994-01-03"), ("2000", "2005-07-22")]
+)
+def test_a_break_from_a_peg_calls_the_top_regime(start, end):
+    fit = rc.fit(shared("events/usdcny_fred.csv"), start=start, end=end)
+    assert (fit.now.date, fit.now.regime, fit.diagnostics.ok) == (end, "high", True)
+
+
+@pytest.mark.slow
+def test_a_hard_pegs_only_moves_are_not_taken_for_its_tick():
+    peg = fallen(1.15, 0 * PRICES + 7.73, PRICES.index[400]).rename("USDEGP")
+    devalued = fallen(1.97, peg)[:DAY]
+    eve = rc.fit(devalued[:-1])
+    assert eve.forecast(1).quantiles[0.5].iloc[0] == pytest.approx(peg.iloc[-1], rel=1e-3)
+    assert eve.what_if(devalued[DAY]).regime == eve.update(devalued).now.regime == "high"
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("spells", [[(300, 330)], [(200, 260), (500, 510), (700, 880)]])
 def test_a_strategy_in_cash_is_calm_and_passes(spells):
     returns = PRICES.pct_change().dropna()

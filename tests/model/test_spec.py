@@ -42,3 +42,38 @@ def test_auto_leaves_the_count_open_until_one_is_given():
     assert spec.with_regimes(3) == spec.replace(regimes=3) == rc.Spec()
     with pytest.raises(rc.InputError, match="cannot take names"):
         rc.Spec(regimes="auto", names=["a", "b", "c"])
+
+
+def test_another_count_of_regimes_keeps_the_constraints_or_says_why_it_cannot():
+    spec = rc.Spec(transform="level", forbid=[["low", "high"]], fixed={"mu": {"low": 0.0}, "sigma": 1.0})
+    assert spec.with_regimes(4) == spec.replace(regimes=4)
+    with pytest.raises(rc.InputError, match="with 2 regimes, some regime can never be reached"):
+        spec.with_regimes(2)
+    assert spec.with_regimes(1) == rc.Spec(regimes=1, transform="level", fixed={"sigma": 1.0})
+
+
+def test_a_chain_that_is_no_longer_left_to_right_starts_as_usual():
+    one_way = rc.Spec(left_to_right=True)
+    assert one_way.replace(left_to_right=False) == rc.Spec()
+    assert one_way.replace(left_to_right=False, initial="uniform").initial == "uniform"
+    assert one_way.replace(regimes=2).initial == "first"
+
+
+@pytest.mark.parametrize("source", ["driver", "sample:vix", "{folder}/oil.csv"])
+def test_a_spec_with_covariates_survives_its_file(source, tmp_path):
+    covariate = {"source": source.format(folder=tmp_path), "column": 'a "b"\x7f', "delay_days": 2}
+    spec = rc.Spec(mean={"covariates": [covariate]}, transitions={"covariates": ["other"]})
+    spec.to_toml(tmp_path / "spec.toml")
+    assert rc.Spec.from_toml(tmp_path / "spec.toml") == spec
+
+
+def test_a_written_spec_still_finds_a_covariate_by_its_relative_path(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "oil.csv").touch()
+    (tmp_path / "models").mkdir()
+    rc.Spec(mean={"covariates": ["oil.csv"]}).to_toml("models/first.toml")
+    spec = rc.Spec.from_toml("models/first.toml")
+    (covariate,) = spec.mean.covariates
+    assert (covariate.source, covariate.location) == ("oil.csv", str(tmp_path / "oil.csv"))
+    spec.to_toml("second.toml")
+    assert rc.Spec.from_toml("second.toml") == spec

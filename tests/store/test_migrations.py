@@ -101,6 +101,29 @@ def test_format_4_opens_with_its_sampler_and_its_time_zone():
     assert (updated.changes.new_observations, updated.summary["clock"]) == (1, "local time, UTC+9")
 
 
+def test_format_5_opens_with_its_declarations_its_proof_its_caps_and_its_daily_closes():
+    fit, saved = rc.load(FIXTURES / "format-5"), json.loads((FIXTURES / "format-5/summary.json").read_text())
+    for key in ("reason", "action", "dates"):
+        assert [flag[key] for flag in fit.summary["screening"]] == [flag[key] for flag in saved["screening"]]
+    assert set(fit.screening["reason"]) == {"as asked", "bad print", "split", "extreme"}
+    assert fit.now.probabilities == pytest.approx(saved["now"]["probabilities"])
+    assert fit.run.hmm.log_likelihood(fit.em.params) == pytest.approx(saved["em"]["log_likelihood"])
+    updated = fit.update(pd.concat([fit.series[-3:], fit.series[-1:].shift(1, freq="W-FRI")]))
+    assert (updated.changes.new_observations, updated.changes.refit_reason) == (1, None)
+    assert updated.screening.equals(fit.screening)
+
+
+def test_an_update_brings_back_a_jump_that_format_3_excluded_without_proof():
+    fit = rc.load(FIXTURES / "format-3").without_forecast()
+    (date,) = fit.screening.index
+    later = pd.concat([fit.series, fit.series[-1:].shift(1, freq="B")])
+    assert fit.update(later).screening.loc[date, ["reason", "action"]].tolist() == [
+        "possible split",
+        "capped",
+    ]
+    assert fit.update(later, splits=[date]).screening["action"].to_dict() == {date: "excluded"}
+
+
 @pytest.mark.parametrize("number", [1, 2, 3, 4])
 def test_runs_saved_without_the_ess_of_an_sd_give_it(number):
     run = FIXTURES / f"format-{number}"

@@ -11,6 +11,7 @@ import xarray as xr
 from support import python
 
 import regimecast as rc
+from regimecast.store import netcdf
 from regimecast.store.folder import RUN, Folder
 from reports import variants
 
@@ -126,3 +127,14 @@ def test_either_netcdf_library_reads_the_same_run(sample_forecast, tmp_path):
     assert one.equals(other)
     assert one["events"]["label"].item() == events["2016-06-24"]
     assert np.array_equal(other["posterior"]["mu"], sample_forecast.trace["posterior"]["mu"])
+
+
+@pytest.mark.parametrize(("fault", "raised"), [(AttributeError, AttributeError), (KeyError, rc.InputError)])
+def test_a_fault_while_loading_is_not_blamed_on_the_file(fault, raised, sample_run, monkeypatch):
+    def faulty(tree):
+        raise fault("spec")
+
+    monkeypatch.setattr(netcdf, "from_tree", faulty)
+    with pytest.raises(raised) as caught:
+        rc.load(sample_run)
+    assert "damaged" not in str(caught.value)

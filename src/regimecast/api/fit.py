@@ -29,7 +29,7 @@ from regimecast.evaluation.backtest.joining import matched
 from regimecast.forecast.forecaster import fit_forecaster
 from regimecast.forecast.forecasts import Forecast, forecast, levels_of
 from regimecast.forecast.futures import simulate
-from regimecast.forecast.surprises import surprises
+from regimecast.forecast.surprises import drift
 from regimecast.inference import Question, Run
 from regimecast.inference.chains import CHAINS
 from regimecast.inference.starts import interior
@@ -37,7 +37,7 @@ from regimecast.limits import MAX_HORIZON, MAX_PATH_STEPS
 from regimecast.model import Spec
 from regimecast.model.covariates import checked_sources
 from regimecast.progress import Progress, silent
-from regimecast.results.applied import Applied, apply
+from regimecast.results.applied import Applied, apply, screened_for
 from regimecast.results.pooled import run_for
 from regimecast.results.results import Results
 from regimecast.runtime.files import write_file
@@ -66,6 +66,7 @@ class Fit(Results):
     """
 
     changes: Changes | None = None  # set on the result of `update`
+    source_troubles: tuple[str, ...] = ()  # what the latest update found wrong with the sources
 
     def update(
         self,
@@ -74,8 +75,9 @@ class Fit(Results):
         covariates: Mapping[str, Any] | None = None,
         **options: Any,
     ) -> "Fit":
-        """A fit with the new days of `data`, or of the run's own source. `self` if there are none.
+        """A fit with the new days of `data`, or of the run's own source.
 
+        It is `self` if there are none, and the sources give no new cause for `warnings`.
         `refit` samples afresh even if reweighting would do. `covariates` gives new data, or a new path, by
         source. For several series, `data` is a dict, a list or a frame.
         `options` override those of `read` that the run stores. `splits`, `real` and `exclude` add to its own.
@@ -94,7 +96,9 @@ class Fit(Results):
             refit,
             self.progress,
         )
-        return Fit(outcome[0], self.progress, outcome[1]) if outcome else self
+        if outcome.changes is None and set(outcome.source_troubles) <= set(self.source_troubles):
+            return self
+        return Fit(outcome.run, self.progress, outcome.changes, outcome.source_troubles)
 
     @property
     def stale(self) -> bool:
@@ -104,7 +108,7 @@ class Fit(Results):
     @property
     def warnings(self) -> list[str]:
         """What to know of the newest data and the forecast before acting, as in `fit.warnings`."""
-        return standing(self.summary).warnings
+        return standing(self.summary, self.source_troubles).warnings
 
     def forecast(
         self,
@@ -201,17 +205,17 @@ class Fit(Results):
         return apply(run, readings, terms)
 
     def drift(self, data: Any, **options: Any) -> pd.Series:
-        """The drift alarm's evidence on each step of `data`, read with `options`, under the frozen model.
+        """The drift alarm's evidence on each step of `data`, read with `options`, as `surprises` gives it.
 
+        The model is frozen. It is the dynamic one if the run keeps a forecast.
         >>> evidence = fit.drift(1.5 * fit.series)
         """
         is_pool = self.sequences and isinstance(data, pd.DataFrame | Mapping)
         readings = matching(self.lead.run.problem, data[self.spec.series[0]] if is_pool else data, **options)
         run = run_for(self.run, readings[0], self.spec.series[0] if is_pool else None)
-        hmm = run.problem.on(readings).hmm
-        return surprises(
-            hmm.observations, pseudo_residuals(hmm, run.posterior.draws), "the fitted model"
-        ).drift
+        run = run.forecaster or run
+        hmm = screened_for(run.problem, readings).hmm
+        return drift(hmm.observations.index, pseudo_residuals(hmm, run.posterior.draws, in_full=True))
 
     def with_backtest(self, backtest: "Place | Backtest | None") -> "Fit":
         """The same fit, whose report also shows the point-in-time probabilities of `backtest`, or its folder.
@@ -302,7 +306,10 @@ class Fit(Results):
 
         >>> folder = fit.save("runs/vix")
         """
-        return replace_run(Folder(as_path(run, "run")), self.files(report), self.run)
+        folder = Folder(as_path(run, "run"))
+        replace_run(folder, self.files(report), self.run)
+        folder.note_troubles(self.summary["last_date"], self.source_troubles)
+        return folder.path
 
     def _page(self, table: bytes | None = None) -> bytes:
         from regimecast.reports import fit_page
@@ -354,7 +361,12 @@ def load(run: Place, progress: Progress = silent) -> Fit:
     >>> again = rc.load(fit.save("runs/vix"))
     """
     path = as_path(run, "run")
-    return Fit(netcdf.read(path if path.is_file() else Folder(path).file(RUN.store)), progress)
+    if path.is_file():
+        return Fit(netcdf.read(path), progress)
+    folder = Folder(path)
+    stored = netcdf.read(folder.file(RUN.store))
+    lead = next(iter(stored.problem.sequences.values()), stored.problem)
+    return Fit(stored, progress, None, tuple(folder.troubles(lead.observations.date_of(-1))))
 
 
 def build_model(

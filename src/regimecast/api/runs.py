@@ -2,15 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from regimecast.api.fit import Fit, load
-from regimecast.api.rereading import next_readings
 from regimecast.daily.updating import Changes
-from regimecast.data import Reading, ReadOptions
+from regimecast.data import ReadOptions
 from regimecast.errors import InputError
-from regimecast.model.covariates import covariate_troubles
 from regimecast.progress import Progress
 from regimecast.runtime.files import write_file
 from regimecast.store.folder import REPORT, RUN, Folder, to_json
@@ -26,8 +25,9 @@ def change_run(
     """The summary afterwards, and what an update changed. `rebuild` writes every file, whatever changed."""
     folder = Folder(run)
     with folder.editing():
-        new = change(old := load(run, progress))
-        if new is old and not rebuild:
+        old = load(run, progress)
+        new = change(old)
+        if new.run is old.run and not rebuild:
             return repaired_summary(folder), None
         replace_run(folder, new.files(report=rebuild or folder.file(REPORT).exists()), new.run, old.run)
         return new.summary, new.changes
@@ -42,43 +42,30 @@ def update_run(
     progress: Progress,
 ) -> tuple[Summary, Changes | None]:
     """As `Fit.update`. `paths` are those of covariates that have moved, by their names or sources."""
-    read: list[Reading] = []
     troubles: list[str] = []
 
     def change(fit: Fit) -> Fit:
         known = {label: covariate.source for label, covariate in fit.spec.covariates.items()}
-        known |= {"": next(iter(known.values()))} if len(known) == 1 else {}
-        read.extend(
-            next_readings(
-                fit.run.problem,
-                sources[0] if sources and len(sources) == 1 else sources or None,
-                refit,
-                options,
-            )
-        )
+        if len(known) == 1:
+            known[""] = next(iter(known.values()))
         moved = {known.get(name, name): path for name, path in paths.items()}
-        problem = (fit := fit.update(read, refit, moved, keep_all=options.keep_all)).run.problem
-        troubles.extend(
-            covariate_troubles(problem.spec, problem.covariates, problem.reading.series.index[-1])
-        )
-        return fit
+        given = sources[0] if sources and len(sources) == 1 else sources or None
+        updated = replace(fit, source_troubles=()).update(given, refit, moved, **options.given)
+        troubles.extend(updated.source_troubles)
+        return updated
 
-    with (folder := Folder(run)).editing():
+    folder = Folder(run)
+    with folder.editing():
         summary, changes = change_run(run, change, progress)
-        note_source(folder, summary, read, changes, troubles)
+        note_sources(folder, summary, changes, troubles)
     return summary, changes
 
 
-def note_source(
-    folder: Folder,
-    summary: Summary,
-    fresh: Sequence[Reading],
-    changes: Changes | None,
-    others: Sequence[str] = (),
-) -> None:
-    unread = [finding.detail for each in fresh for finding in each.findings if finding.kind == "unread end"]
-    news = [count > 0 for count in changes.new_by_series] if changes else [False] * len(fresh)
-    folder.note_troubles(summary["last_date"], [*unread, *stale_sources(summary, news), *others])
+def note_sources(folder: Folder, summary: Summary, changes: Changes | None, troubles: Sequence[str]) -> None:
+    """Record an update's `troubles` beside the run, and any source that is old and brought nothing."""
+    counts = changes.new_by_series if changes else [0] * max(len(summary["series"]), 1)
+    stale = stale_sources(summary, [count > 0 for count in counts])
+    folder.note_troubles(summary["last_date"], [*troubles, *stale])
 
 
 def repaired_summary(folder: Folder) -> Summary:

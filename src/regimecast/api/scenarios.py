@@ -23,7 +23,7 @@ class Scenarios:
     @property
     def dates(self) -> pd.Index:
         """The likely date of each step."""
-        return self.futures.run.problem.ahead(self.futures.regimes.shape[1]).dates
+        return self.futures.run.problem.dates_ahead(self.futures.regimes.shape[1])
 
     @property
     def by_series(self) -> dict[str, pd.DataFrame]:

@@ -11,6 +11,7 @@ _QUANTITIES = {
     "typical": "typical level",
     "annual_volatility": "volatility a year",
     "volatility": "volatility a step",
+    "usual_high": "top of the usual range",
 }
 
 
@@ -28,14 +29,14 @@ def print_answer(summary: dict[str, Any]) -> None:
                 for each in series
             ]
         )
-    differs = now.get("filtered_since", now["since"]) != now["since"]
+    differs = now["filtered_since"] != now["since"]
     hindsight = f" with hindsight; judged step by step, since {now['filtered_since']}" if differs else ""
     say(
         f"{title} at {now['date']}{clock}: {value}, regime {labels[now['regime']]} "
         f"({chance(now['probabilities'][now['regime']])}), since {now['since']} ({now['lasted']}{hindsight})",
         "bold",
     )
-    if now.get("decoded", now["regime"]) != now["regime"]:
+    if now["decoded"] != now["regime"]:
         say(f"The likeliest whole path ends in {labels[now['decoded']]}, so the call is close.", "yellow")
     for each in series[1:] if summary["pooled"] else ():
         own, regime = each["now"], each["now"]["regime"]
@@ -68,7 +69,7 @@ def print_summary(summary: dict[str, Any]) -> None:
     _print_regimes(summary)
     if summary["series"]:
         _print_series(summary)
-    for sentence in summary["contrasts"] + summary.get("effects", []):
+    for sentence in summary["contrasts"] + summary["effects"]:
         say(sentence)
     for boundary in summary["boundaries"]:
         say(f"{boundary['below']} gives way to {boundary['above']} near {boundary['mean']:.4g}.")
@@ -126,8 +127,12 @@ def value_form(summary: dict[str, Any], values: list[float]) -> Callable[[float]
 def _print_series(summary: dict[str, Any]) -> None:
     def cells(series: dict[str, Any]) -> list[str]:
         profile = series["profile"]
-        quantity = "typical" if series["transform"] in ("log", "level") else "annual_volatility"
-        quantity = quantity if quantity in profile else "volatility"
+        if series["transform"] in ("log", "level"):
+            quantity = "typical"
+        else:
+            quantity = next(
+                name for name in ("annual_volatility", "volatility", "usual_high") if name in profile
+            )
         means = profile[quantity]["mean"]
         return [
             series["name"],

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from regimecast import fitting
+from regimecast.daily.source_checks import source_troubles
 from regimecast.daily.splicing import Splice, splice
 from regimecast.data import TRANSFORMS, Reading, Transform
 from regimecast.diagnostics.convergence import MAX_RIVAL_SHARE, MIN_ESS, has_failed
@@ -44,10 +45,16 @@ class Changes:
     new_by_series: tuple[int, ...]
 
 
+@dataclass(frozen=True, eq=False)
+class Update:
+    run: Run
+    changes: Changes | None  # None if there was nothing new, and no refit was asked for
+    source_troubles: tuple[str, ...]
+
+
 def update(
     run: Run, fresh: Sequence[Reading], covariates: Covariates, refit: bool, progress: Progress
-) -> tuple[Run, Changes] | None:
-    """None if there is nothing new, and no `refit` is asked for."""
+) -> Update:
     old = run.problem
     joined = [
         _spliced(f"{held.series.name}: " * bool(old.others), held, own, transform, refit)
@@ -68,12 +75,11 @@ def update(
     if not old.caps.series:  # it kept every value until now, or is from before there were caps
         problem = problem.recapped()
     forced = _revision(old, problem, joined) or ("it was asked for" if refit else None)
+    troubles = tuple(source_troubles(problem, fresh, covariates))
     if not (forced or _differs(old, problem)):
-        return None
-    (new, reason), notes = (
-        _advance(run, problem, forced, progress),
-        tuple(x for each in joined for x in each.notes),
-    )
+        return Update(run, None, troubles)
+    new, reason = _advance(run, problem, forced, progress)
+    notes = tuple(note for each in joined for note in each.notes)
     if dynamic := run.forecaster:
         cause = forced or ("it had failed its diagnostics" if has_failed(dynamic) else None)
         own = replace(dynamic.problem, reading=problem.reading, others=problem.others * old.spec.is_joint)
@@ -91,7 +97,8 @@ def update(
     lead = leading(run)
     regime = old.spec.regime_names[lead.posterior.probabilities(lead.hmm).argmax()]
     moves = _moves(run, new) if reason else ()
-    return new, Changes(max(added), lead.hmm.observations.date_of(-1), regime, reason, moves, notes, added)
+    changes = Changes(max(added), lead.hmm.observations.date_of(-1), regime, reason, moves, notes, added)
+    return Update(new, changes, troubles)
 
 
 def _spliced(whose: str, held: Reading, fresh: Reading, transform: Transform, insist: bool) -> Splice:

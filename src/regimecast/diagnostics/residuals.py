@@ -12,6 +12,8 @@ from regimecast.model import Hmm, Params, predicted, spaced, stack, take
 from regimecast.runtime import parallel
 
 _RESIDUAL_DRAWS, _LAGS, _QQ_POINTS = 100, 20, 400
+_SURE_SDS = 3.1  # a one-sided p-value of 0.001
+_NOTABLE_DESIGN_EFFECT = 1.2
 _FURTHEST = 1e-15  # a residual beyond about 7.9 sds is shown as that
 
 
@@ -62,9 +64,9 @@ def pseudo_residuals(hmm: Hmm, draws: Params, in_full: bool = False) -> ndarray:
     capped_steps = list(hmm.steps_in_full()) if in_full else []
 
     def cdf(params: Params, series: int) -> ndarray:
-        found = hmm.cdf(params, series)
+        found = hmm.pits(params, series)
         for step, alone in capped_steps:
-            found[step] = alone.cdf(params, series)[0]
+            found[step] = alone.pits(params, series)[0]
         return found
 
     def chance_below(n: int) -> ndarray:
@@ -96,4 +98,24 @@ def needs_bagging(hmm: Hmm, params: Params) -> bool:
     """Whether the residuals at `params` are dependent, which leaves the posterior surer than it should be."""
     if hmm.spec.uncertainty != "auto":
         return hmm.spec.uncertainty == "bagged"
-    return residual_checks(hmm, stack([params])).autocorrelated
+    checks = residual_checks(hmm, stack([params]))
+    return checks.autocorrelated or move_together(checks.residuals, hmm.observations.index)
+
+
+def move_together(residuals: ndarray, dates: pd.Index) -> bool:
+    """Tell whether pooled sequences' residuals, or their sizes, are correlated on the dates that they share.
+
+    The design effect is the variance of a date's total, over what it would be if they were independent.
+    """
+    if dates.is_unique:
+        return False
+    signed = pd.Series(residuals, dates).dropna()
+    for values in (signed, signed.abs()):
+        centred = values - values.mean()
+        squares = (centred**2).groupby(level=0).sum()
+        cross_products = centred.groupby(level=0).sum() ** 2 - squares
+        design_effect = 1 + cross_products.sum() / squares.sum()
+        is_significant = cross_products.sum() > _SURE_SDS * np.sqrt((cross_products**2).sum())
+        if is_significant and design_effect > _NOTABLE_DESIGN_EFFECT:
+            return True
+    return False

@@ -44,6 +44,14 @@ def needs_forecaster(spec: Spec) -> bool:
     return spec.forecaster and (ignores_the_level(spec) or _ignores_recent_moves(spec))
 
 
+def regimes_follow_values(spec: Spec) -> bool:
+    """Tell whether regimes are forecast by filtering the dynamic model's paths.
+
+    That is so for a level. The chain of a model of changes is sound, so its own probabilities stand.
+    """
+    return bool(spec.are_levels.any())
+
+
 def ignores_the_level(spec: Spec) -> bool:
     """A model of levels with no lags does, so it forecasts badly."""
     is_static = not (spec.is_autoregressive or spec.emission.is_discrete or spec.emission.is_positive)
@@ -65,7 +73,7 @@ def described(spec: Spec) -> str:
 def forecaster_spec(problem: Problem) -> Spec:
     """Nothing in it is particular to one index."""
     if (spec := problem.spec).is_joint:
-        same = {key: getattr(spec, key) for key in ("series", "transform", "transforms")}
+        same = {key: getattr(spec, key) for key in ("series", "transform", "transforms", "rounding")}
         return Spec(**same, **_JOINT, time_of_day=spec.time_of_day or False)
     data, steps, pattern = problem.transformed, problem.steps, None
 

@@ -13,7 +13,7 @@ from regimecast.data import are_in_percent
 from regimecast.diagnostics.convergence import assess
 from regimecast.errors import InputError
 from regimecast.forecast import risk
-from regimecast.forecast.forecaster import described
+from regimecast.forecast.forecaster import described, regimes_follow_values
 from regimecast.forecast.futures import Futures, simulate
 from regimecast.forecast.origin import Origin
 from regimecast.inference import Question, Run
@@ -77,11 +77,11 @@ class Forecast:
 
 def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
     hmm, names = run.hmm, list(run.hmm.spec.regime_names)
-    levels, dates = levels_of(question, hmm.view().observations), run.problem.ahead(question.horizon).dates
+    levels = levels_of(question, hmm.view().observations)
+    dates = run.problem.dates_ahead(question.horizon)
     futures = simulate(run, forecaster, question.horizon, question.paths, question.seed)
     current, values = int(run.posterior.probabilities(hmm).argmax()), futures.values[0]
-    # The chain of a model of changes is sound, so its own odds stand.
-    labeller = forecaster if hmm.spec.are_levels.any() else None
+    labeller = forecaster if regimes_follow_values(hmm.spec) else None
     chain = (
         futures
         if labeller is forecaster
@@ -191,7 +191,7 @@ def _level(side: str, asked: Level, data: Observations) -> float:
 
 def _risk(futures: Futures, question: Question) -> tuple[dict[str, ndarray], pd.DataFrame]:
     run, confidence, rows = futures.run, question.confidence, []
-    transform, scale = run.hmm.observations.transform, run.problem.ahead(1).scales[0, 0]
+    transform = run.hmm.observations.transform
     unit, factor = run.problem.units[0]
     starts = {NOW: (Origin.latest(futures.forecaster or run, 1), futures)}
     for k, name in enumerate(run.hmm.spec.regime_names if run.hmm.spec.regimes > 1 else ()):
@@ -200,7 +200,8 @@ def _risk(futures: Futures, question: Question) -> tuple[dict[str, ndarray], pd.
     by_step: dict[str, ndarray] = {}
     for start, (origin, paths) in starts.items():
         figures, errors = risk.simulated(paths.modelled[:, 0].cumsum(axis=1), confidence, transform.takes_log)
-        figures[0], errors[0] = risk.exact(origin, confidence, scale), 0
+        figures[0] = risk.exact(origin, confidence)
+        errors[0] = 0
         for (s, side), (c, level) in product(enumerate(risk.SIDES), enumerate(confidence)):
             if start == NOW:
                 by_step |= {

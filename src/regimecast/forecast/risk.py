@@ -13,22 +13,21 @@ from numpy import ndarray
 from regimecast.forecast.origin import Origin
 
 SIDES, MEASURES = ("fall", "rise"), ("var", "es")
-_GROUPS, _PARTS_AT_ONCE = 10, 100
+_GROUPS = 10
 _REACH = 10.0  # of the grid, in the sinh of which lie values up to 11,000 scales out
 
 
-def exact(origin: Origin, confidence: Sequence[float], scale: float = 1.0, points: int = 601) -> ndarray:
-    """Of the next step, by quadrature of its mixture density. `scale` is that step's, for the time of day."""
+def exact(origin: Origin, confidence: Sequence[float], points: int = 601) -> ndarray:
+    """Give the next step's risk, by quadrature of its predictive density."""
     from scipy.interpolate import make_interp_spline
 
-    weights, parts = origin.mixture()
-    margin, takes_log = origin.hmm.spec.margin, origin.hmm.observations.transform.takes_log
-    u, unit = np.linspace(-_REACH, _REACH, points), np.exp(weights @ np.log(parts["sigma"]))
-    grid, density = weights @ parts["mu"] + unit * np.sinh(u), np.zeros(points)
-    for first in range(0, len(weights), _PARTS_AT_ONCE):
-        some = {name: x[first : first + _PARTS_AT_ONCE] for name, x in parts.items()}
-        density += weights[first : first + _PARTS_AT_ONCE] @ np.exp(margin.log_density(np, some, {"y": grid}))
-    density *= unit * np.cosh(u)
+    predictive = origin.predictive()
+    takes_log = origin.hmm.observations.transform.takes_log
+    scale = origin.ahead.scales[0, 0]  # for the time of day
+    centre, unit = predictive.centre_and_spread()
+    u = np.linspace(-_REACH, _REACH, points)
+    grid = centre + unit * np.sinh(u)
+    density = predictive.density(grid) * unit * np.cosh(u)
     tails, found = 1 - np.array(confidence), []
     for sign, changes, masses in ((-1, scale * grid, density), (1, scale * grid[::-1], density[::-1])):
         sizes = _averaged(changes, sign, takes_log)

@@ -33,24 +33,37 @@ class Surprises:
 
 
 def surprises(data: Observations, residuals: ndarray, model: str, names: Sequence[str] = ()) -> Surprises:
-    """From the (time, series) `residuals`. A step counts by its most surprising series."""
-    counts, furthest = (
-        (~np.isnan(residuals)).sum(axis=1),
-        np.nan_to_num(np.abs(residuals), nan=-1).argmax(axis=1),
-    )
-    steps, index = np.arange(len(residuals)), data.index
-    residuals, values = residuals[steps, furthest], data.original[steps, furthest]
-    with np.errstate(all="ignore"):  # Sidak's allowance for having picked it
-        chances = -np.expm1(counts * np.log1p(-np.exp(-_shocks(residuals))))
-    days = pd.DataFrame({"value": values, "residual": residuals, "chance": chances}, index)
-    days = days.assign(series=np.array(names)[furthest]) if len(names) > 1 else days
-    drift = pd.Series(drift_evidence(ndtri(chances / 2)), index, name="drift")
+    """`residuals` are (time, series). A step counts by its most surprising series."""
+    steps = np.arange(len(residuals))
+    furthest = np.nan_to_num(np.abs(residuals), nan=-1).argmax(axis=1)
+    p_values = _p_values(residuals)
+    columns = {
+        "value": data.original[steps, furthest],
+        "residual": residuals[steps, furthest],
+        "chance": p_values,
+    }
+    days = pd.DataFrame(columns, data.index)
+    if len(names) > 1:
+        days["series"] = np.array(names)[furthest]
     return Surprises(
-        model,
-        days.dropna().nsmallest(_MOST_LISTED, "chance"),
-        float(np.nan_to_num(chances[-1], nan=1)),
-        drift,
+        model=model,
+        days=days.dropna().nsmallest(_MOST_LISTED, "chance"),
+        latest_chance=float(np.nan_to_num(p_values[-1], nan=1)),
+        drift=drift(data.index, residuals),
     )
+
+
+def drift(index: pd.Index, residuals: ndarray) -> pd.Series:
+    """Give the drift alarm's evidence at each step, from the (time, series) `residuals`."""
+    return pd.Series(drift_evidence(ndtri(_p_values(residuals) / 2)), index, name="drift")
+
+
+@np.errstate(all="ignore")
+def _p_values(residuals: ndarray) -> ndarray:
+    """Give each step's two-sided p-value for its furthest series, with Sidak's correction for the choice."""
+    counts = (~np.isnan(residuals)).sum(axis=1)
+    furthest = np.fmax.reduce(np.abs(residuals), axis=1)
+    return -np.expm1(counts * np.log1p(-np.exp(-_shocks(furthest))))
 
 
 def _shocks(residuals: ndarray) -> ndarray:

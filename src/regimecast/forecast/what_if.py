@@ -1,5 +1,6 @@
 """The regime after a supposed next value, and the values at which it would change."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -7,9 +8,9 @@ import pandas as pd
 from numpy import ndarray
 
 from regimecast.errors import InputError
-from regimecast.inference import Run
+from regimecast.forecast.origin import Origin
+from regimecast.inference import Particles, Run
 from regimecast.model import positions_of
-from regimecast.model.simulation import Start, next_step
 
 _POINTS, _HALVINGS, _CELLS = 201, 12, 400_000
 _FURTHEST_MOVE = 3.7  # its sinh is 20 sds
@@ -19,18 +20,19 @@ class NextValue:
     """Of the first series. Each draw filters by itself and counts alike, as in a fit's own probabilities."""
 
     def __init__(self, run: Run) -> None:
-        self.hmm, self.data, ahead = run.hmm, run.hmm.view().observations, run.problem.ahead(1)
+        self.hmm = run.hmm
+        self.data = run.hmm.view().observations
         self.unit = run.problem.units[0]
         self.cap = run.problem.next_cap
-        draws, particles = run.posterior.reported_draws, run.posterior.reported
-        chances = particles.filtered[positions_of(draws, particles.draws)]
-        A, parts = next_step(self.hmm, Start(len(self.hmm), draws, chances, ahead.terms), ahead.starts)
-        self.priors = np.einsum("di,dij->dj", chances, A)
-        self.parts, self.scale = self.hmm.emission.marginal(parts, 0), ahead.scales[0, 0]
-        self.date, self.latest = (
-            self.data.cadence.label(ahead.dates[0]),
-            self.data.latest,
-        )
+        self.date = self.data.cadence.label(run.problem.dates_ahead(1)[0])
+        self.latest = self.data.latest
+
+        origin = Origin.latest(run, 1)
+        draws = run.posterior.reported_draws
+        filtered = origin.particles.filtered[positions_of(draws, origin.particles.draws)]
+        evenly_weighted = Particles(draws, filtered, np.zeros(len(filtered)))
+        self.predictive = replace(origin, particles=evenly_weighted).predictive()
+        self.scale = origin.ahead.scales[0, 0]
 
     def by_draw(self, value: float) -> ndarray:
         """(draw, regime), for a value in the series' own units."""
@@ -53,15 +55,11 @@ class NextValue:
         """(draw, value, regime)."""
         capped = self.cap.applied(modelled, self.data.uncapped[-1, 0])
         y = capped.astype(int) if self.hmm.spec.symbols else capped
-        logs = (
-            self.hmm.spec.margin.log_density(np, self.parts, {"y": y})
-            + np.log(self.priors + 1e-300)[..., None]
-        )
-        weights = np.exp(logs - logs.max(axis=1, keepdims=True))
-        return self.hmm.dynamics.by_regime((weights / weights.sum(axis=1, keepdims=True)).mT)
+        return self.hmm.dynamics.by_regime(self.predictive.filtered(y))
 
     def _mean(self, modelled: ndarray) -> ndarray:
-        blocks = np.array_split(modelled, min(len(modelled), 1 + len(modelled) * self.priors.size // _CELLS))
+        cells = len(modelled) * self.predictive.state_probabilities.size
+        blocks = np.array_split(modelled, min(len(modelled), 1 + cells // _CELLS))
         return np.vstack([self._filtered(block).mean(axis=0) for block in blocks])
 
     def _in_units(self, modelled: ndarray) -> ndarray:
@@ -118,9 +116,10 @@ class NextValue:
         still = self.hmm.spec.regime_names[
             self.by_draw(0.0 if is_return else self.latest).mean(axis=0).argmax()
         ]
-        digits = 3 + int(
-            np.clip(np.log10(abs(self.latest) / self.data.shown.diff().abs().iloc[-250:].mean() + 1e-9), 0, 5)
-        )
+        usual_move = (
+            self.data.shown.diff().abs().iloc[-250:].mean() or 1e-9
+        )  # a peg may not have moved at all
+        digits = 3 + int(np.clip(np.log10(abs(self.latest) / usual_move + 1e-9), 0, 5))
         parts = [
             f"{row['side']} {float(format(row['value'], f'.{digits}g')):,.10g}{self._as_move(row['value'])} "
             f"would {'keep' if row['regime'] == regime else 'make'} it {labels[row['regime']]}"

@@ -6,7 +6,6 @@ from regimecast.inference.posterior import Posterior
 from regimecast.inference.reweighting import Particles, begin
 from regimecast.inference.run import Run
 from regimecast.model import Hmm, Problem, take
-from regimecast.model.posing import with_defaults
 
 
 def posterior_of(name: str, pool: Problem, posterior: Posterior, hmm: Hmm) -> Posterior:
@@ -30,7 +29,7 @@ def posterior_of(name: str, pool: Problem, posterior: Posterior, hmm: Hmm) -> Po
 def run_of(name: str, run: Run) -> Run:
     """The forecast and any backtest that the run keeps are the first sequence's."""
     pool, own = run.problem, run.problem.sequences[name]
-    own = replace(own, spec=with_defaults(replace(own.hmm.observed, spec=own.spec.replace(priors={}))))
+    own = replace(own, spec=own.spec.replace(priors=pool.priors_in_units_of(name)))
     params = pool.in_units_of(name, run.em.params)
     alone = replace(
         run,

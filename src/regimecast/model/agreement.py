@@ -21,7 +21,7 @@ def check_agreement(spec: "Spec") -> None:
         raise ValueError('regimes = "auto" cannot take names or priors that go regime by regime')
     if lacking := spec.regressions.keys() - {"transitions", *emission.regressions}:
         raise ValueError(f"{spec.noise} noise has no {min(lacking)} to regress")
-    if spec.rounding and "scale" not in emission.regressions:
+    if spec.rounding and not spec.margin.is_location_scale:
         raise ValueError(f"{spec.noise} noise cannot allow for rounding")
     if emission.takes_symbols and spec.transform not in ("auto", "level"):
         raise ValueError(f"symbols cannot take the {spec.transform} transform")
@@ -89,8 +89,8 @@ def _check_several(spec: "Spec") -> None:
         raise ValueError(f"transforms names {min(unknown)!r}, but the series are {', '.join(spec.series)}")
     if spec.pooled and spec.series and spec.regressions:
         raise ValueError("pooled series cannot take terms in the mean, the scale or the transitions")
-    if spec.is_joint and (spec.mean.labels not in ([], ["lag 1"]) or spec.rounding):
-        raise ValueError("a joint model takes no rounding, and in its mean only lags = 1")
+    if spec.is_joint and spec.mean.labels not in ([], ["lag 1"]):
+        raise ValueError("a joint model takes only lags = 1 in its mean")
     if spec.is_joint and spec.order_by not in ("auto", *(keys := joint_keys(spec))):
         raise ValueError(
             f"order_by must be auto or a key such as {', '.join(list(keys)[:5])}, not {spec.order_by!r}"

@@ -123,14 +123,11 @@ def require_unbroken(spec: Spec, readings: Covariates, known_at: pd.Index) -> No
             )
 
 
-def covariate_troubles(spec: Spec, readings: Covariates, last: Any) -> list[str]:
-    """Covariates whose newest rows cannot be read, or that lag the date `last` by more than is usual."""
-    found = []
-    for label, covariate in spec.covariates.items():
-        findings, usable = readings[label].findings, _usable(covariate, readings[label], only_trusted=True)
-        found += [f"The covariate {label}: {each.detail}" for each in findings if each.kind == "unread end"]
-        if (patience := stale_after_days(usable.index)) and (last - usable.index[-1]).days > patience:
-            found.append(
-                f"The covariate {label} is stale: it is {(last - usable.index[-1]).days} days behind."
-            )
-    return found
+def days_behind(covariate: Covariate, reading: Reading, date: Any) -> int | None:
+    """Give how far the covariate lags `date`, if that is more than its cadence and holidays explain."""
+    usable = _usable(covariate, reading, only_trusted=True).index
+    patience = stale_after_days(usable)
+    if not patience:
+        return None
+    days: int = (date - usable[-1]).days
+    return days if days > patience else None

@@ -82,7 +82,10 @@ class Hmm:
             )
             spec = spec.model_copy(update={"scaling": scaling})
         columns = {"y": data["y"][series], "is_observed": data["seen"][series]}
-        columns |= {"mean": data["previous"][[series]]} if "previous" in data else {}
+        if "previous" in data:
+            columns["mean"] = data["previous"][[series]]
+        if "rounding" in data:
+            columns["rounding"] = data["rounding"][series]
         return replace(
             self,
             spec=spec,
@@ -199,11 +202,22 @@ class Hmm:
         """As regime numbers."""
         return self.dynamics.regime_of_state[markov.viterbi(*self.inputs(params))]
 
-    def cdf(self, params: Params, series: int = 0) -> ndarray:
-        """The chance of a value below each observation of one series, as (time, state)."""
-        view, own = self.view(series), self.emission.marginal(self.emitting(params), series)
-        own = self.dynamics.for_emission(np, own)
-        return self.dynamics.by_state(view.emission.cdf(own, view.data)).swapaxes(-1, -2)
+    def pits(self, params: Params, series: int = 0) -> ndarray:
+        """Give the probability integral transform of one series' observations, as (time, state).
+
+        A count or a symbol gets a random point within its own probability, so that these are uniform too.
+        """
+        view = self.view(series)
+        own = self.dynamics.for_emission(np, self.emission.marginal(self.emitting(params), series))
+        pits = view.emission.cdf(own, view.data)
+        if view.emission.is_discrete:
+            pits = pits - self.tie_breaks * np.exp(view.emission.log_density(np, own, view.data))
+        return self.dynamics.by_state(pits).swapaxes(-1, -2)
+
+    @property
+    def tie_breaks(self) -> ndarray:
+        """A uniform number for each step. A step has the same one in any part of the series."""
+        return np.random.Generator(np.random.PCG64(0).advance(self.offset)).random(len(self))
 
     def relabel(self, params: Params, order: ndarray) -> Params:
         """The same model with regime `order[k]` renamed `k`. Many draws may have an order each."""

@@ -13,6 +13,11 @@ from regimecast.data import Cadence, Finding, Reading, Transform, cadence
 _BY_CELL = ("values", "uncapped", "original", "trusted", "scales", "ticks", "follows_hole")
 
 
+def rounding_variance(ticks: ndarray, are_levels: ndarray) -> ndarray:
+    """A value's error is uniform over a tick, and a change has the errors of both its ends."""
+    return ticks**2 / np.where(are_levels, 12, 6)
+
+
 @dataclass(frozen=True, eq=False)
 class Observations:
     index: pd.Index  # each step's date or number
@@ -97,6 +102,10 @@ class Observations:
     def in_full(self) -> Self:
         """The same observations with nothing capped."""
         return replace(self, values=np.where(self.is_observed, self.uncapped, np.nan))
+
+    @property
+    def rounding_variance(self) -> ndarray:
+        return rounding_variance(self.ticks, self.are_levels)
 
     @property
     def filled(self) -> ndarray:

@@ -25,6 +25,7 @@ from regimecast.model.written_priors import completed, require_agreement
 
 _FEWEST_OBSERVATIONS, FEWEST_A_REGIME = 30, 10
 _COARSE = 0.12  # the share of changes that are zero
+_MOSTLY_STILL = 0.5
 
 
 def pose(
@@ -140,9 +141,13 @@ def _with_allowances(spec: Spec, frames: Sequence[pd.DataFrame]) -> Spec:
     if not spec.margin.regressions:
         return spec
     changes = [frame for frame, is_level in zip(frames, spec.are_levels, strict=True) if not is_level]
-    is_coarse = changes and (pd.concat(changes)["modelled"].dropna() == 0).mean() >= _COARSE
-    if spec.rounding is None and is_coarse and not spec.is_joint:
+    unchanged = _share_unchanged(changes, spec.is_joint) if changes else 0
+    if spec.rounding is None and unchanged >= _COARSE:
         spec = spec.replace(rounding=True)
+    if (
+        unchanged >= _MOSTLY_STILL and not spec.is_joint
+    ):  # a GARCH variance would have next to no moves to follow
+        spec = spec.replace(forecaster=False)
     is_wanted = changes or any(terms.time_of_day for terms in spec.regressions.values())
     if spec.time_of_day is None and is_wanted and cadence(frames[0].index).is_intraday:
         moves = changes[0]["modelled"] if changes else frames[0]["modelled"].diff()
@@ -150,16 +155,23 @@ def _with_allowances(spec: Spec, frames: Sequence[pd.DataFrame]) -> Spec:
     return spec
 
 
+def _share_unchanged(changes: Sequence[pd.DataFrame], is_joint: bool) -> float:
+    """Joint series have scales of their own, so the coarsest decides. Pooled ones count together."""
+    are_zero = [frame["modelled"].dropna() == 0 for frame in changes]
+    if is_joint:
+        return float(max(each.mean() for each in are_zero))
+    return float(pd.concat(are_zero).mean())
+
+
 def _with_standards(spec: Spec, frames: Sequence[pd.DataFrame]) -> Spec:
-    if not (spec.pooled and spec.own_scale) or spec.standards:
+    """Give each pooled series a centre and a spread, if the family has parameters that these can convert."""
+    if spec.standards or not (spec.pooled and spec.own_scale and spec.emission.is_location_scale):
         return spec
-    found = (centre_and_spread(frame["modelled"].dropna().to_numpy()) for frame in frames)
-    return spec.replace(
-        standards={
-            name: (centre * spec.is_level, spread)
-            for name, (centre, spread) in zip(spec.series, found, strict=False)
-        }
-    )
+    standards = {}
+    for name, frame in zip(spec.series, frames, strict=False):
+        centre, spread = centre_and_spread(frame["modelled"].dropna().to_numpy())
+        standards[name] = (centre if spec.is_level else 0.0, spread)
+    return spec.replace(standards=standards)
 
 
 def with_defaults(hmm: Hmm) -> Spec:

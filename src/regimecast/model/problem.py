@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -15,23 +15,16 @@ from regimecast.data.screening.extremes import Cap
 from regimecast.data.screening.reasons import POSSIBLE_OTHER_UNITS
 from regimecast.data.series.ticks import smallest_moves
 from regimecast.errors import InputError
+from regimecast.model.ahead import Ahead
 from regimecast.model.capping import Caps, cap_for, capped_terms
 from regimecast.model.covariates import Covariates, exogenous_terms, require_unbroken
 from regimecast.model.hmm import Hmm
-from regimecast.model.observations import Observations
+from regimecast.model.observations import Observations, rounding_variance
 from regimecast.model.params import Params
+from regimecast.model.priors import InverseGammaPrior, NormalPrior, Prior
 from regimecast.model.spec import Spec
 from regimecast.model.time_of_day import starts_session
 from regimecast.wording import Unit, some_of
-
-
-class Ahead(NamedTuple):
-    """The next steps."""
-
-    dates: pd.Index  # the likely ones
-    terms: dict[str, np.ndarray]  # with covariates held at their latest values
-    scales: np.ndarray  # (series, step), of the modelled values, for the time of day
-    starts: np.ndarray | None  # where days are pooled: which steps begin one
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,12 +123,22 @@ class Problem:
         steps, transform = self.frames[series], self.transforms[series]
         previous = pd.Index(steps["previous"])
         steps = steps.assign(scale=self._scales(transform, steps.index, previous))
-        if self.spec.rounding:  # the tick is fixed in the price, so in a return it grows as the price falls
-            price = steps["trusted"].ffill() if transform.takes_log else 1
-            steps = steps.assign(tick=smallest_moves(steps["modelled"] * price) / price)
+        if self.spec.rounding:
+            steps = steps.assign(tick=self._ticks[series].shift().bfill())
         if self._pools_days:
             steps = steps.assign(starts=starts_session(steps.index, previous))
         return Observations.of(self.readings[series], transform, steps)
+
+    @cached_property
+    def _ticks(self) -> list[pd.Series]:
+        """Each series' tick after each step, on the scale of its transform. It serves the next step."""
+        found = []
+        for steps, transform in zip(self.frames, self.transforms, strict=True):
+            # The tick is fixed in the price, so in a return it grows as the price falls.
+            price = steps["trusted"].ffill() if transform.takes_log else 1
+            moves = steps["trusted"].diff() if transform.is_level else steps["modelled"] * price
+            found.append((smallest_moves(moves) / price).fillna(0))
+        return found
 
     def _scales(self, transform: Transform, dates: pd.Index, previous: pd.Index) -> np.ndarray:
         pattern = self.spec.time_of_day
@@ -172,8 +175,26 @@ class Problem:
         )
 
     def in_units_of(self, name: str, params: Params) -> Params:
+        """Convert the pooled model's parameters to the units of the sequence `name`."""
+        if not self.spec.standards:
+            return params
         offset, factor = self._conversion(name)
         return params | {"mu": offset + factor * params["mu"], "sigma": factor * params["sigma"]}
+
+    def priors_in_units_of(self, name: str) -> dict[str, Prior]:
+        """Convert the pooled model's priors to the units of the sequence `name`."""
+        priors = dict(self.spec.priors)
+        if not self.spec.standards:
+            return priors
+        offset, factor = self._conversion(name)
+        mu = priors["mu"]
+        sigma = priors["sigma"]
+        mean = offset + factor * np.array(mu.mean)
+        priors["mu"] = NormalPrior(mean=mean.tolist(), sd=(factor * np.array(mu.sd)).tolist())
+        priors["sigma"] = InverseGammaPrior(
+            shape=sigma.shape, scale=(factor * np.array(sigma.scale)).tolist()
+        )
+        return priors
 
     @cached_property
     def exogenous(self) -> dict[str, np.ndarray]:
@@ -190,15 +211,25 @@ class Problem:
             known_at = previous.fillna(self.steps.index[0] - instant)
         return exogenous_terms(self.spec, self.covariates, self.steps.index, previous, known_at)
 
+    def dates_ahead(self, count: int) -> pd.Index:
+        """Give the likely dates of the next `count` steps."""
+        return self.transformed.cadence.following(self.steps.index, count)
+
     def ahead(self, count: int) -> Ahead:
+        """Describe the next `count` steps, with the covariates held at their latest values."""
         index = self.steps.index
-        dates = self.transformed.cadence.following(index, count)
-        previous, latest = index[-1:].append(dates[:-1]), index[np.full(count, -1)]
-        terms = exogenous_terms(self.spec, self.covariates, dates, previous, latest)
-        joined = {label: np.r_[self._terms[label], terms[label][0]] for label in self.caps.covariates}
-        terms |= {label: np.full(count, x[-1]) for label, x in capped_terms(joined, self.caps).items()}
+        dates = self.dates_ahead(count)
+        previous = index[-1:].append(dates[:-1])
+        terms = exogenous_terms(self.spec, self.covariates, dates, previous, index[np.full(count, -1)])
+        extended = {label: np.r_[self._terms[label], terms[label][0]] for label in self.caps.covariates}
+        for label, capped in capped_terms(extended, self.caps).items():
+            terms[label] = np.full(count, capped[-1])
         scales = np.array([self._scales(transform, dates, previous) for transform in self.transforms])
-        return Ahead(dates, terms, scales, starts_session(dates, previous) if self._pools_days else None)
+        starts = starts_session(dates, previous) if self._pools_days else np.zeros(count, bool)
+        if not self.spec.rounding:
+            return Ahead(terms, scales, starts, None)
+        ticks = np.array([each.iloc[-1] for each in self._ticks])
+        return Ahead(terms, scales, starts, rounding_variance(ticks / scales.T, self.spec.are_levels).T)
 
     @cached_property
     def hmm(self) -> Hmm:

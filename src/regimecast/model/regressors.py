@@ -26,6 +26,14 @@ CALENDAR_TERMS = (*WEEKDAYS, TIME_OF_DAY)  # known however far ahead
 _FURTHEST_SCALE_TERM = 8.0  # in sds: beyond it, exp would turn one wild day into an absurd scale
 
 
+def _is_path(source: str) -> bool:
+    return source.partition(":")[0].lower() not in (*SERVICES, "sample", "http", "https")
+
+
+def is_relative_path(source: str) -> bool:
+    return _is_path(source) and not Path(source).expanduser().is_absolute()
+
+
 class Covariate(Section):
     """Another series. A bare string stands for its source."""
 
@@ -42,10 +50,15 @@ class Covariate(Section):
 
     @property
     def location(self) -> str:
-        is_file = self.source.partition(":")[0].lower() not in (*SERVICES, "sample", "http", "https")
-        return (
-            str(Path(self.folder, Path(self.source).expanduser())) if self.folder and is_file else self.source
-        )
+        if self.folder and _is_path(self.source):
+            return str(Path(self.folder, Path(self.source).expanduser()))
+        return self.source
+
+    def within(self, spec_folder: Path) -> Self:
+        """Count a relative path from the spec file's folder. An empty `folder` is the working directory."""
+        if self.folder == "" or not is_relative_path(self.source):
+            return self.model_copy(update={"folder": None})
+        return self.model_copy(update={"folder": str(spec_folder.joinpath(self.folder or "").resolve())})
 
     @property
     def label(self) -> str:
@@ -71,9 +84,7 @@ class Terms(Section):
 
     def within(self, folder: Path) -> Self:
         """With the paths of its covariates counted from `folder`."""
-        covariates = tuple(
-            each.model_copy(update={"folder": str(folder.resolve())}) for each in self.covariates
-        )
+        covariates = tuple(each.within(folder) for each in self.covariates)
         return self.model_copy(update={"covariates": covariates})
 
     @property

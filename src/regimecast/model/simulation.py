@@ -1,6 +1,6 @@
-"""Paths drawn from a model: futures, and replicates of the past."""
+"""Paths drawn from a model: forecasts' paths, and replicates of the data."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,6 +9,7 @@ import numpy as np
 from numpy import ndarray
 
 from regimecast import markov
+from regimecast.model.ahead import Ahead
 from regimecast.model.emissions.base import choose
 from regimecast.model.hmm import Hmm
 from regimecast.model.params import Params, stack, take
@@ -27,11 +28,11 @@ class Paths:
 
     @property
     def values(self) -> ndarray:
-        """Of the first series, as (path, step)."""
+        """The first series' values, as (path, step)."""
         return self.by_series[:, 0]
 
     def log_density(self, steps: ndarray, values: ndarray) -> ndarray:
-        """Of the first series' other `values` at these steps, given each path up to there."""
+        """Give the log-density of other `values` of the first series at `steps`, given each path so far."""
         chosen = [self.conditionals[t] for t in steps]
         params = {name: np.stack([each[name] for each in chosen], axis=1) for name in chosen[0]}
         own = self.hmm.emission.marginal(params, 0)
@@ -43,53 +44,69 @@ class Start(NamedTuple):
 
     seen: int
     draws: Params
-    chances: ndarray  # (draw, state)
-    exogenous: Mapping[str, ndarray]  # by step ahead
+    probabilities: ndarray  # (draw, state)
+    ahead: Ahead
 
 
 class _Stepper:
-    """The paths of one start after another, which step together."""
+    """It moves the paths of several starts forward together, one step at a time."""
 
-    def __init__(self, hmm: Hmm, origins: Sequence[Start], starts: ndarray | None, steps: int) -> None:
-        sizes = [len(each.chances) for each in origins]
-        self.hmm, self.draws, self.starts = hmm, _joined([each.draws for each in origins]), starts
-        self.origin_of_path = np.arange(len(sizes)).repeat(sizes)
-        self.exogenous = stack([dict(each.exogenous) for each in origins])
-        self.paths, self.design, self.step = np.arange(sum(sizes)), design_builder(hmm.spec), 0
+    def __init__(self, hmm: Hmm, starts: Sequence[Start], steps: int) -> None:
+        sizes = [len(start.probabilities) for start in starts]
+        self.hmm = hmm
+        self.step = 0
+        self.paths = np.arange(sum(sizes))
+        self.start_of_path = np.arange(len(starts)).repeat(sizes)
+        self.draws = _concatenated([start.draws for start in starts])
+        self.row_of_state = hmm.dynamics.row_of_state
+
+        self.exogenous = stack([dict(start.ahead.terms) for start in starts])
+        self.begins_sequence = np.array([start.ahead.starts for start in starts])
+        self.rounding = np.array([start.ahead.rounding for start in starts]) if hmm.spec.rounding else None
+
+        self.has_terms = bool(hmm.spec.regressions)
+        self.design = design_builder(hmm.spec)
         self.history = np.empty((len(hmm.past) + steps, 3, len(self.paths)))
         self.past = self.history[: len(hmm.past)]
-        self.past[:] = hmm.past[..., [each.seen for each in origins]].repeat(sizes, axis=-1)
-        self.data, self.has_terms = self._terms(), bool(hmm.spec.regressions)
-        emitting = [hmm.dynamics.for_emission(np, hmm.emitting(each.draws, each.seen)) for each in origins]
-        states = []
-        for n, (origin, own) in enumerate(zip(origins, emitting, strict=True)):
-            known = {name: x[..., : origin.seen or None] for name, x in hmm.data.items()}
-            recent = hmm.observations[max(0, origin.seen - _RECENT) : max(origin.seen, 1)]
-            states.append(
-                hmm.emission.carried_state(own, known, take(self.data, self.origin_of_path == n), recent)
-            )
-        self.emitting, self.state = _joined(emitting), _joined(states)
-        self.own = {name: self.emitting[name] for name in hmm.emission.parameters}
-        self.rows = hmm.dynamics.row_of_state
+        self.past[:] = hmm.past[..., [start.seen for start in starts]].repeat(sizes, axis=-1)
+        self.data = self._next_data()
 
-    def _terms(self) -> Params:
-        terms = self.design(
-            self.past, {label: x[:, self.step][self.origin_of_path] for label, x in self.exogenous.items()}
+        emitting = [hmm.dynamics.for_emission(np, hmm.emitting(start.draws, start.seen)) for start in starts]
+        self.emitting = _concatenated(emitting)
+        self.emission_parameters = {name: self.emitting[name] for name in hmm.emission.parameters}
+        self.state = _concatenated(
+            [self._carried_state(n, start.seen, emitting[n]) for n, start in enumerate(starts)]
         )
-        return {target: matrix.T[:, :, None] for target, matrix in terms.items()}
+
+    def _carried_state(self, start: int, seen: int, draws: Params) -> Params:
+        hmm = self.hmm
+        known = {name: values[..., : seen or None] for name, values in hmm.data.items()}
+        recent = hmm.observations[max(0, seen - _RECENT) : max(seen, 1)]
+        return hmm.emission.carried_state(draws, known, take(self.data, self.start_of_path == start), recent)
+
+    def _next_data(self) -> Params:
+        """Give each path's data for the next step, as (path, term or series, 1)."""
+        exogenous = {label: x[:, self.step][self.start_of_path] for label, x in self.exogenous.items()}
+        data = {target: matrix.T[:, :, None] for target, matrix in self.design(self.past, exogenous).items()}
+        if self.rounding is not None:
+            data["rounding"] = self.rounding[:, :, self.step, None][self.start_of_path]
+        return data
 
     def matrix(self) -> ndarray:
-        """(path, from, to), into the next step."""
+        """Give the transition matrices into the next step, as (path, from, to)."""
         A = self.hmm.dynamics.matrix(np, self.draws, self.data)
         A = A.reshape(-1, *A.shape[-2:])
-        is_start = self.starts is not None and self.starts[self.step]
-        return np.broadcast_to(self.draws["initial"][:, None], A.shape) if is_start else A
+        begins = self.begins_sequence[:, self.step]
+        if not begins.any():
+            return A
+        return np.where(begins[self.start_of_path, None, None], self.draws["initial"][:, None], A)
 
     def conditional(self, states: ndarray) -> Params:
-        """Each path's distribution at the next step, were it then in that state."""
-        chosen = self.paths * (self.rows.max() + 1) + self.rows[states]
+        """Give each path's distribution at the next step, were it then in that state."""
+        chosen = self.paths * (self.row_of_state.max() + 1) + self.row_of_state[states]
         rows = {
-            name: x.reshape(-1, *x.shape[2:]).take(chosen, 0) for name, x in (self.own | self.state).items()
+            name: values.reshape(-1, *values.shape[2:]).take(chosen, 0)
+            for name, values in (self.emission_parameters | self.state).items()
         }
         return self.hmm.emission.conditional(rows, self.data)
 
@@ -97,34 +114,29 @@ class _Stepper:
         self.state = self.hmm.emission.next_state(self.emitting, self.state, values, self.data)
         self.step += 1
         if self.has_terms:
-            first, width = values.reshape(1, len(values), -1)[..., 0], len(self.past)
-            self.history[self.step + width - 1] = running_totals(
-                self.past[-1], first, self.hmm.spec.is_level
-            )[0]
+            first_series = values.reshape(1, len(values), -1)[..., 0]
+            width = len(self.past)
+            totals = running_totals(self.past[-1], first_series, self.hmm.spec.is_level)
+            self.history[self.step + width - 1] = totals[0]
             self.past = self.history[self.step : self.step + width]
-            self.data = self._terms()
+        if self.data:
+            self.data = self._next_data()
 
 
-def _joined(parts: list[Params]) -> Params:
-    return (
-        {name: np.concatenate([each[name] for each in parts]) for name in parts[0]} if parts[1:] else parts[0]
-    )
+def _concatenated(parts: list[Params]) -> Params:
+    if len(parts) == 1:
+        return parts[0]
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def continue_paths(
-    hmm: Hmm, origins: Sequence[Start], steps: int, rng: np.random.Generator, starts: ndarray | None = None
-) -> list[Paths]:
-    """On from each of `origins`. Together they take half the time that they would take in turn.
-
-    `starts` marks the steps that begin a new sequence.
-    """
-    chances = np.concatenate([each.chances for each in origins])
-    size, stepper = len(chances), _Stepper(hmm, origins, starts, steps)
-    by_series, states = (
-        np.empty((size, hmm.observations.values.shape[1], steps)),
-        np.empty((size, steps + 1), int),
-    )
-    states[:, 0], conditionals = choose(chances, rng), []
+def continue_paths(hmm: Hmm, starts: Sequence[Start], steps: int, rng: np.random.Generator) -> list[Paths]:
+    """Simulate on from each of `starts`. Together they take half the time that they would take in turn."""
+    stepper = _Stepper(hmm, starts, steps)
+    size = len(stepper.paths)
+    by_series = np.empty((size, hmm.observations.values.shape[1], steps))
+    states = np.empty((size, steps + 1), int)
+    states[:, 0] = choose(np.concatenate([start.probabilities for start in starts]), rng)
+    conditionals = []
     for t in range(steps):
         states[:, t + 1] = choose(stepper.matrix()[stepper.paths, states[:, t]], rng)
         conditional = stepper.conditional(states[:, t + 1])
@@ -133,42 +145,43 @@ def continue_paths(
         by_series[..., t] = values.reshape(size, -1)
         if t + 1 < steps:
             stepper.advance(values)
+
     regimes = hmm.dynamics.regime_of_state[states]
-    edges = np.cumsum([0, *(len(each.chances) for each in origins)])
-    return [
-        Paths(
-            hmm, by_series[own], regimes[own, 1:], regimes[own, 0], [take(each, own) for each in conditionals]
-        )
-        for own in (slice(*ends) for ends in pairwise(edges))
-    ]
+    edges = np.cumsum([0, *(len(start.probabilities) for start in starts)])
+    found = []
+    for first, stop in pairwise(edges):
+        own = slice(first, stop)
+        own_conditionals = [take(each, own) for each in conditionals]
+        found.append(Paths(hmm, by_series[own], regimes[own, 1:], regimes[own, 0], own_conditionals))
+    return found
 
 
-def next_step(hmm: Hmm, origin: Start, starts: ndarray | None = None) -> tuple[ndarray, Params]:
-    """The matrices into the step after `origin`, and its distribution by (draw, state)."""
-    stepper = _Stepper(hmm, [origin], starts, 1)
-    each = [stepper.conditional(np.full_like(stepper.paths, state)) for state in range(hmm.dynamics.states)]
-    parts = {name: np.stack([x[name] for x in each], axis=1) for name in each[0]}
-    if "rounding" in hmm.data:
-        parts["sigma"] = np.sqrt(parts["sigma"] ** 2 + hmm.data["rounding"][origin.seen - 1])
-    return stepper.matrix(), parts
+def next_step(hmm: Hmm, start: Start) -> tuple[ndarray, Params]:
+    """Give the transition matrices into the step after `start`, and its distribution by (draw, state)."""
+    stepper = _Stepper(hmm, [start], 1)
+    by_state = [stepper.conditional(np.full_like(stepper.paths, k)) for k in range(hmm.dynamics.states)]
+    components = {name: np.stack([each[name] for each in by_state], axis=1) for name in by_state[0]}
+    return stepper.matrix(), components
 
 
 def is_stepwise(hmm: Hmm) -> bool:
-    """Whether each step of a replicate has to wait for the one before."""
+    """Tell whether each step of a replicate has to wait for the one before."""
     return bool(hmm.spec.regressions) or hmm.spec.variance != "constant"
 
 
 @np.errstate(all="ignore")  # a draw with an explosive root can overflow
 def replicates(hmm: Hmm, draws: Params, rng: np.random.Generator) -> ndarray:
-    """(draw, series, time), as long as the data. Symbols are given by position."""
+    """Simulate series as long as the data, as (draw, series, time). Symbols are given by position."""
+    ahead = Ahead.throughout(hmm)
     if is_stepwise(hmm):
-        start = Start(0, draws, draws["initial"], hmm.exogenous)
-        return continue_paths(hmm, [start], len(hmm), rng, hmm.data.get("is_start"))[0].by_series
+        return continue_paths(hmm, [Start(0, draws, draws["initial"], ahead)], len(hmm), rng)[0].by_series
 
-    def one(params: Params) -> ndarray:
+    def replicate(params: Params) -> ndarray:
         A = hmm.dynamics.transitions(np, params, hmm.data)
         regimes = hmm.dynamics.regime_of_state[markov.simulate(params["initial"], A, len(hmm), rng)]
-        own = {name: params[name] for name in hmm.emission.parameters}
-        return hmm.emission.draw(take(own, regimes), rng).reshape(len(hmm), -1).T
+        by_step = {name: params[name][regimes] for name in hmm.emission.parameters}
+        if ahead.rounding is not None:
+            by_step = hmm.emission.conditional(by_step, {"rounding": ahead.rounding.T[..., None]})
+        return hmm.emission.draw(by_step, rng).reshape(len(hmm), -1).T
 
-    return np.array([one(take(draws, n)) for n in range(len(draws["A"]))])
+    return np.array([replicate(take(draws, n)) for n in range(len(draws["A"]))])

@@ -134,18 +134,33 @@ class Spec(Section):
         )
         if self.covariance == "shared" != changes.get("covariance", "shared"):
             settled |= {"shared": tuple(name for name in self.shared if name not in ("sigma", "corr"))}
+        if self.left_to_right and not changes.get("left_to_right", True):
+            settled |= {"initial": "stationary"}
         return type(self)(**self.model_dump() | settled | changes)
 
     def with_regimes(self, count: int) -> Self:
-        """The model with `count` regimes, as in `spec.with_regimes(2)`, less names and priors by regime."""
+        """The model with `count` regimes, as in `spec.with_regimes(2)`, less names and priors by regime.
+
+        It keeps its constraints, and raises `InputError` if they cannot hold with that count. A single
+        regime has no transitions to forbid, and keeps only what is fixed for all regimes alike.
+        """
         if count == self.regimes and not self.counts:
             return self
-        kept = {name: prior for name, prior in self.priors if name not in self._priors_by_regime}
-        fixed = {
-            name: value for name, value in self.fixed.items() if isinstance(value, float) and name != "A"
-        }
-        shared, forbid = self.shared if count > 1 else (), self.forbid if count > 2 else ()
-        return self.replace(regimes=count, names=None, priors=kept, shared=shared, fixed=fixed, forbid=forbid)
+        priors = {name: prior for name, prior in self.priors if name not in self._priors_by_regime}
+        if count == 1:
+            fixed = {name: x for name, x in self.fixed.items() if self._is_fixed_alike(name)}
+            return self.replace(regimes=1, names=None, priors=priors, shared=(), fixed=fixed, forbid=())
+        try:
+            return self.replace(regimes=count, names=None, priors=priors)
+        except InputError as error:
+            raise InputError(f"with {count} regimes, {with_flags(error)}") from None
+
+    def _is_fixed_alike(self, name: str) -> bool:
+        """Tell whether that fixed parameter of the emission has the same value in every regime."""
+        value = self.fixed[name]
+        if name not in self.emission.parameters or isinstance(value, dict):
+            return False
+        return isinstance(value, float) or len(self.parameters[name].dims) > 1
 
     @property
     def _priors_by_regime(self) -> list[str]:

@@ -1,49 +1,31 @@
-"""A spec as a TOML file that can be handed to someone else."""
+"""A spec's fields as the text of a TOML file."""
 
-import json
-from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+import tomli_w
 
 from regimecast.data import public_name
+from regimecast.model.regressors import is_relative_path
+from regimecast.model.section import Section
 
-if TYPE_CHECKING:
-    from regimecast.model.spec import Spec
+_REGRESSIONS = ("mean", "scale", "transitions")
 
 
-def as_toml(spec: "Spec", is_public: bool = True) -> str:
-    """A public one names its covariates' files without their folders."""
+def as_toml(spec: Section, is_public: bool = True) -> str:
+    """A public file names no folder of this machine. Any other finds its covariates wherever it is put."""
     fields = spec.model_dump(exclude_none=True, exclude_defaults=True)
-    for target in ("mean", "scale", "transitions"):
-        for each, dumped in zip(
-            getattr(spec, target).covariates, fields.get(target, {}).get("covariates", ()), strict=True
-        ):
-            place = Path(each.location)
-            dumped["source"] = (
-                public_name(each.source)
-                if is_public
-                else str(place.resolve())
-                if place.is_file()
-                else each.source
-            )
-            dumped.pop("folder", None)
-    return "\n".join(_assignments(fields)) + "\n"
+    for target in _REGRESSIONS:
+        for covariate in fields.get(target, {}).get("covariates", ()):
+            if is_public:
+                covariate["source"] = public_name(covariate["source"])
+                covariate.pop("folder", None)
+            else:
+                _state_folder(covariate)
+    return tomli_w.dumps(fields)
 
 
-def _assignments(fields: dict[str, Any], prefix: str = "") -> Iterator[str]:
-    for name, value in fields.items():
-        key = name if name.isascii() and name.isidentifier() else json.dumps(name, ensure_ascii=False)
-        if isinstance(value, dict):
-            yield from _assignments(value, f"{prefix}{key}.")
-        else:
-            yield f"{prefix}{key} = {_toml(value)}"
-
-
-def _toml(value: Any) -> str:
-    if isinstance(value, dict):  # a covariate
-        return "{ " + ", ".join(_assignments(value)) + " }"
-    return (
-        f"[{', '.join(map(_toml, value))}]"
-        if isinstance(value, tuple)
-        else json.dumps(value, ensure_ascii=False)
-    )
+def _state_folder(covariate: dict[str, Any]) -> None:
+    """Without a folder, a relative path would count from the spec file's own."""
+    if is_relative_path(covariate["source"]) and "folder" not in covariate:
+        covariate["folder"] = str(Path.cwd()) if Path(covariate["source"]).is_file() else ""

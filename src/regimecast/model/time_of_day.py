@@ -43,7 +43,7 @@ def estimate(moves: pd.Series, previous: pd.Series) -> TimeOfDay | None:
     if opens.sum() >= _FEWEST_OPENINGS:
         usual = centre_and_spread(moves.to_numpy()[~opens] / by_bar)[1]
         opening = max(centre_and_spread(moves.to_numpy()[opens])[1] / usual, 1.0)
-    elif not logs.any():
+    if not logs.any() and opening in (None, 1.0):
         return None
     unit = np.sqrt(np.mean(np.r_[by_bar, np.full(opens.sum(), opening or 1)] ** 2))
     return TimeOfDay(

@@ -92,20 +92,28 @@ class Applied:
 
 def apply(run: Run, readings: list[Reading], covariates: Covariates, is_causal: bool = False) -> Applied:
     """`is_causal` screens even the rows that the fit has seen by their past alone."""
-    trained, spec = run.problem, run.problem.spec
+    spec = run.problem.spec
+    problem = screened_for(run.problem, readings, covariates, is_causal)
+    problem.require_covariates()
+    for n in range(len(readings) * (not spec.symbols)):
+        _require_same_scale(run.hmm.view(n), problem.hmm.view(n))
+    return Applied(run, problem)
+
+
+def screened_for(
+    trained: Problem, readings: list[Reading], covariates: Covariates | None = None, is_causal: bool = False
+) -> Problem:
+    """Put a trained model on other data, which must have its cadence and outlast its lags."""
     for ours, theirs in zip(trained.readings, readings, strict=True):
         _require_same_cadence(ours.series.index, theirs.series.index)
     readings = list(map(_with_what_is_known, trained.readings, readings))
-    if min(len(each.series) for each in readings) < 1 + (~spec.are_levels).any():
+    if min(len(each.series) for each in readings) < 1 + (~trained.spec.are_levels).any():
         raise InputError("a model of changes needs at least two values")
     known = readings[0].series.index[0] if is_causal else min(map(_same_until, trained.readings, readings))
     problem = trained.on(readings, covariates, known)
     if not len(problem.hmm):
         raise InputError(f"the data are too short: the model's terms use up all {len(problem.steps)} steps")
-    problem.require_covariates()
-    for n in range(len(readings) * (not spec.symbols)):
-        _require_same_scale(run.hmm.view(n), problem.hmm.view(n))
-    return Applied(run, problem)
+    return problem
 
 
 def shares_values(ours: Reading, theirs: Reading) -> bool:
@@ -117,11 +125,17 @@ def shares_values(ours: Reading, theirs: Reading) -> bool:
 
 
 def _with_what_is_known(ours: Reading, theirs: Reading) -> Reading:
-    """The fit's own series keeps its declarations and its file's proof. Any series keeps `keep_all`."""
+    """The fit's own series keeps its declarations, blanks and proof. Any series keeps `keep_all`."""
     options = replace(theirs.options, keep_all=ours.options.keep_all or theirs.options.keep_all)
     if not shares_values(ours, theirs):
         return replace(theirs, options=options)
-    return replace(theirs, options=ours.options.screening_as(options), evidence=joined_evidence(ours, theirs))
+    blanks = [each.blanks for each in (ours, theirs) if each.blanks is not None]
+    return replace(
+        theirs,
+        options=ours.options.screening_as(options),
+        evidence=joined_evidence(ours, theirs),
+        blanks=theirs.series.index[:0].append(blanks),
+    )
 
 
 def _same_until(ours: Reading, theirs: Reading) -> Any:

@@ -22,7 +22,7 @@ def run_for(run: Run, reading: Reading, sequence: str | None) -> Run:
         return run
     if name := sequence or _recognised(run, reading):
         return run_of(name, run)
-    return _with_new_sequence(run, reading) if pool.spec.own_scale else run_of(pool.spec.series[0], run)
+    return _with_new_sequence(run, reading) if pool.spec.standards else run_of(pool.spec.series[0], run)
 
 
 def _recognised(run: Run, reading: Reading) -> str | None:

@@ -1,5 +1,6 @@
 """`fit.nc` as bytes."""
 
+import json
 import threading
 from pathlib import Path
 from typing import Final
@@ -31,24 +32,42 @@ def to_bytes(run: Run) -> bytes:
 
 
 def read(path: Path) -> Run:
+    tree, written = _opened(path)
     try:
-        with _turn, xr.open_datatree(path.read_bytes(), engine=_ENGINE, decode_times=_DATES) as opened:
-            tree = opened.load()
-        if (written := int(tree.attrs["regimecast_format"])) > FORMAT:
+        if written > FORMAT:
             raise InputError(
                 f"it has format {written}, and this release reads up to {FORMAT}: upgrade regimecast"
             )
         for earlier in range(written, FORMAT):
             MIGRATIONS[earlier](tree)
         return from_tree(tree)
+    except InputError as error:  # also for a family that is not registered
+        raise InputError(f"cannot read {path}: {error}") from None
+    except (json.JSONDecodeError, UnicodeError) as error:  # text has no checksum
+        raise _damaged(path, error) from error
+    except (LookupError, ValueError) as error:
+        raise InputError(
+            f"cannot read {path} ({error!r}). Its checksums hold, so it was edited, or this release of "
+            "regimecast has a fault: keep the file"
+        ) from error
+
+
+def _opened(path: Path) -> tuple[xr.DataTree, int]:
+    """Give the file's contents and its format."""
+    try:
+        with _turn, xr.open_datatree(path.read_bytes(), engine=_ENGINE, decode_times=_DATES) as opened:
+            tree = opened.load()
+        return tree, int(tree.attrs["regimecast_format"])
     except (FileNotFoundError, NotADirectoryError):
         raise InputError(f"{path.parent} is not a run: it has no {path.name}") from None
-    except (PermissionError, InputError) as error:  # the latter also for a family that is not registered
-        raise InputError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    except PermissionError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
     except MemoryError:
         raise
     except Exception as error:  # HDF5 reports damage under many types
-        cause = " ".join(str(error).split())
-        raise InputError(
-            f"{path} is damaged or was not written by regimecast ({cause}): fit it again"
-        ) from error
+        raise _damaged(path, error) from error
+
+
+def _damaged(path: Path, error: Exception) -> InputError:
+    cause = " ".join(str(error).split())
+    return InputError(f"{path} is damaged or was not written by regimecast ({cause}): fit it again")

@@ -28,13 +28,15 @@ class Done:
     files: dict[str, bytes]  # the whole run folder, or nothing if it stands as it is
     loss: str | None  # why the known run must be kept beside them
     changes: Changes | None
+    source_troubles: tuple[str, ...]
 
 
 def perform(task: Task) -> Done:
     with parallel.one_thread():
         fitted, action = _current(task)
         files = {} if action == "unchanged" and task.has_all_files else fitted.files()
-        return Done(action, files, loss(task.known, fitted.run) if task.known else None, fitted.changes)
+        lost = loss(task.known, fitted.run) if task.known else None
+        return Done(action, files, lost, fitted.changes, fitted.source_troubles)
 
 
 def _current(task: Task) -> tuple[Fit, Action]:

@@ -13,7 +13,7 @@ from typing import Any
 from regimecast.api.declaring import with_declarations, without_declarations
 from regimecast.api.fit import load
 from regimecast.api.inputs import READING_KEYS, Place, named, with_keys
-from regimecast.api.runs import note_source, repaired_summary
+from regimecast.api.runs import note_sources, repaired_summary
 from regimecast.api.watchlist.reader import Reader
 from regimecast.api.watchlist.sources import PICKING, Source, gather, labels
 from regimecast.api.watchlist.task import Task, perform
@@ -158,7 +158,7 @@ class _Round:
                 keep_run(folder, task.known, done.loss)
                 folder.write(done.files)
         if task.known:
-            note_source(folder, repaired_summary(folder), task.readings, done.changes)
+            note_sources(folder, repaired_summary(folder), done.changes, done.source_troubles)
         return done.action
 
     def _task(self, source: Source, folder: Folder, is_known: bool) -> Task:

@@ -13,7 +13,7 @@ type Kind = Literal["change", "shock", "level", "step"]
 _FEWEST_VALUES = 20
 _RANK, _TIMES_THAT_RANK = 3, 2.0
 _LIMIT_SDS = {"change": 8.0, "shock": 8.0, "step": 12.0, "level": 6.0}
-_CAP_SDS = 5.0
+_CAP_SDS = 4.0
 
 
 class _Side(NamedTuple):
@@ -88,7 +88,9 @@ def _side(distances: ndarray, most: int, kind: Kind) -> _Side:
     As in Rosner's test, one outlier cannot then hide another, nor change how another is treated.
     """
     ordered = np.sort(distances)[::-1]
-    sds = np.sqrt(np.cumsum(ordered[::-1] ** 2) / np.arange(1, len(ordered) + 1))[::-1]
+    # Steps with no move do not count, or a peg's cap would be so small that it passed for rounding.
+    counts = np.arange(1, len(ordered) + 1) if kind == "level" else np.cumsum(ordered[::-1] > 0).clip(min=1)
+    sds = np.sqrt(np.cumsum(ordered[::-1] ** 2) / counts)[::-1]
 
     def limit(peeled: int) -> float:
         reference = ordered[peeled + _RANK - 1]

@@ -3,6 +3,8 @@
 import pandas as pd
 
 _TICK_WINDOW = 250
+_FEWEST_MOVES = 5
+_FIRST_STEPS = 30
 
 
 def tick(prices: pd.Series) -> float:
@@ -11,5 +13,10 @@ def tick(prices: pd.Series) -> float:
 
 
 def smallest_moves(moves: pd.Series) -> pd.Series:
-    """The tick as of each step. Adjusted prices show it in their moves, not in their decimals."""
-    return moves.abs().where(moves != 0).rolling(_TICK_WINDOW, min_periods=1).min().ffill().fillna(0)
+    """Give the tick as of each step. Adjusted prices show it in their moves, not in their decimals.
+
+    A few moves show no tick, since a peg's only move may be its devaluation.
+    """
+    sizes = moves.abs().where(moves != 0)
+    ticks = sizes.rolling(_TICK_WINDOW, min_periods=_FEWEST_MOVES).min().ffill()
+    return ticks.fillna(ticks.iloc[:_FIRST_STEPS].bfill()).fillna(0)

@@ -15,7 +15,8 @@ from numpy import ndarray
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import ndtr, ndtri
 
-from regimecast.evaluation.backtest.scores import HORIZONS, MEASURES, PATHS, Targets, known_ahead
+from regimecast.evaluation.backtest.scores import HORIZONS, MEASURES, PATHS, Targets
+from regimecast.model.ahead import terms_ahead
 from regimecast.progress import Progress
 from regimecast.runtime.parallel import Shared
 
@@ -150,7 +151,7 @@ def walk(
     }
     scores = {name: np.full((len(values), len(HORIZONS), len(MEASURES)), np.nan) for name in fits}
     ahead, converged = np.zeros((len(values), HORIZONS[-1], len(terms))), []
-    for n, column in enumerate(known_ahead(terms, np.arange(len(values))).values()):
+    for n, column in enumerate(terms_ahead(terms, np.arange(len(values)), HORIZONS[-1]).values()):
         ahead[..., n] = (column - column[:first, 0].mean()) / column[:first, 0].std()
     for start in range(first, len(values), every):
         progress("Scoring the baselines", start - first, len(values) - first)

@@ -16,13 +16,13 @@ from numpy import ndarray
 from scipy.special import logsumexp
 
 from regimecast import markov
-from regimecast.evaluation.backtest.scores import HORIZONS, MEASURES, PATHS, Targets, known_ahead
+from regimecast.evaluation.backtest.scores import HORIZONS, MEASURES, PATHS, Targets
 from regimecast.evaluation.walk_forward import Day, Refit, WalkForward
 from regimecast.forecast import risk
-from regimecast.forecast.forecaster import ignores_the_level
+from regimecast.forecast.forecaster import ignores_the_level, regimes_follow_values
 from regimecast.forecast.origin import Origin
 from regimecast.inference.question import CONFIDENCES
-from regimecast.model.simulation import continue_paths
+from regimecast.model.simulation import Paths, continue_paths
 from regimecast.progress import Progress
 from regimecast.runtime import parallel
 from regimecast.runtime.files import write_file
@@ -141,8 +141,7 @@ class Recorder:
         for name, model in reversed(self._scored.items()):
             rng = np.random.default_rng(seed)  # shared luck cancels out of the difference
             hmm = self.walks[model].hmm
-            starts = [self._origin(model, days[model]).start(PATHS, rng) for days in together]
-            futures = continue_paths(hmm, starts, HORIZONS[-1], rng)
+            futures = self._simulate(model, together, rng)
             for step, days, future in zip(steps, together, futures, strict=True):
                 scores = self.targets.score(step, future.values, partial(future.log_density, HORIZONS - 1))
                 is_known = name == FORECASTER and not hmm.spec.is_joint
@@ -151,17 +150,33 @@ class Recorder:
                 )
                 scores[0, [MEASURES.index("log_score"), MEASURES.index("pit")]] = exact
                 record[f"{name} scores"][step] = scores
-        for step, days, future in zip(steps, together, futures, strict=True):
+        for step, days, regimes in zip(
+            steps, together, self._regime_paths(together, futures, rng), strict=True
+        ):
             if "risk" in record:
                 record["risk"][step] = self._risk(step, self._origin(forecaster, days[forecaster]))
-            origin = self._origin(REGIMES, days[REGIMES])
-            labels = future.regimes if forecaster == REGIMES else origin.label(future, rng)
-            self._write_odds(record, step, origin, labels[:, HORIZONS - 1])
+            self._write_odds(record, step, self._origin(REGIMES, days[REGIMES]), regimes[:, HORIZONS - 1])
+
+    def _simulate(
+        self, name: str, together: Sequence[dict[str, Day]], rng: np.random.Generator
+    ) -> list[Paths]:
+        starts = [self._origin(name, days[name]).start(PATHS, rng) for days in together]
+        return continue_paths(self.walks[name].hmm, starts, HORIZONS[-1], rng)
+
+    def _regime_paths(
+        self, together: Sequence[dict[str, Day]], futures: Sequence[Paths], rng: np.random.Generator
+    ) -> list[ndarray]:
+        """Give each day's regimes ahead as `forecast` would, where `futures` are its paths of values."""
+        if FORECASTER not in self.walks:
+            return [paths.regimes for paths in futures]
+        if not regimes_follow_values(self.walks[REGIMES].hmm.spec):
+            return [paths.regimes for paths in self._simulate(REGIMES, together, rng)]
+        origins = [self._origin(REGIMES, days[REGIMES]) for days in together]
+        return [origin.label(paths, rng) for origin, paths in zip(origins, futures, strict=True)]
 
     def _risk(self, step: int, eve: Origin) -> ndarray:
-        walk = self.walks[REGIMES]
-        thinned = eve.thinned(_RISK_DRAWS, np.random.default_rng(walk.seed_at(step - 1)))
-        return risk.exact(thinned, CONFIDENCES, walk.hmm.observations.scales[step, 0], _RISK_POINTS)
+        rng = np.random.default_rng(self.walks[REGIMES].seed_at(step - 1))
+        return risk.exact(eve.thinned(_RISK_DRAWS, rng), CONFIDENCES, _RISK_POINTS)
 
     def _write_odds(self, record: Record, step: int, origin: Origin, labels: ndarray) -> None:
         hmm, spec, weights = origin.hmm, origin.hmm.spec, origin.particles.weights
@@ -192,12 +207,11 @@ class Recorder:
             densities = view.log_emission(np, today.emission.marginal(before.draws, 0), view.data)
             log_score = float(logsumexp(densities[..., 0], b=chances))
         is_seen = today.observations.is_observed[0, 0]
-        return log_score, float((chances * today.cdf(before.draws)[:, 0]).sum()) if is_seen else np.nan
+        return log_score, float((chances * today.pits(before.draws)[:, 0]).sum()) if is_seen else np.nan
 
     def _origin(self, name: str, day: Day) -> Origin:
-        """The eve of `day`."""
-        hmm = self.walks[name].hmm
-        return Origin(hmm, day.before.reported, day.step - 1, known_ahead(hmm.exogenous, day.step))
+        """Give the model as it stood on the step before `day`."""
+        return Origin.in_the_past(self.walks[name].hmm, day.before.reported, day.step - 1, HORIZONS[-1])
 
 
 def _code(refit: Refit) -> int:

@@ -140,7 +140,7 @@ def _run(
                 problem, problems.get(FORECASTER, problem), goals, first, year, plan, progress
             )
             refits += [(baselines.GARCH, date, converged, False) for date, converged in fits]
-            scores = tabulate(record, theirs, goals, first, problem.observations)
+            scores = tabulate(record, theirs, goals, first, problem.hmm)
         progress("Looking back with all the data", 0, None)
         final = walks[REGIMES].final(RESAMPLES)
         smoothed = mean_probabilities(problem.hmm, final.posterior.reported_draws)[1]
@@ -183,7 +183,8 @@ def _baselines(
     steps = seen - len(problem.hmm)  # counted from the end, since lags use up the first ones
     values = forecaster.transformed.values[steps, 0]
     terms = {label: x[steps] for label, x in forecaster.exogenous.items()}
-    goals, first = replace(goals, outcomes=goals.outcomes[seen]), int(seen.searchsorted(first))
+    goals = replace(goals, outcomes=goals.outcomes[seen], tie_breaks=goals.tie_breaks[seen])
+    first = int(seen.searchsorted(first))
     scores, converged = baselines.walk(values, terms, goals, first, year, plan.window, plan.seed, progress)
     rows = seen.searchsorted(np.arange(len(problem.hmm))).clip(max=len(seen) - 1)
     dates = problem.observations.index[seen][first - 1 :: year]

@@ -1,6 +1,6 @@
 """Scoring simulated forecasts against what happened. Ours and the baselines' go through the same code."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +8,6 @@ from numpy import ndarray
 from numpy.lib.stride_tricks import sliding_window_view
 
 from regimecast.model import Hmm
-from regimecast.model.regressors import CALENDAR_TERMS
 
 HORIZONS = np.array([1, 5, 21])
 PATHS = 500
@@ -22,6 +21,7 @@ class Targets:
     outcomes: ndarray  # NaN past the end of the data, or across a step with no observation
     thresholds: ndarray  # by horizon
     is_level: bool  # the event is a level above its threshold, or else a change below
+    tie_breaks: ndarray  # by first step ahead: where the outcome ranks among simulated values that equal it
 
     def event(self, values: ndarray) -> ndarray:
         return values > self.thresholds if self.is_level else values < self.thresholds
@@ -38,7 +38,9 @@ class Targets:
             log_score = np.logaddexp.reduce(log_density(needed), axis=-2) - np.log(PATHS)
         ranks = (2 * np.arange(PATHS) + 1 - PATHS)[:, None] / (PATHS * (PATHS - 1))
         crps = np.abs(simulated - outcome).mean(axis=-2) - (ranks * np.sort(simulated, axis=-2)).sum(axis=-2)
-        pit = ((simulated < outcome).sum(axis=-2) + 0.5) / (PATHS + 1)
+        ties = (simulated == outcome).sum(axis=-2)
+        rank = (simulated < outcome).sum(axis=-2) + (ties + 1) * self.tie_breaks[steps][..., None]
+        pit = rank / (PATHS + 1)
         return np.stack([log_score, crps, pit, self.event(simulated).mean(axis=-2)], axis=-1)
 
 
@@ -48,19 +50,10 @@ def targets(hmm: Hmm, first: int, above: float | None) -> Targets:
     padded = np.r_[values, np.full(HORIZONS[-1], np.nan)]
     windows = sliding_window_view(padded, HORIZONS[-1])[: len(values)]
     totals = np.column_stack([windows[:, :n].sum(axis=1) for n in HORIZONS])
+    tie_breaks = hmm.tie_breaks if hmm.emission.is_discrete else np.full(len(hmm), 0.5)
     if is_level:
         level = np.nanquantile(values[:first], 0.8)
         if above is not None:
             level = np.log(above) if hmm.observations.transform.takes_log else above
-        return Targets(windows[:, HORIZONS - 1] + 0 * totals, np.full(len(HORIZONS), level), True)
-    return Targets(totals, np.nanquantile(values[:first], 0.05) * np.sqrt(HORIZONS), False)
-
-
-def known_ahead(exogenous: Mapping[str, ndarray], steps: ndarray | int) -> dict[str, ndarray]:
-    """Each term from `steps` on, as known on their eve: the calendar runs on, and covariates are held."""
-    ahead = np.add.outer(steps, np.arange(HORIZONS[-1]))
-    held = ahead - np.arange(HORIZONS[-1])
-    return {
-        label: x.take(ahead if label in CALENDAR_TERMS else held, mode="clip")
-        for label, x in exogenous.items()
-    }
+        return Targets(windows[:, HORIZONS - 1] + 0 * totals, np.full(len(HORIZONS), level), True, tie_breaks)
+    return Targets(totals, np.nanquantile(values[:first], 0.05) * np.sqrt(HORIZONS), False, tie_breaks)

@@ -12,7 +12,7 @@ from regimecast.evaluation.backtest.breaches import breach_table, risk_columns
 from regimecast.evaluation.backtest.record import FORECASTER, LABEL_RULES, Record
 from regimecast.evaluation.backtest.scores import HORIZONS, MEASURES, Targets
 from regimecast.evaluation.significance import difference
-from regimecast.model import TAILS, Observations
+from regimecast.model import TAILS, Hmm
 
 _BINS = 10
 
@@ -27,11 +27,15 @@ class Scores:
     reliability: pd.DataFrame  # question, horizon, model, forecast, observed, count
     daily: pd.DataFrame  # each model's one-step log score, by date
     breaches: pd.DataFrame | None  # of one-step value at risk, for changes
+    regime_forecasts: dict[
+        int, pd.DataFrame
+    ]  # by horizon: regimes' probabilities, by the date of the forecast
 
 
 def tabulate(
-    record: Record, baselines: Mapping[str, ndarray], targets: Targets, first: int, data: Observations
+    record: Record, baselines: Mapping[str, ndarray], targets: Targets, first: int, hmm: Hmm
 ) -> Scores:
+    data = hmm.observations
     scores = {name.removesuffix(" scores"): x for name, x in record.items() if name.endswith(" scores")}
     scores, index, breaches = scores | dict(baselines), data.index, None
     if "risk" in record:
@@ -68,7 +72,21 @@ def tabulate(
                 reliability += [key | row for row in _reliability(forecasts[name].ravel(), happened.ravel())]
     daily = pd.DataFrame({name: each[first:, 0, 0] for name, each in scores.items()}, index[first:])
     daily = daily[(is_scored & ~np.isnan(targets.outcomes[:, 0]))[first:]]
-    return Scores(*map(pd.DataFrame, (values, pit, brier, reliability)), daily, breaches)  # type: ignore[call-arg]
+    regime_forecasts = {
+        horizon: pd.DataFrame(
+            record["labels"][first:, 0, n], index[first - 1 : -1], list(hmm.spec.regime_names)
+        )
+        for n, horizon in enumerate(HORIZONS.tolist())
+    }
+    return Scores(
+        values=pd.DataFrame(values),
+        pit=pd.DataFrame(pit),
+        brier=pd.DataFrame(brier),
+        reliability=pd.DataFrame(reliability),
+        daily=daily,
+        breaches=breaches,
+        regime_forecasts=regime_forecasts,
+    )
 
 
 def _versus(measure: str, own: ndarray, leads: ndarray, horizon: int) -> dict[str, float]:

@@ -45,6 +45,9 @@ class Emission(Component):
     order_keys: ClassVar[tuple[str, ...]]  # the parameters that can rank regimes: by level, then by spread
     scale: ClassVar[str | None] = None  # the parameter that is reported as volatility
     scale_is_sd: ClassVar[bool] = False
+    is_location_scale: ClassVar[bool] = (
+        False  # `mu` and `sigma` are in the series' units, and nothing else is
+    )
     regressions: ClassVar[tuple[str, ...]] = ()  # those of "mean" and "scale" that may have terms
     takes_symbols: ClassVar[bool] = False  # `y` holds positions in the spec's symbols
     is_discrete: ClassVar[bool] = False
@@ -60,7 +63,7 @@ class Emission(Component):
 
     @abstractmethod
     def cdf(self, params: Params, data: Arrays) -> ndarray:
-        """The chance of a value below each observation, as (regime, time)."""
+        """Give the probability of a value no greater than each observation, as (regime, time)."""
 
     @abstractmethod
     def quantile(self, params: Params, chance: float) -> ndarray:
@@ -75,8 +78,8 @@ class Emission(Component):
         kept = observations[first:]
         data = {"y": np.array(observations.filled[first:, 0], dtype=np.int32 if self.spec.symbols else float)}
         data |= {} if kept.is_observed.all() else {"is_observed": kept.is_observed[:, 0].copy()}
-        if self.spec.rounding:  # a change has the errors of both its ends, each uniform over a tick
-            data["rounding"] = kept.ticks[:, 0] ** 2 / 6
+        if self.spec.rounding:
+            data["rounding"] = kept.rounding_variance[:, 0].copy()
         return data
 
     def of_paths(self, values: ndarray) -> dict[str, ndarray]:
@@ -87,6 +90,11 @@ class Emission(Component):
         return bool(
             self.em_step and data.keys() <= self.em_data and not (self.spec.shared or self.spec.fixed)
         )
+
+    def locations_and_scales(self, params: Params) -> tuple[ndarray, ndarray]:
+        """Give a rough centre and spread for each row of `params`, to lay a grid over."""
+        lower, median, upper = (self.quantile(params, level) for level in (0.16, 0.5, 0.84))
+        return median, (upper - lower) / 2
 
     def marginal(self, params: Params, series: int) -> Params:
         """The parameters of one series alone."""

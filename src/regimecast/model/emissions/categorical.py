@@ -49,9 +49,7 @@ class Categorical(Emission):
         return xp.log(params["B"])[..., data["y"]]
 
     def cdf(self, params: Params, data: Arrays) -> ndarray:
-        # A random point within each symbol's own share makes these uniform, as for a continuous value.
-        within = np.random.default_rng(0).random(len(data["y"]))
-        return params["B"].cumsum(axis=-1)[..., data["y"]] - within * params["B"][..., data["y"]]
+        return params["B"].cumsum(axis=-1)[..., data["y"]]
 
     def quantile(self, params: Params, chance: float) -> ndarray:
         return (params["B"].cumsum(axis=-1) < chance).sum(axis=-1)

@@ -1,7 +1,8 @@
 """Several series at once: multivariate normal or Student-t noise, with scales and correlations by regime.
 
 `y` is (series, time), and `seen` says which of its cells count. With `mean.lags = 1`, each level is
-regressed on its own last value, which is in `previous`.
+regressed on its own last value, which is in `previous`. Any `rounding` widens each series' scale step by
+step, and the correlations are then those of the rounded values.
 """
 
 import math
@@ -70,7 +71,7 @@ class JointNormal(Emission):
         covariance = {"sigma", "corr"} & self.parameters.keys()
         return bool(
             self.em_step is not None
-            and "previous" not in data
+            and not data.keys() & {"previous", "rounding"}
             and set(self.spec.shared) in (set(), covariance)
         )
 
@@ -79,6 +80,8 @@ class JointNormal(Emission):
         data = {"y": filled[first:], "seen": observations.is_observed[first:]}
         if self.spec.mean.lags:
             data["previous"] = np.roll(filled, 1, axis=0)[first:] * observations.are_levels
+        if self.spec.rounding:
+            data["rounding"] = observations.rounding_variance[first:]
         return {name: np.ascontiguousarray(x.T) for name, x in data.items()}
 
     def of_paths(self, values: ndarray) -> dict[str, ndarray]:
@@ -133,27 +136,37 @@ class JointNormal(Emission):
         return joint_keys(self.spec)[self.spec.order_by].of(params)
 
     def log_density(self, xp: ModuleType, params: Arrays, data: Arrays) -> Any:
-        residuals, covariances = data["y"] - params["mu"][..., None], _covariances(xp, params)
+        residuals = data["y"] - params["mu"][..., None]
         if "previous" in data:
             residuals -= params["beta"][..., None] * data["previous"]
-        if xp is np:
-            covariances = np.broadcast_to(covariances, (*residuals.shape[:-1], residuals.shape[-2]))
-            flat = (
-                np.array(x.reshape(-1, *x.shape[-2:]), order="C", copy=c)
-                for x, c in ((residuals, None), (covariances, True))
+        if "rounding" in data:
+            widening = 1 + data["rounding"] / params["sigma"][..., None] ** 2  # of each variance
+            squares, log_determinants = self._distances(
+                xp, residuals / xp.sqrt(widening), params, data["seen"]
             )
-            found = mahalanobis.distances(next(flat), data["seen"], next(flat))
-            squares, log_determinants = (x.reshape(*residuals.shape[:-2], -1) for x in found)
+            log_determinants = log_determinants + (xp.log(widening) * data["seen"]).sum(axis=-2)
         else:
+            squares, log_determinants = self._distances(xp, residuals, params, data["seen"])
+        return self._of_squares(xp, params, squares, data["seen"].sum(axis=0)) - 0.5 * log_determinants
+
+    def _distances(self, xp: ModuleType, residuals: Any, params: Arrays, seen: Any) -> tuple[Any, Any]:
+        """Give the squared Mahalanobis distances and the log-determinants, over the cells that are seen."""
+        covariances = _covariances(xp, params)
+        if xp is not np:
             from regimecast.model.graph.kernels import distances
 
             rows = np.ones((self.spec.regimes, 1, 1))  # what is shared has a single one
-            residuals, covariances = (
-                residuals * rows if "mu" in self.spec.shared else residuals,
-                covariances * rows,
-            )
-            squares, log_determinants = distances(residuals, data["seen"], covariances)
-        return self._of_squares(xp, params, squares, data["seen"].sum(axis=0)) - 0.5 * log_determinants
+            if "mu" in self.spec.shared:
+                residuals = residuals * rows
+            return distances(residuals, seen, covariances * rows)
+        *leading, series, steps = residuals.shape
+        covariances = np.broadcast_to(covariances, (*leading, series, series))
+        squares, log_determinants = mahalanobis.distances(
+            np.ascontiguousarray(residuals.reshape(-1, series, steps)),
+            seen,
+            covariances.reshape(-1, series, series).copy(),
+        )
+        return squares.reshape(*leading, -1), log_determinants.reshape(*leading, -1)
 
     def _of_squares(self, xp: ModuleType, params: Arrays, squares: Any, counts: Any) -> Any:
         return _LOG_DENSITY_AT_ZERO * counts - 0.5 * squares
@@ -176,7 +189,10 @@ class JointNormal(Emission):
 
     def conditional(self, params: Params, data: Arrays) -> Params:
         kept = {name: x for name, x in params.items() if name not in ("beta", "pull")}
-        return kept | {"mu": params["mu"] + params.get("pull", 0)}
+        kept["mu"] = params["mu"] + params.get("pull", 0)
+        if "rounding" in data:
+            kept["sigma"] = np.sqrt(params["sigma"] ** 2 + data["rounding"][..., 0])
+        return kept
 
     def cdf(self, params: Params, data: Arrays) -> ndarray:
         raise NotImplementedError("only each series alone has one")

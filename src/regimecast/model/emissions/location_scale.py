@@ -24,7 +24,10 @@ SCALE_FLOOR = 1e-4  # of the data's spread. A regime that reaches it has collaps
 class LocationScale(Emission):
     """A subclass gives the noise at unit scale, whose functions take its `shapes` in order."""
 
-    order_keys, scale, regressions = ("mu", "sigma"), "sigma", ("mean", "scale")
+    order_keys = ("mu", "sigma")
+    scale = "sigma"
+    regressions = ("mean", "scale")
+    is_location_scale = True
     shapes: ClassVar[dict[str, tuple[Prior, float, float]]] = {}  # default prior, first guess, lower bound
 
     @abstractmethod
@@ -152,6 +155,9 @@ class LocationScale(Emission):
     def draw(self, params: Params, rng: np.random.Generator) -> ndarray:
         noise = self.noise_draw(rng, len(params["mu"]), *map(params.get, self.shapes))
         return params["mu"] + params["sigma"] * noise
+
+    def locations_and_scales(self, params: Params) -> tuple[ndarray, ndarray]:
+        return params["mu"], params["sigma"]
 
     def conditional(self, params: Params, data: Arrays) -> Params:
         rows = {name: values[:, None] for name, values in params.items()}

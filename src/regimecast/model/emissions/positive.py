@@ -42,10 +42,7 @@ class Poisson(Emission):
         return y * xp.log(mu) - mu - gammaln(xp, y + 1)
 
     def cdf(self, params: Params, data: Arrays) -> ndarray:
-        # A random point within each count's own share makes these uniform, as for a continuous value.
-        within = np.random.default_rng(0).random(np.shape(data["y"]))
-        own = np.exp(self.log_density(np, params, data))
-        return special.pdtr(data["y"], params["mu"][..., None]) - within * own
+        return special.pdtr(data["y"], params["mu"][..., None])
 
     def quantile(self, params: Params, chance: float) -> ndarray:
         return np.ceil(special.pdtrik(chance, params["mu"]))

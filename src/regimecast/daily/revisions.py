@@ -1,81 +1,81 @@
-"""Where new data differ from a history, and whether that is a revision or another series."""
+"""Deciding whether new data that differ from a history are a revision of it, or another series."""
 
-import numpy as np
 import pandas as pd
 
 from regimecast.data import Transform, spans
-from regimecast.data.series.ticks import tick
+from regimecast.data.comparing import Overlap, StepComparison, modelled_steps
 from regimecast.model import centre_and_spread
 
-_TOLERANCE = 0.01  # of the transformed series' spread
-_FEW, _SMALL_CORRECTION = 4, 0.03
+_TOLERANCE = 0.01  # in sds of the modelled history
+_FEW_STEPS = 4
+_SMALL_CORRECTION = 0.03  # as a share of the value
 
 
-class Comparer:
+class RevisionJudge:
+    """The rules for revisions of one history, whose spread sets the scale for differences."""
+
     def __init__(self, history: pd.Series, transform: Transform) -> None:
-        self.transform, self.is_price = transform, transform.name == "log-return"
-        self.spread = centre_and_spread(self._modelled(history).dropna().to_numpy())[1]
+        self.transform = transform
+        steps = modelled_steps(history, transform).dropna()
+        _, self.spread = centre_and_spread(steps.to_numpy())
 
-    def _modelled(self, series: pd.Series) -> pd.Series:
-        return self.transform.apply(series.where(series > 0) if self.transform.takes_log else series)
+    def compare(self, old: pd.Series, new: pd.Series) -> StepComparison:
+        """Find the modelled steps that differ by more than noise."""
+        return StepComparison.of(old, new, self.transform, _TOLERANCE * self.spread)
 
-    def steps(self, ours: pd.Series, theirs: pd.Series) -> tuple[pd.DataFrame, np.ndarray]:
-        """Both on the transformed scale, and where they differ by more than noise."""
-        steps = pd.concat({"old": self._modelled(ours), "new": self._modelled(theirs)}, axis=1, sort=True)
-        steps = steps.dropna(how="all")
-        tolerance = np.full(len(steps), _TOLERANCE * self.spread)
-        if self.is_price:
-            # Rescaled prices are rounded afresh, which moves the returns of low prices visibly.
-            rounding = (tick(ours) / ours + tick(theirs) / theirs).abs() / 2
-            rescaled = (theirs / ours).rolling(21, center=True, min_periods=1).median().sub(1).abs() > 1e-9
-            tolerance += (
-                (rounding + rounding.shift()).where(rescaled).reindex(steps.index).fillna(0).to_numpy()
-            )
-        return steps, ~((steps["old"] - steps["new"]).abs().to_numpy() <= tolerance)
+    def is_revision(self, overlap: Overlap, is_whole: bool, is_other_source: bool) -> bool:
+        """Tell whether the new values are the old ones, unchanged or plausibly corrected.
 
-    def is_revision(self, ours: pd.Series, theirs: pd.Series, is_whole: bool, is_other: bool) -> bool:
-        """A few corrections, modest ones to part of the history, or slight ones to all of it. Or none."""
-        steps, differs = self.steps(ours, theirs)
-        corrected = self._corrections(ours, theirs)
-        if not (differs.any() if len(steps) else len(corrected)):  # a single price has no return to compare
+        A revision makes a few corrections, modest ones to part of the history, or slight ones to all of it.
+        `is_whole` says that the new data reach back to the start of the history.
+        """
+        steps = self.compare(overlap.old, overlap.new)
+        corrections = overlap.corrections(may_be_rescaled=self.transform.is_for_prices)
+        # A single price has no return to compare, so its value decides.
+        is_changed = steps.differs.any() if len(steps) else len(corrections) > 0
+        if not is_changed:
             return True
-        is_small = bool((corrected.abs() < _SMALL_CORRECTION).all())
-        if len(corrected) == 1 < len(ours) and (
-            is_small or corrected.index[0] == ours.index[-1] or not is_other
-        ):
-            return True
-        if steps.empty or (is_other and not is_whole):
+        if len(corrections) == 1 and len(overlap) > 1:
+            is_small = abs(corrections.iloc[0]) < _SMALL_CORRECTION
+            is_newest = corrections.index[0] == overlap.dates[-1]
+            if is_small or is_newest or not is_other_source:
+                return True
+        if len(steps) == 0 or (is_other_source and not is_whole):
             return False
-        gaps = (steps["old"] - steps["new"]).abs() / self.spread
-        if is_whole and gaps.pow(2).mean() < 0.1**2 and not self._moves_differ(steps, differs):
+
+        distances = steps.differences.abs() / self.spread
+        moves_alike = not self._moves_differ(steps)
+        is_slight = distances.pow(2).mean() < 0.1**2
+        if is_whole and is_slight and moves_alike:
             return True
-        firsts, lasts = spans(differs)
-        is_few = (
-            differs.sum() <= max(_FEW, 0.01 * len(steps)) and (lasts - firsts)[differs[firsts]].max() <= _FEW
-        )
-        is_modest = gaps[differs].median() < 0.5 and not self._moves_differ(steps, differs)
-        return bool(differs.mean() <= 0.5 and (is_few or is_modest))
+        if steps.differs.mean() > 0.5:
+            return False
+        is_modest = distances[steps.differs].median() < 0.5
+        return _are_few_and_scattered(steps) or bool(is_modest and moves_alike)
 
-    def _corrections(self, ours: pd.Series, theirs: pd.Series) -> pd.Series:
-        """The relative changes of the values that changed, a rescaling of all prices aside."""
-        factor = (theirs / ours).median() if self.is_price and len(ours) > 2 else 1
-        rounding = tick(theirs) * (factor != 1)
-        return (theirs / (factor * ours) - 1)[~np.isclose(theirs, factor * ours, rtol=1e-6, atol=rounding)]
+    def _moves_differ(self, steps: StepComparison) -> bool:
+        """Tell whether the steps that differ also move differently.
 
-    def _moves_differ(self, steps: pd.DataFrame, differs: np.ndarray) -> bool:
-        """A revised stretch still moves as it did. Another series, however near its level, does not."""
-        moves = (steps.diff() if self.transform.is_level else steps)[differs].abs()
-        gaps = (steps["old"] - steps["new"]).pipe(lambda x: x.diff() if self.transform.is_level else x)[
-            differs
-        ]
-        return bool(
-            differs.sum() > 2 * _FEW + 2
-            and gaps.abs().mean() > 0.35 * moves["old"].mean()
-            and gaps.abs().median() > 5 * _TOLERANCE * moves["old"].mean()
-        )
+        A revised stretch still moves as it did. Another series does not, however near its level is.
+        """
+        if steps.differs.sum() <= 2 * _FEW_STEPS + 2:
+            return False
+        old_moves = steps.old
+        differences = steps.differences
+        if self.transform.is_level:
+            old_moves = old_moves.diff()
+            differences = differences.diff()
+        usual_move = old_moves[steps.differs].abs().mean()
+        distances = differences[steps.differs].abs()
+        is_far_on_average = distances.mean() > 0.35 * usual_move
+        is_mostly_beyond_noise = distances.median() > 5 * _TOLERANCE * usual_move
+        return bool(is_far_on_average and is_mostly_beyond_noise)
 
 
-def is_cut_short(value: float, whole: float) -> bool:
-    """Whether `value` is what is left of `whole` when a file ends in the middle of it."""
-    kept, digits = (f"{abs(x):.10g}".replace(".", "") for x in (value, whole))
-    return value != whole and abs(value) < abs(whole) and digits.startswith(kept)
+def _are_few_and_scattered(steps: StepComparison) -> bool:
+    """Tell whether few steps differ, and none in a long stretch. At least one must differ."""
+    if steps.differs.sum() > max(_FEW_STEPS, 0.01 * len(steps)):
+        return False
+    firsts, lasts = spans(steps.differs)
+    extents = (lasts - firsts)[steps.differs[firsts]]
+    return bool(extents.max() <= _FEW_STEPS)

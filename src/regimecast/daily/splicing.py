@@ -5,194 +5,237 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from regimecast.daily.revisions import Comparer, is_cut_short
+from regimecast.daily import date_checks
+from regimecast.daily.revisions import RevisionJudge
 from regimecast.data import DAY, Finding, Reading, Transform, cadence, on_steps
+from regimecast.data.comparing import Overlap, rescale
 from regimecast.data.parsing.extraction import without_strays
 from regimecast.data.screening.reasons import BAD_VALUES
 from regimecast.data.screening.screen import reasons_of
 from regimecast.data.screening.splits import joined_evidence
-from regimecast.data.series.cadences import CALENDAR_UNITS
 from regimecast.data.series.sizes import check_observations
 from regimecast.data.series.window import last_of_each
 from regimecast.errors import InputError
 
 _SHORTEST_PERIOD = 5 * DAY
-_MOST_UNMATCHED, _MOST_DROPPED = 0.1, 0.01  # shares of the overlap's dates
-_MOST_WITHDRAWN, _FEWEST_FOR_A_CADENCE = 5, 3
 
 
 @dataclass(frozen=True, eq=False)
 class Splice:
+    """A history with new data joined to it."""
+
     reading: Reading
     revised: pd.Index  # the steps of the old history that changed, appeared or went
     notes: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class _Relation:
+    """The way in which new data stand to a run's history."""
+
+    is_other_source: bool
+    is_whole: bool  # They reach back to the start of the history.
+    follows_source: bool  # They are from the run's own source, and the user insists on them.
+
+    @property
+    def replaces_history(self) -> bool:
+        """Tell whether they are a whole history from another source, which stands alone."""
+        return self.is_whole and self.is_other_source
+
+
 def splice(old: Reading, new: Reading, transform: Transform, insist: bool = False) -> Splice:
-    """`insist` follows the run's own source, even where that has changed much or withdrawn rows."""
-    history, label = _settled(old, new, transform), cadence(old.series.index).label
+    """Join the `new` reading to the `old`, or refuse it if it is broken or is another series.
+
+    `insist` follows the run's own source, even where that has changed much or withdrawn rows.
+    """
+    history = _history_to_keep(old, new, transform)
     is_other_source = new.source is not None and _origin(new) != _origin(old)
-    is_whole, follows = new.series.index[0] <= history.index[0], insist and not is_other_source
-    fresh, comparer = _comparable(history, new.series, follows), Comparer(history, transform)
-    _require_same_dates(history, fresh, _MOST_DROPPED if is_whole and is_other_source else _MOST_UNMATCHED)
-    _require_same_cadence(history, fresh)
-    fresh = _uncut(history, fresh, comparer)
-    ours, theirs = history.align(fresh, join="inner")
-    reasons = reasons_of(old).reindex(ours.index)
-    if not (is_set_aside := reasons.isin(BAD_VALUES)).all():  # the source is welcome to mend those
-        ours, theirs = ours[~is_set_aside], theirs[~is_set_aside]
-    if not (comparer.is_revision(ours, theirs, is_whole, is_other_source) or (follows and is_whole)):
-        differs = comparer.steps(ours, theirs)[1]
-        raise InputError(
-            f"the new data disagree with the run on {max(differs.sum(), 1):,} of {max(len(differs), 1):,} "
-            "overlapping steps, so they are not joined to it: if they are right, fit them afresh"
-        )
-
-    # A whole history from another source stands alone. Otherwise rows that the new data lack are kept.
-    lacking = history.drop(fresh.index, errors="ignore").drop(_unfinished(history, fresh), errors="ignore")
-    kept = lacking[lacking.index < fresh.index[0]] if follows or (is_whole and is_other_source) else lacking
-    joined = pd.concat([_rescaled(history, kept, fresh) if comparer.is_price else kept, fresh])
-    joined = joined.sort_index().rename(history.name)
-    joined = last_of_each(joined, new.options.every) if new.options.every else joined
-    check_observations(len(joined))
-    _require_one_a_period(history, joined)
-
-    notes = []
-    if holes := int((kept.index > fresh.index[0]).sum()):
-        notes.append(
-            f"The new data lack {holes:,} of the run's dates, whose values were kept. A refit drops them."
-        )
-    elif follows and len(kept) < len(lacking):
-        notes.append(f"The source lacks {len(lacking) - len(kept):,} of the run's dates, which are dropped.")
-    lasting = tuple(finding for finding in old.findings if finding.kind == "spliced")
-    if is_other_source and is_whole:
-        notes.append("The whole history now comes from the new source, which later updates will read.")
-        notes += [f"It lacks {len(lacking):,} of the run's dates, which are dropped."] * bool(len(lacking))
-        lasting = ()
-    elif is_other_source:
-        notes.append(f"Spliced: from {label(fresh.index[0])} on, the values come from another source.")
-        lasting += (Finding("spliced", notes[-1], label(fresh.index[0])),)
-    elif old.source and (len(kept) or new.source is None):
-        lasting += (Finding("kept", "Kept in the run: observations that the source may no longer hold."),)
-    origin = new if new.source else replace(old, findings=())
-    blanks = [each.blanks for each in (old, new) if each.blanks is not None]
-    reading = replace(
-        origin,
-        series=joined,
-        labels=old.labels,
-        findings=lasting + tuple(each for each in origin.findings if each.kind != "unread end"),
-        options=origin.options.screening_as(new.options),
-        blanks=joined.index[:0].append(blanks),
-        evidence=joined_evidence(old, new),
-        daily=_daily(old, new, joined) if new.options.every else None,
+    relation = _Relation(
+        is_other_source=is_other_source,
+        is_whole=new.series.index[0] <= history.index[0],
+        follows_source=insist and not is_other_source,
     )
-    steps, differs = comparer.steps(history, joined.loc[: history.index[-1]])
-    return Splice(reading, steps.index[differs], tuple(notes))
+    date_checks.require_to_reach_the_end(history.index, new.series.index, relation.follows_source)
+    fresh = new.series.loc[history.index[0] :]
+    date_checks.require_same_dates(history.index, fresh.index, relation.replaces_history)
+    date_checks.require_same_cadence(history.index, fresh.index)
+    fresh = _with_cut_numbers_restored(history, fresh, transform)
+    judge = RevisionJudge(history, transform)
+    _require_a_revision(judge, _trusted_overlap(old, history, fresh), relation)
 
+    lacking = _rows_lacking(history, fresh)
+    kept = lacking
+    if relation.follows_source or relation.replaces_history:
+        kept = lacking[lacking.index < fresh.index[0]]
+    if transform.is_for_prices:
+        kept = _rescaled_to_match(kept, Overlap.of(history, fresh))
+    joined = pd.concat([kept, fresh]).sort_index().rename(history.name)
+    if new.options.every:
+        joined = last_of_each(joined, new.options.every)
+    check_observations(len(joined))
+    date_checks.require_one_a_period(history.index, joined.index)
 
-def _daily(old: Reading, new: Reading, joined: pd.Series) -> pd.Series:
-    """The daily closes behind a thinned series. The run's own follow any rescaling of its prices."""
-    factors = (joined / old.series).replace([np.inf, -np.inf], np.nan).dropna()
-    later = new.series if new.daily is None else new.daily
-    earlier = old.unthinned[old.unthinned.index < later.index[0]]
-    earlier = earlier * factors.reindex(earlier.index, method="bfill").fillna(1.0)
-    every = pd.concat([earlier, later, joined])
-    return every[~every.index.duplicated(keep="last")].sort_index()
+    first_date = cadence(old.series.index).label(fresh.index[0])
+    restored = int((kept.index > fresh.index[0]).sum())
+    notes = _notes(relation, first_date, restored, dropped=len(lacking) - len(kept))
+    findings = _provenance(old, new, relation, first_date, has_kept_rows=len(kept) > 0)
+    revised = judge.compare(history, joined.loc[: history.index[-1]]).differing_dates
+    return Splice(_joined_reading(old, new, joined, findings), revised, notes)
 
 
 def _origin(reading: Reading) -> tuple[str | None, ...]:
     return reading.source, reading.column, reading.options.ticker
 
 
-def _settled(old: Reading, new: Reading, transform: Transform) -> pd.Series:
-    """The run's rows, less those that are set aside at its end and that the new data speak for."""
+def _history_to_keep(old: Reading, new: Reading, transform: Transform) -> pd.Series:
+    """Return the run's rows, less those that are set aside at its end and that the new data cover."""
     if new.series.index.name != old.series.index.name:
         raise InputError("the run and the new data must both have dates, or neither")
-    history, last = without_strays(old.series)[0], on_steps(old, transform).index[-1]
-    return history[(history.index <= last) | (history.index <= new.series.index[0])]
+    history = without_strays(old.series)[0]
+    last_step = on_steps(old, transform).index[-1]
+    return history[(history.index <= last_step) | (history.index <= new.series.index[0])]
 
 
-def _comparable(history: pd.Series, fresh: pd.Series, follows: bool) -> pd.Series:
-    """The new data from the run's first date on, if they reach its last."""
-    label, withdrawn = cadence(history.index).label, int((history.index > fresh.index[-1]).sum())
-    if withdrawn > follows * _MOST_WITHDRAWN:
-        advice = ". If the source withdrew those rows, --refit follows it" * (withdrawn <= _MOST_WITHDRAWN)
-        raise InputError(
-            f"the new data end at {label(fresh.index[-1])}, before the run's {label(history.index[-1])}: "
-            f"they look truncated, so the run is unchanged{advice}"
-        )
-    if fresh.index[0] > history.index[-1]:
-        raise InputError(
-            f"the new data start at {label(fresh.index[0])}, after the run's {label(history.index[-1])}: "
-            "they must overlap it, to show that they are the same series with nothing missing"
-        )
-    return fresh.loc[history.index[0] :]
+def _with_cut_numbers_restored(history: pd.Series, fresh: pd.Series, transform: Transform) -> pd.Series:
+    """Restore a number in whose middle the file stops. It is the oldest if the file is newest first."""
+    ratios = Overlap.of(history, fresh).ratios
+    ends = [(fresh.index[0], ratios.iloc[1:4]), (fresh.index[-1], ratios.iloc[-4:-1])]
+    restored = fresh.copy()
+    for date, neighbouring_ratios in ends:
+        if date not in history.index:
+            continue
+        expected = history[date]
+        if transform.is_for_prices and len(neighbouring_ratios):
+            expected *= neighbouring_ratios.median()
+        if _is_cut_short(restored[date], expected):
+            restored[date] = expected
+    return restored
 
 
-def _uncut(history: pd.Series, fresh: pd.Series, comparer: Comparer) -> pd.Series:
-    """A file may stop in the middle of a number, which is its oldest if it is newest first."""
-    fresh, ratios = fresh.copy(), (fresh / history).dropna()
-    for date, neighbours in ((fresh.index[0], ratios.iloc[1:4]), (fresh.index[-1], ratios.iloc[-4:-1])):
-        if date in history.index:
-            expected = history[date] * (neighbours.median() if comparer.is_price and len(neighbours) else 1)
-            fresh[date] = expected if is_cut_short(fresh[date], expected) else fresh[date]
-    return fresh
+def _is_cut_short(value: float, whole: float) -> bool:
+    """Tell whether `value` is what is left of `whole` when a file ends in the middle of it."""
+    return abs(value) < abs(whole) and _digits(whole).startswith(_digits(value))
 
 
-def _require_same_cadence(history: pd.Series, fresh: pd.Series) -> None:
-    added = fresh.index[fresh.index > history.index[-1]]
-    ours, theirs = cadence(history.index), cadence(history.index[-1:].append(added))
-    if not (ours.step_seconds and theirs.step_seconds):
+def _digits(number: float) -> str:
+    return f"{abs(number):.10g}".replace(".", "")
+
+
+def _trusted_overlap(old: Reading, history: pd.Series, fresh: pd.Series) -> Overlap:
+    """Return the overlap without the values that the run set aside, which the source is welcome to mend."""
+    overlap = Overlap.of(history, fresh)
+    is_set_aside = reasons_of(old).reindex(overlap.dates).isin(BAD_VALUES)
+    if is_set_aside.all():
+        return overlap
+    return overlap.where(~is_set_aside)
+
+
+def _require_a_revision(judge: RevisionJudge, overlap: Overlap, relation: _Relation) -> None:
+    if relation.follows_source and relation.is_whole:
         return
-    ratio = theirs.step_seconds / ours.step_seconds if len(added) >= _FEWEST_FOR_A_CADENCE else 1
-    has_gained_times = ours.resolution == "D" != theirs.resolution and len(added) > 1
-    if has_gained_times or not 0.4 < ratio < (2.5 if ours.step_seconds > DAY else 4.5):
-        raise InputError(
-            f"the run has a value each {ours.unit}, but the new rows one each {theirs.unit}, "
-            "so the run is unchanged"
-        )
+    if judge.is_revision(overlap, relation.is_whole, relation.is_other_source):
+        return
+    steps = judge.compare(overlap.old, overlap.new)
+    # A single price has no return, and is counted as one step.
+    differing = max(steps.differs.sum(), 1)
+    compared = max(len(steps), 1)
+    raise InputError(
+        f"the new data disagree with the run on {differing:,} of {compared:,} "
+        "overlapping steps, so they are not joined to it: if they are right, fit them afresh"
+    )
 
 
-def _require_one_a_period(history: pd.Series, joined: pd.Series) -> None:
-    """Daily rows may come one an update. A single short step is only a period in progress."""
-    steps, gaps = cadence(history.index), np.diff(joined.index[-3:].to_numpy())
-    if steps.unit in CALENDAR_UNITS and (gaps / np.timedelta64(1, "s") < (steps.step_seconds or 0) / 2).all():
-        raise InputError(
-            f"the run has a value each {steps.unit}, but the new data end with three in one, "
-            "so the run is unchanged"
-        )
+def _rows_lacking(history: pd.Series, fresh: pd.Series) -> pd.Series:
+    """Return the rows of the history that the new data neither hold nor supersede."""
+    lacking = history.drop(fresh.index, errors="ignore")
+    if _is_last_period_superseded(history.index, fresh.index):
+        return lacking.drop(history.index[-1:], errors="ignore")
+    return lacking
 
 
-def _unfinished(history: pd.Series, fresh: pd.Series) -> pd.Index:
-    """Some vendors date a week or month in progress by its latest day, and move that date as it goes."""
-    index, step = history.index, cadence(history.index).step_seconds or 0
-    if step < _SHORTEST_PERIOD or fresh.index[-1] < index[-1]:
-        return index[:0]
-    is_superseded = (fresh.index[fresh.index.searchsorted(index[-1])] - index[-1]).total_seconds() < step
-    return index[-1:] if is_superseded else index[:0]
+def _is_last_period_superseded(history: pd.Index, fresh: pd.Index) -> bool:
+    """Tell whether the new data have a later value for the history's last week or month.
+
+    Some vendors date a period in progress by its latest day, and move that date as the period goes on.
+    """
+    step_seconds = cadence(history).step_seconds or 0
+    if step_seconds < _SHORTEST_PERIOD or fresh[-1] < history[-1]:
+        return False
+    next_date = fresh[fresh.searchsorted(history[-1])]
+    return (next_date - history[-1]).total_seconds() < step_seconds
 
 
-def _require_same_dates(history: pd.Series, fresh: pd.Series, most_lacking: float) -> None:
-    ours, theirs = history.loc[fresh.index[0] : fresh.index[-1]], fresh.loc[: history.index[-1]]
-    common = len(ours.index.intersection(theirs.index))
-    lacking, extra = len(ours) - common, len(theirs) - common
-    if (
-        not common
-        or lacking > max(2, most_lacking * len(ours))
-        or extra > max(2, _MOST_UNMATCHED * len(ours))
-    ):
-        raise InputError(
-            f"the new data and the run differ in {lacking + extra:,} dates where they overlap: "
-            "the data look broken, or are spaced or dated differently, so the run is unchanged. "
-            "If they are right, fit them afresh"
-        )
-
-
-def _rescaled(history: pd.Series, kept: pd.Series, fresh: pd.Series) -> pd.Series:
-    """A dividend or split rescales all earlier adjusted prices. Kept rows follow the next common date."""
-    ratios = (fresh / history).where(fresh > 0).replace(np.inf, np.nan).dropna()
+def _rescaled_to_match(kept: pd.Series, overlap: Overlap) -> pd.Series:
+    """Rescale the `kept` prices as a dividend or a split has rescaled those on the next common dates."""
+    ratios = overlap.where(overlap.new > 0).ratios
     # A rescaling holds from one date to the next, and a corrected price does not.
     if len(ratios) < 3 and np.isclose(ratios, 1).any():
         return kept
-    ratios = ratios[::-1].rolling(3, min_periods=1).median()[::-1]
-    return kept * ratios.reindex(kept.index, method="bfill").fillna(1.0)
+    newest_first = ratios[::-1]
+    medians_of_next_three = newest_first.rolling(3, min_periods=1).median()[::-1]
+    return rescale(kept, medians_of_next_three)
+
+
+def _notes(relation: _Relation, first_date: str, restored: int, dropped: int) -> tuple[str, ...]:
+    """Tell the user of a change of source, and of the dates that the new data lack.
+
+    The run's values on those dates were either `restored` among the new ones, or `dropped`.
+    """
+    notes = []
+    if restored:
+        notes.append(
+            f"The new data lack {restored:,} of the run's dates, whose values were kept. A refit drops them."
+        )
+    elif relation.follows_source and dropped:
+        notes.append(f"The source lacks {dropped:,} of the run's dates, which are dropped.")
+    if relation.replaces_history:
+        notes.append("The whole history now comes from the new source, which later updates will read.")
+        if dropped:
+            notes.append(f"It lacks {dropped:,} of the run's dates, which are dropped.")
+    elif relation.is_other_source:
+        notes.append(_spliced_from(first_date).detail)
+    return tuple(notes)
+
+
+def _provenance(
+    old: Reading, new: Reading, relation: _Relation, first_date: str, has_kept_rows: bool
+) -> list[Finding]:
+    """List the findings that say how the joined history was pieced together."""
+    if relation.replaces_history:
+        return []
+    findings = [finding for finding in old.findings if finding.kind == "spliced"]
+    if relation.is_other_source:
+        findings.append(_spliced_from(first_date))
+    elif old.source and (has_kept_rows or new.source is None):
+        findings.append(Finding("kept", "Kept in the run: observations that the source may no longer hold."))
+    return findings
+
+
+def _spliced_from(date: str) -> Finding:
+    return Finding("spliced", f"Spliced: from {date} on, the values come from another source.", date)
+
+
+def _joined_reading(old: Reading, new: Reading, joined: pd.Series, provenance: list[Finding]) -> Reading:
+    # Data in memory cannot be read again, so the run keeps its own source.
+    origin = new if new.source else replace(old, findings=())
+    own_findings = [finding for finding in origin.findings if finding.kind != "unread end"]
+    blanks = [reading.blanks for reading in (old, new) if reading.blanks is not None]
+    return replace(
+        origin,
+        series=joined,
+        labels=old.labels,
+        findings=(*provenance, *own_findings),
+        options=origin.options.screening_as(new.options),
+        blanks=joined.index[:0].append(blanks),
+        evidence=joined_evidence(old, new),
+        daily=_joined_daily_closes(old, new, joined) if new.options.every else None,
+    )
+
+
+def _joined_daily_closes(old: Reading, new: Reading, joined: pd.Series) -> pd.Series:
+    """Return the daily closes behind a thinned series. The run's own follow any rescaling of its prices."""
+    later = new.series if new.daily is None else new.daily
+    earlier = old.unthinned[old.unthinned.index < later.index[0]]
+    earlier = rescale(earlier, Overlap.of(old.series, joined).ratios)
+    closes = pd.concat([earlier, later, joined])
+    return closes[~closes.index.duplicated(keep="last")].sort_index()

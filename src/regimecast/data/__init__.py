@@ -1,4 +1,4 @@
-"""Where series come from, and how they are prepared for a model. Knows nothing of models."""
+"""Where series come from, and how they are prepared for a model. This package knows nothing of models."""
 
 from regimecast.data.screening.screen import screen
 from regimecast.data.screening.steps import on_steps

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from regimecast.data.screening import reasons
@@ -11,7 +11,7 @@ from regimecast.data.screening.screen import reasons_of
 from regimecast.data.series.cadences import cadence
 from regimecast.data.series.declarations import as_period
 from regimecast.data.series.reading import Reading
-from regimecast.data.series.spans import spans
+from regimecast.data.series.spans import consecutive_spans
 from regimecast.wording import counted
 
 _STEPS_IN_DOUBT = 10
@@ -49,6 +49,8 @@ _OF_ONE_JUMP = (
 
 @dataclass(frozen=True)
 class Flag:
+    """A finding of screening on one row or a stretch of rows, with a sentence that describes it."""
+
     reason: str
     set_aside: bool
     dates: list[str]
@@ -57,103 +59,61 @@ class Flag:
 
 
 def flags(reading: Reading, capped: pd.Index | None = None) -> list[Flag]:
-    """One flag for each stretch of rows, and one for each of the steps that a model has `capped`."""
-    strays = [each for each in reading.findings if each.kind == reasons.STRAY_DATE]
-    found = [Flag(each.kind, True, [str(each.start)], each.detail, reasons.EXCLUDED) for each in strays]
+    """Return one flag for each stretch of rows, and one for each of the steps that a model has `capped`."""
+    found = [
+        Flag(finding.kind, True, [str(finding.start)], finding.detail, reasons.EXCLUDED)
+        for finding in reading.findings
+        if finding.kind == reasons.STRAY_DATE
+    ]
     stretches = list(_stretches(reading))
     if capped is not None:
         stretches += [pd.Series(reasons.EXTREME, capped[[n]]) for n in range(len(capped))]
     if not stretches:
         return found
-    teller = _Teller(reading)
-    return found + [teller.flag(stretch) for stretch in sorted(stretches, key=lambda each: each.index[-1])]
+    stretches.sort(key=lambda stretch: stretch.index[-1])
+    writer = _FlagWriter(reading)
+    return found + [writer.flag(stretch) for stretch in stretches]
 
 
 def screening_table(reading: Reading, capped: pd.Index) -> pd.DataFrame:
-    """By date: the `value`, the `reason` and the `action`. A capped step that is in doubt names the doubt."""
-    found = reasons_of(reading)
-    found = found.reindex(found.index.union(capped), fill_value=reasons.EXTREME).rename_axis(
-        str(found.index.name)
-    )
-    actions = found.map(reasons.action_of).astype("str").mask(found.index.isin(capped), reasons.CAPPED)
-    return pd.DataFrame({"value": reading.unthinned.reindex(found.index), "reason": found, "action": actions})
-
-
-def _stretches(reading: Reading) -> Iterator[pd.Series]:
-    """Filled rows make one stretch between them, and so do single missing steps."""
-    found = reasons_of(reading)
-    if found.empty:
-        return
-    filled, rest = found[found == reasons.NO_STEP], found[found != reasons.NO_STEP]
-    if len(filled):
-        yield filled
-    steps = reading.unthinned.index.union(rest.index).drop(filled.index)
-    singles = []
-    for reason, own in rest.groupby(rest):
-        positions = steps.get_indexer(own.index)
-        keys = positions if reason in _OF_ONE_JUMP else positions - np.arange(len(own))
-        for first, last in zip(*spans(keys), strict=True):
-            if reason == reasons.NO_VALUE and first == last:
-                singles.append(own.iloc[[first]])
-            else:
-                yield own.iloc[first : last + 1]
-    if singles:
-        yield pd.concat(singles)
-
-
-class _Teller:
-    def __init__(self, reading: Reading) -> None:
-        found = reasons_of(reading)
-        self.values, self.thinned = reading.unthinned, reading.series
-        self.good = self.values.drop(found.index[found.isin(reasons.BAD_VALUES)])
-        self.steps = cadence(
-            reading.series.index.drop(found.index[found == reasons.NO_STEP], errors="ignore")
-        )
-        self.is_thinned = reading.daily is not None
-
-    def flag(self, stretch: pd.Series) -> Flag:
-        reason, first = stretch.iloc[0], stretch.index[0]
-        dates = self.steps.labels(stretch.index)
-        earlier = self.thinned if self.is_thinned and reason == reasons.EXTREME else self.good
-        before = earlier.iloc[max(int(earlier.index.searchsorted(first)) - 1, 0)]
-        detail = _SENTENCES[reason].format(
-            when=f"at {dates[0]}" if len(dates) == 1 else f"from {dates[0]} to {dates[-1]}",
-            period=as_period(dates),
-            value=f"{self.values.loc[:first].iloc[-1]:.8g}",
-            before=f"{before:.8g}",
-            rows=counted(len(dates), "row"),
-            steps=counted(len(dates), self.steps.unit),
-            identical=len(dates) + 1,
-        )
-        action = reasons.action_of(reason)
-        return Flag(reason, action == reasons.EXCLUDED, dates, detail, action)
+    """Tabulate the `value`, `reason` and `action` by date. A capped step that is in doubt names the doubt."""
+    screened = reasons_of(reading)
+    dates = screened.index.union(capped)
+    found = screened.reindex(dates, fill_value=reasons.EXTREME).rename_axis(str(screened.index.name))
+    actions = found.map(reasons.action_of).astype("str")
+    actions = actions.mask(found.index.isin(capped), reasons.CAPPED)
+    values = reading.unthinned.reindex(found.index)
+    return pd.DataFrame({"value": values, "reason": found, "action": actions})
 
 
 def newest_set_aside(reading: Reading) -> list[str]:
-    """Why the newest row is not in the answer, unless that is the user's own wish."""
+    """Say why the newest row is left out of the answer, if it is and the user did not ask for that."""
     found = reasons_of(reading)
-    rows = reading.unthinned.index.drop(found.index[found == reasons.NO_STEP])
-    reason = found.get(rows[-1])
+    filled = found.index[found == reasons.NO_STEP]
+    newest = reading.unthinned.index.drop(filled)[-1]
+    reason = found.get(newest)
     if reason not in reasons.BAD_VALUES or reason == reasons.AS_ASKED:
         return []
-    detail = [each.detail for each in flags(reading) if each.reason == reason][-1]
-    return [f"The newest value is left out of the answer. {detail}"]
+    details = [flag.detail for flag in flags(reading) if flag.reason == reason]
+    return [f"The newest value is left out of the answer. {details[-1]}"]
 
 
 def recent_doubts(reading: Reading, steps: pd.Index) -> list[str]:
-    """The doubts that bear on the answer: a jump under ten `steps` old, or a flat spell that goes on."""
-    found = []
+    """Describe the doubts that bear on the answer: a jump under ten `steps` old, or an ongoing flat spell."""
+    details = []
     for stretch in _stretches_in_doubt(reading):
         age = len(steps) - 1 - int(steps.searchsorted(stretch.index[-1]))
-        if age < (1 if stretch.iloc[0] == reasons.POSSIBLE_DEAD_FEED else _STEPS_IN_DOUBT):
-            found.append(_Teller(reading).flag(stretch).detail)
-    return found
+        is_flat_spell = stretch.iloc[0] == reasons.POSSIBLE_DEAD_FEED
+        steps_in_doubt = 1 if is_flat_spell else _STEPS_IN_DOUBT
+        if age < steps_in_doubt:
+            details.append(_FlagWriter(reading).flag(stretch).detail)
+    return details
 
 
 def doubts_between(reading: Reading, first: object, last: object, *kinds: str) -> list[Flag]:
-    """The doubts of these `kinds` that end between two dates."""
+    """Return the doubts of these `kinds` that end between two dates."""
     return [
-        _Teller(reading).flag(stretch)
+        _FlagWriter(reading).flag(stretch)
         for stretch in _stretches_in_doubt(reading)
         if stretch.iloc[0] in kinds and first <= stretch.index[-1] <= last
     ]
@@ -163,3 +123,70 @@ def _stretches_in_doubt(reading: Reading) -> list[pd.Series]:
     if not reasons_of(reading).isin(reasons.DOUBTS).any():
         return []
     return [stretch for stretch in _stretches(reading) if stretch.iloc[0] in reasons.DOUBTS]
+
+
+def _stretches(reading: Reading) -> Iterator[pd.Series]:
+    """Yield the reasons by date for each stretch of consecutive steps that have the same reason.
+
+    All filled rows make one stretch, and so do all single missing steps. Each jump is a stretch of its own.
+    """
+    found = reasons_of(reading)
+    if found.empty:
+        return
+    filled = found[found == reasons.NO_STEP]
+    rest = found[found != reasons.NO_STEP]
+    if len(filled):
+        yield filled
+    steps = reading.unthinned.index.union(rest.index).drop(filled.index)
+    single_missing_steps = []
+    for reason, rows in rest.groupby(rest):
+        if reason in _OF_ONE_JUMP:
+            yield from (rows.iloc[[n]] for n in range(len(rows)))
+            continue
+        firsts, lasts = consecutive_spans(steps.get_indexer(rows.index))
+        for first, last in zip(firsts, lasts, strict=True):
+            stretch = rows.iloc[first : last + 1]
+            if reason == reasons.NO_VALUE and len(stretch) == 1:
+                single_missing_steps.append(stretch)
+            else:
+                yield stretch
+    if single_missing_steps:
+        yield pd.concat(single_missing_steps)
+
+
+class _FlagWriter:
+    """A writer of flags for the stretches of one reading."""
+
+    def __init__(self, reading: Reading) -> None:
+        found = reasons_of(reading)
+        excluded = found.index[found.isin(reasons.BAD_VALUES)]
+        filled = found.index[found == reasons.NO_STEP]
+        self.reading = reading
+        self.values = reading.unthinned
+        self.trusted_values = self.values.drop(excluded)
+        self.cadence = cadence(reading.series.index.drop(filled, errors="ignore"))
+
+    def flag(self, stretch: pd.Series) -> Flag:
+        reason = stretch.iloc[0]
+        first = stretch.index[0]
+        dates = self.cadence.labels(stretch.index)
+        when = f"at {dates[0]}" if len(dates) == 1 else f"from {dates[0]} to {dates[-1]}"
+        value = self.values.loc[:first].iloc[-1]
+        detail = _SENTENCES[reason].format(
+            when=when,
+            period=as_period(dates),
+            value=f"{value:.8g}",
+            before=f"{self._value_before(first, reason):.8g}",
+            rows=counted(len(dates), "row"),
+            steps=counted(len(dates), self.cadence.unit),
+            identical=len(dates) + 1,
+        )
+        action = reasons.action_of(reason)
+        return Flag(reason, action == reasons.EXCLUDED, dates, detail, action)
+
+    def _value_before(self, date: Any, reason: str) -> float:
+        # Daily closes are screened, but it is the weekly or monthly steps that are capped.
+        is_thinned_step = reason == reasons.EXTREME and self.reading.daily is not None
+        values = self.reading.series if is_thinned_step else self.trusted_values
+        row = int(values.index.searchsorted(date))
+        return values.iloc[max(row - 1, 0)]

@@ -1,4 +1,4 @@
-"""The steps that a series should have, and the rows that stand for none."""
+"""The dates that a series should have: steps that are missing, rows that are stray, and news that is late."""
 
 from datetime import date
 from typing import Any
@@ -7,85 +7,123 @@ import numpy as np
 import pandas as pd
 from numpy import ndarray
 
-from regimecast.data.series.cadences import CALENDAR_UNITS, DAY, SATURDAY, cadence, open_weekdays
+from regimecast.data.screening.holidays import is_holiday
+from regimecast.data.series.cadences import (
+    CALENDAR_UNITS,
+    DAY,
+    RECENT_BARS,
+    RECENT_DAYS,
+    Cadence,
+    cadence,
+    gaps_in_days,
+    open_weekdays,
+)
 
-LONGEST_CLOSURE_DAYS = 13  # New York shut for 12 in 1933, and Taipei does for the lunar new year
-_LONGEST_WEEKEND_DAYS, _MOST_STEPS_A_HOLE, _MOST_STRAYS = 4, 5000, 3
-_FIXED_HOLIDAYS = (101, 501, 1224, 1225, 1226, 1231)  # as month and day
-
-
-def is_holiday(dates: pd.DatetimeIndex) -> ndarray:
-    """The federal holidays of the United States, and those that most of Europe shares."""
-    from pandas.tseries.holiday import USFederalHolidayCalendar
-
-    if dates.empty:
-        return np.zeros(0, bool)
-    federal = USFederalHolidayCalendar().holidays(dates.min(), dates.max())
-    is_fixed = np.isin(100 * dates.month + dates.day, _FIXED_HOLIDAYS)
-    return is_fixed | dates.isin(federal) | is_by_easter(dates, -2, 1)
-
-
-def is_by_easter(dates: pd.DatetimeIndex, *offsets: int) -> ndarray:
-    sundays = pd.DatetimeIndex(
-        [pd.Timestamp(year, 1, 1) + pd.offsets.Easter() for year in dates.year.unique()]
-    )
-    return np.logical_or.reduce([dates.isin(sundays + pd.Timedelta(days=offset)) for offset in offsets])
+LONGEST_USUAL_GAP = 1.6  # steps
+_LONGEST_CLOSURE_DAYS = 13  # New York shut for 12 in 1933, and Taipei does for the lunar new year.
+_LONGEST_WEEKEND_DAYS = 4
+_MOST_STEPS_IN_A_HOLE = 5000
+_MOST_STRAYS = 3
+_TEN_YEARS = 3653  # days
 
 
 def missing_steps(index: pd.Index, blanks: pd.Index | None) -> pd.Index:
-    """The steps between the first and the last of `index` that have no value. A holiday is no step."""
-    blanks = index[:0] if blanks is None else blanks[(blanks > index[0]) & (blanks < index[-1])]
+    """Return the steps between the first and the last of `index` that have no value. A holiday is no step."""
+    if blanks is None:
+        blanks = index[:0]
+    is_inside = (blanks > index[0]) & (blanks < index[-1])
+    blanks = blanks[is_inside].difference(index)
     if not isinstance(index, pd.DatetimeIndex):
-        return blanks.difference(index)
-    steps, dates = cadence(index), pd.DatetimeIndex(blanks.difference(index))
-    gaps, step = np.diff(index.to_numpy()) / np.timedelta64(1, "D"), (steps.step_seconds or 0) / DAY
+        return blanks
+    steps = cadence(index)
+    blank_steps = pd.DatetimeIndex(blanks)
+    longest_gap_days: float
     if steps.unit in CALENDAR_UNITS:
-        dates, longest = dates[:0], 1.6 * step
+        blank_steps = blank_steps[:0]
+        longest_gap_days = LONGEST_USUAL_GAP * steps.step_days
     elif steps.is_intraday:
-        if len(dates):  # blank rows for nights and weekends are no steps
-            dates = dates[
-                dates.normalize().isin(index.normalize()) & np.isin(dates.time, index[-20_000:].time)
-            ]
-        longest = LONGEST_CLOSURE_DAYS
+        blank_steps = _within_sessions(blank_steps, index)
+        longest_gap_days = _LONGEST_CLOSURE_DAYS
     elif steps.unit == "trading day":
-        dates = dates[dates.day_of_week.isin(open_weekdays(index)) & ~is_holiday(dates)]
-        longest = LONGEST_CLOSURE_DAYS
+        is_open = blank_steps.day_of_week.isin(open_weekdays(index)) & ~is_holiday(blank_steps)
+        blank_steps = blank_steps[is_open]
+        longest_gap_days = _LONGEST_CLOSURE_DAYS
     elif steps.unit == "day":
-        longest = _LONGEST_WEEKEND_DAYS
-    else:  # irregular, so nothing says that a step is missing
+        longest_gap_days = _LONGEST_WEEKEND_DAYS
+    else:  # The dates are irregular, so nothing shows that a step is missing.
         return index[:0]
-    holes: list[Any] = []
-    for last in np.flatnonzero(gaps > longest).tolist():
-        recent = index[max(0, last - (20_000 if steps.is_intraday else 260)) : last + 1]
-        ahead = steps.following(recent, min(round(gaps[last] / step), _MOST_STEPS_A_HOLE))
-        holes.append(ahead[ahead < index[last + 1] - pd.Timedelta(days=step / 2)])
-    return dates.append(holes).unique().sort_values().rename(index.name)
+    holes = _steps_in_holes(index, steps, longest_gap_days)
+    return blank_steps.append(holes).unique().sort_values().rename(index.name)
+
+
+def _within_sessions(blanks: pd.DatetimeIndex, index: pd.DatetimeIndex) -> pd.DatetimeIndex:
+    """Drop the blank rows of nights and weekends, which are no steps."""
+    if blanks.empty:
+        return blanks
+    is_on_an_open_day = blanks.normalize().isin(index.normalize())
+    is_at_an_open_time = np.isin(blanks.time, index[-RECENT_BARS:].time)
+    return blanks[is_on_an_open_day & is_at_an_open_time]
+
+
+def _steps_in_holes(index: pd.DatetimeIndex, steps: Cadence, longest_gap_days: float) -> list[Any]:
+    """List the dates that would fill each longer gap, going by the calendar before it."""
+    gaps = gaps_in_days(index)
+    recent_rows = RECENT_BARS if steps.is_intraday else RECENT_DAYS
+    half_a_step = pd.Timedelta(days=steps.step_days / 2)
+    holes = []
+    for row in np.flatnonzero(gaps > longest_gap_days).tolist():
+        recent = index[max(0, row - recent_rows) : row + 1]
+        count = min(round(gaps[row] / steps.step_days), _MOST_STEPS_IN_A_HOLE)
+        ahead = steps.following(recent, count)
+        holes.append(ahead[ahead < index[row + 1] - half_a_step])
+    return holes
 
 
 def is_stray(index: pd.Index) -> ndarray:
-    """Rows in the future that are few or far off, and a few whose early year must be mistyped."""
-    found = np.zeros(len(index), bool)
+    """Mark the rows in the future that are few or far off, and a few whose early year must be mistyped."""
     if not isinstance(index, pd.DatetimeIndex) or len(index) < 2:
-        return found
+        return np.zeros(len(index), bool)
+    return _is_stray_in_the_future(index) | _is_stray_in_the_past(index)
+
+
+def _is_stray_in_the_future(index: pd.DatetimeIndex) -> ndarray:
     # Tomorrow has begun in the east, and a week or a month may be dated by its end.
-    reach = pd.Timedelta(days=2 + 1.1 * ((cadence(index[:500]).step_seconds or 0) // (2 * DAY) * 2))
-    ahead = index >= pd.Timestamp(date.today()) + reach
-    if 0 < (count := int(ahead.sum())) <= len(index) / 2:
-        is_detached = index[-count] - index[-count - 1] > pd.Timedelta(days=300) + 2 * reach
-        found |= ahead & (count <= _MOST_STRAYS or is_detached)
-    for first in range(1, _MOST_STRAYS + 1 if len(index) > 30 else 0):
-        found[:first] |= (index[first] - index[first - 1]).days > max((index[-1] - index[first]).days, 3653)
+    step_seconds = cadence(index[:500]).step_seconds or 0
+    even_days_in_a_step = 2 * (step_seconds // (2 * DAY))
+    allowance = pd.Timedelta(days=2 + 1.1 * even_days_in_a_step)
+    is_in_the_future = index >= pd.Timestamp(date.today()) + allowance
+    count = int(is_in_the_future.sum())
+    # A series that lies mostly in the future is a simulation.
+    if not 0 < count <= len(index) / 2:
+        return np.zeros(len(index), bool)
+    gap_before = index[-count] - index[-count - 1]
+    is_detached = gap_before > pd.Timedelta(days=300) + 2 * allowance
+    return is_in_the_future & (count <= _MOST_STRAYS or is_detached)
+
+
+def _is_stray_in_the_past(index: pd.DatetimeIndex) -> ndarray:
+    found = np.zeros(len(index), bool)
+    if len(index) <= 30:
+        return found
+    for count in range(1, _MOST_STRAYS + 1):
+        gap_after = index[count] - index[count - 1]
+        span_of_the_rest = index[-1] - index[count]
+        if gap_after.days > max(span_of_the_rest.days, _TEN_YEARS):
+            found[:count] = True
     return found
 
 
 def stale_after_days(index: pd.Index) -> int | None:
-    """The age past which a source that brings nothing new is late. None without dates."""
+    """Return the age past which a source that brings nothing new is late, or None without dates."""
     steps = cadence(index)
     if not steps.step_seconds:
         return None
-    if steps.step_seconds > 1.5 * DAY:  # it may be dated by its start, and published well after its end
+    # A week or a month may be dated by its start, and published well after its end.
+    if steps.is_slower_than_daily:
         return round(2.7 * steps.step_seconds / DAY)
-    days = pd.DatetimeIndex(index[-20_000:]).normalize().unique()[-400:]
-    gaps = np.diff(days.to_numpy()) / np.timedelta64(1, "D")
-    least = _LONGEST_WEEKEND_DAYS if len(open_weekdays(days)) <= SATURDAY + 1 else 2
-    return int(gaps.max(initial=least, where=gaps <= LONGEST_CLOSURE_DAYS)) + 1
+    days = pd.DatetimeIndex(index[-RECENT_BARS:]).normalize().unique()[-400:]
+    gaps = gaps_in_days(days)
+    closures = gaps[gaps <= _LONGEST_CLOSURE_DAYS]
+    trades_every_day = len(open_weekdays(days)) == 7
+    least_allowance = 2 if trades_every_day else _LONGEST_WEEKEND_DAYS
+    return int(closures.max(initial=least_allowance)) + 1

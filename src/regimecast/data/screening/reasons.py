@@ -1,6 +1,7 @@
 """What screening can say of a date. These words are stored in runs."""
 
-NO_STEP, NO_VALUE = "filled", "missing"
+NO_STEP = "filled"
+NO_VALUE = "missing"
 
 # The value is excluded.
 BAD_PRINT = "bad print"
@@ -26,15 +27,21 @@ DOUBTS = (POSSIBLE_SPLIT, POSSIBLE_CHANGE_OF_UNITS, POSSIBLE_DEAD_FEED, POSSIBLE
 STRAY_DATE = "stray date"
 EXTREME = "extreme"  # kept, but capped while the regimes are estimated
 
-# What a file's other columns can say of a jump, besides that it is a `SPLIT`.
+# A file's other columns can say these of a jump, or else that it is a `SPLIT`.
 NO_SPLIT = "no split"
 TRADED = "traded"
 
-EXCLUDED, CAPPED = "excluded", "capped"
+# These are the actions that screening takes.
+EXCLUDED = "excluded"
+CAPPED = "capped"
+
 LONGEST_UNASKED = 20  # rows in a stretch that is excluded without the user's word
 
 
 def action_of(reason: str) -> str | None:
+    """Return what is done to a row for this reason, or None for a missing step or a mere doubt."""
     if reason == EXTREME:
         return CAPPED
-    return None if reason in (NO_VALUE, *DOUBTS) else EXCLUDED
+    if reason == NO_VALUE or reason in DOUBTS:
+        return None
+    return EXCLUDED

@@ -8,13 +8,14 @@ import pandas as pd
 
 from regimecast.data.screening import reasons, splits
 from regimecast.data.screening.calendars import missing_steps
-from regimecast.data.screening.jumps import log_ratios, usual_sds
+from regimecast.data.screening.jumps import log_ratios, sizes_in_sds
 from regimecast.data.screening.powers_of_ten import find_powers_of_ten
 from regimecast.data.screening.repeats import find_dead_feeds, is_filled
+from regimecast.data.series import instruments
 from regimecast.data.series.declarations import is_declared
 from regimecast.data.series.reading import Reading
 from regimecast.data.series.sizes import check_observations
-from regimecast.data.series.spans import spans
+from regimecast.data.series.spans import consecutive_spans, is_repeat
 from regimecast.data.series.transforms import Transform, is_positive_but_for_accidents
 from regimecast.errors import InputError
 
@@ -24,7 +25,10 @@ _SMALLEST_JUMP_SDS = 8
 def screen(
     reading: Reading, transform: Transform, hindsight_to: Any = None, keep_all: bool | None = None
 ) -> Reading:
-    """Each row after the date `hindsight_to` is judged by the rows up to it alone."""
+    """Return the reading with its screening by date, and the ratios of its known splits.
+
+    Each row after the date `hindsight_to` is judged by the rows up to it alone.
+    """
     is_automatic = not (keep_all or reading.options.keep_all)
     screening = _Screening(reading, transform, hindsight_to, reading.unthinned)
     if is_automatic:
@@ -34,45 +38,50 @@ def screen(
     if is_automatic:
         screening.exclude_dead_feeds()
         screening.exclude_impossible_values()
-    if transform.name != "already-returns":
-        moves = screening.exclude_splits(by_the_file=is_automatic)
+    if not transform.is_for_returns:
+        moves = screening.exclude_splits(use_evidence=is_automatic)
         if is_automatic:
             screening.judge_jumps(moves)
-    found = pd.concat(screening.found).rename_axis(reading.series.index.name)
+
+    index_name: Any = reading.series.index.name
+    found = pd.concat(screening.found).rename_axis(index_name)
     found = found[~found.index.duplicated(keep="last")].sort_index()
-    ratios = pd.Series(screening.ratios, dtype=float).sort_index().rename_axis(found.index.name)
+    ratios = pd.Series(screening.ratios, dtype=float).sort_index().rename_axis(index_name)
     return replace(
         reading,
-        screening=found if len(found) else None,
-        split_ratios=ratios if len(ratios) else None,
+        screening=None if found.empty else found,
+        split_ratios=None if ratios.empty else ratios,
         bridges_gaps=True,
     )
 
 
 def reasons_of(reading: Reading) -> pd.Series:
-    """Its screening, within the dates that it still has."""
+    """Return screening's reasons by date, within the dates that the reading still has."""
     index = reading.series.index
-    everything = pd.Series([], index[:0], dtype="str") if reading.screening is None else reading.screening
-    return everything.loc[index[0] : index[-1]]
+    found = reading.screening
+    if found is None:
+        found = pd.Series([], index[:0], dtype="str")
+    return found.loc[index[0] : index[-1]]
 
 
 @dataclass
 class _Screening:
-    """Each stage works on the `values` that the stages before it have left."""
+    """A screening in progress. Each stage works on the `values` that the stages before it have left."""
 
     reading: Reading
     transform: Transform
     hindsight_to: Any
     values: pd.Series
-    found: list[pd.Series] = field(default_factory=list)  # reasons by date. A later one overrules
+    found: list[pd.Series] = field(default_factory=list)  # reasons by date, of which a later one overrules
     ratios: dict[Any, float] = field(default_factory=dict)  # of splits and changes of units, by date
 
     def exclude_filled_rows(self) -> None:
-        repeats = self._repeats()
-        if self._are_returns:
-            repeats |= self.values.to_numpy() == 0
+        values = self.values.to_numpy()
+        repeats = is_repeat(values)
+        if self.transform.is_for_returns:
+            repeats |= values == 0
         is_shut = is_filled(self.values.index, repeats, self._known)
-        self._exclude(is_shut & ~self._is_real(), reasons.NO_STEP)
+        self._exclude(is_shut & ~self._is_declared_real(), reasons.NO_STEP)
 
     def find_missing_steps(self) -> None:
         steps = self.values.index if self.reading.daily is None else self.reading.series.index
@@ -87,98 +96,103 @@ class _Screening:
                 f"a split needs a model of changes, and {self.reading.title} is modelled as a level: "
                 "use --transform log-return"
             )
-        is_excluded = is_declared(options.exclude, self.values.index) & ~self._is_real()
-        if self._are_returns:
+        is_excluded = is_declared(options.exclude, self.values.index) & ~self._is_declared_real()
+        if self.transform.is_for_returns:
             is_excluded |= is_declared(options.splits, self.values.index)
         if is_excluded.all():
             raise InputError(f"--exclude leaves nothing of {self.reading.title}")
         self._exclude(is_excluded, reasons.AS_ASKED)
 
     def exclude_dead_feeds(self) -> None:
-        is_traded = splits.verdicts_of(self.reading, self.values.index)["verdict"] == reasons.TRADED
-        repeats = self._repeats() & ~is_traded.to_numpy()
-        if self._are_returns:  # a strategy in cash earns exactly nothing
-            repeats &= self.values.to_numpy() != 0
-        found = self._unless_real(find_dead_feeds(repeats, self._known))
-        self._note(found.index[found == reasons.POSSIBLE_DEAD_FEED], reasons.POSSIBLE_DEAD_FEED)
-        self._exclude(self.values.index.isin(found.index[found == reasons.FROZEN]), reasons.FROZEN)
+        values = self.values.to_numpy()
+        is_traded = self._evidence()["verdict"] == reasons.TRADED
+        repeats = is_repeat(values) & ~is_traded.to_numpy()
+        # A strategy in cash earns exactly nothing, day after day.
+        if self.transform.is_for_returns:
+            repeats &= values != 0
+        found = self._unless_declared_real(find_dead_feeds(repeats, self._known))
+        doubted = found.index[found == reasons.POSSIBLE_DEAD_FEED]
+        frozen = found.index[found == reasons.FROZEN]
+        self._note(doubted, reasons.POSSIBLE_DEAD_FEED)
+        self._exclude(self.values.index.isin(frozen), reasons.FROZEN)
 
     def exclude_impossible_values(self) -> None:
         values = self.values.to_numpy()
         if self.transform.takes_log and is_positive_but_for_accidents(values[: self._known]):
             self._exclude(values <= 0, reasons.NOT_POSITIVE)
 
-    def exclude_splits(self, by_the_file: bool) -> pd.Series:
-        """Exclude the proven splits, and give the log ratios of the values as they are without them."""
+    def exclude_splits(self, use_evidence: bool) -> pd.Series:
+        """Exclude the proven splits, and return the log ratios of the values with those splits taken out."""
         moves = log_ratios(self.values)
-        evidence = splits.verdicts_of(self.reading, moves.index)
+        evidence = self._evidence()
         is_split = np.zeros(len(moves), bool)
         is_split[splits.declared_rows(self.reading.options.splits, self.values)] = True
-        if by_the_file and self.transform.takes_difference:
-            is_split |= splits.proven_splits(self.reading, evidence) & ~self._is_real()
+        if use_evidence and self.transform.takes_difference:
+            is_split |= splits.proven_splits(self.reading, evidence) & ~self._is_declared_real()
         self._note(moves.index[is_split], reasons.SPLIT)
         ratios = evidence["ratio"][is_split]
-        if self.reading.daily is not None:  # a split of unknown size costs its period only that day's move
+        # In a thinned series, a split of unknown size costs its period only that day's move.
+        if self.reading.daily is not None:
             ratios = ratios.fillna(np.exp(-moves))
-        if self._is_price:
+        if self.transform.is_for_prices:
             self.ratios |= ratios.dropna().to_dict()
-        return moves.mask(is_split, (moves + np.log(ratios)).fillna(0))
+        adjusted_moves = (moves + np.log(ratios)).fillna(0)
+        return moves.mask(is_split, adjusted_moves)
 
     def judge_jumps(self, moves: pd.Series) -> None:
-        index = moves.index
-        verdicts = splits.verdicts_of(self.reading, index)["verdict"]
-        is_shown_real = (verdicts == reasons.TRADED).to_numpy() | self._is_real()
-        may_have_splits = self._is_price and splits.may_have_splits(self.reading)
-        if not self.transform.takes_log:  # on the way to zero, an ordinary step may have any ratio
-            steps = self.values.diff()
-            is_ordinary = steps.abs() < _SMALLEST_JUMP_SDS * usual_sds(steps)
+        """Find the powers of ten and the possible splits among `moves`, which are log ratios."""
+        verdicts = self._evidence()["verdict"]
+        is_shown_real = (verdicts == reasons.TRADED).to_numpy() | self._is_declared_real()
+        is_price = self.transform.is_for_prices
+        may_have_splits = is_price and instruments.may_have_splits(self.reading)
+        # On the way to zero, an ordinary step may have any ratio.
+        if not self.transform.takes_log:
+            is_ordinary = sizes_in_sds(self.values.diff()) < _SMALLEST_JUMP_SDS
             moves = moves.mask(is_ordinary, moves.clip(-1, 1))
-        powers = find_powers_of_ten(moves, is_shown_real, self._is_price, may_have_splits, self._known)
-        found = powers.reasons
+        powers = find_powers_of_ten(moves, is_shown_real, is_price, may_have_splits, self._known)
+        by_row = dict(powers.reasons)
         if may_have_splits:
             for row in splits.possible_splits(moves, self._known):
-                is_explained = pd.notna(verdicts.iloc[row]) or found.get(row - 1) in reasons.BAD_VALUES
-                if not is_explained and found.get(row) in (None, reasons.POSSIBLE_CHANGE_OF_UNITS):
-                    found[row] = reasons.POSSIBLE_SPLIT
-        judged = self._unless_real(found)
-        self.found.append(judged)
-        self.ratios |= {index[row]: x for row, x in powers.ratios.items() if index[row] in judged.index}
+                has_verdict = pd.notna(verdicts.iloc[row])
+                follows_a_bad_value = by_row.get(row - 1) in reasons.BAD_VALUES
+                is_undecided = by_row.get(row) in (None, reasons.POSSIBLE_CHANGE_OF_UNITS)
+                if is_undecided and not has_verdict and not follows_a_bad_value:
+                    by_row[row] = reasons.POSSIBLE_SPLIT
+        found = self._unless_declared_real(by_row)
+        self.found.append(found)
+        for row, ratio in powers.ratios.items():
+            date = moves.index[row]
+            if date in found.index:
+                self.ratios[date] = ratio
 
-    def _unless_real(self, by_row: dict[int, str]) -> pd.Series:
-        """The reasons by date, less each stretch that holds a date which the user has declared real."""
+    def _unless_declared_real(self, by_row: dict[int, str]) -> pd.Series:
+        """Return the reasons by date, less each stretch that holds a date which the user declared real."""
         rows = np.array(sorted(by_row), int)
         found = pd.Series([by_row[row] for row in rows], self.values.index[rows], dtype="str")
         if found.empty or not self.reading.options.real:
             return found
-        firsts, lasts = spans(rows - np.arange(len(rows)))
-        is_real = np.logical_or.reduceat(self._is_real()[rows], firsts)
-        return found[~is_real.repeat(lasts - firsts + 1)]
-
-    @property
-    def _are_returns(self) -> bool:
-        return self.transform.name == "already-returns"
-
-    @property
-    def _is_price(self) -> bool:
-        return self.transform.name == "log-return"
+        is_real = self._is_declared_real()[rows]
+        for first, last in zip(*consecutive_spans(rows), strict=True):
+            stretch = slice(first, last + 1)
+            is_real[stretch] = is_real[stretch].any()
+        return found[~is_real]
 
     @property
     def _known(self) -> int:
-        """How many of the values may be judged with hindsight."""
+        """Return how many of the values may be judged with hindsight."""
         if self.hindsight_to is None:
             return len(self.values)
         return int(self.values.index.searchsorted(self.hindsight_to, "right"))
 
-    def _is_real(self) -> np.ndarray:
-        return is_declared(self.reading.options.real, self.values.index)
+    def _evidence(self) -> pd.DataFrame:
+        return splits.evidence_on(self.reading, self.values.index)
 
-    def _repeats(self) -> np.ndarray:
-        values = self.values.to_numpy()
-        return np.r_[False, values[1:] == values[:-1]]
+    def _is_declared_real(self) -> np.ndarray:
+        return is_declared(self.reading.options.real, self.values.index)
 
     def _note(self, dates: pd.Index, reason: str) -> None:
         self.found.append(pd.Series(reason, dates, dtype="str"))
 
-    def _exclude(self, rows: np.ndarray, reason: str) -> None:
-        self._note(self.values.index[rows], reason)
-        self.values = self.values[~rows]
+    def _exclude(self, is_excluded: np.ndarray, reason: str) -> None:
+        self._note(self.values.index[is_excluded], reason)
+        self.values = self.values[~is_excluded]

@@ -1,1 +1,1 @@
-"""A series once it is read: its cadence, findings and transforms."""
+"""A series once it is read, with its cadence, findings and transforms."""

@@ -16,52 +16,53 @@ from regimecast.errors import InputError, flag_of
 
 FLAGS = {keyword: flag_of(keyword) for keyword in ("splits", "real", "exclude")}
 _THROUGH = ".."
-# A colon also parts hours from minutes, so it parts two dates only before a year.
+# A colon also separates hours from minutes, so it separates two dates only before a year.
 _BETWEEN_ENDS = re.compile(r"\s*(?:\.\.+|\sto\s|:(?=\d{4}))\s*")
 
 
 class Declarations(tuple[str, ...]):
-    """Declarations that have been checked and spelled out."""
+    """A tuple of declarations that have been checked and put in their standard form."""
 
 
 def as_declarations(given: Any, keyword: str) -> tuple[str, ...]:
-    """Check and spell out one date, a list of dates and periods, or a dict of those by series."""
+    """Check and standardise one date, a list of dates and periods, or a dict of those by series."""
     if isinstance(given, Mapping):
-        return Declarations(
-            f"{name}={period}" for name, own in given.items() for period in as_declarations(own, keyword)
-        )
-    if keyword == "exclude" and _is_a_bare_pair(given):
+        named = []
+        for name, periods in given.items():
+            named += [f"{name}={period}" for period in as_declarations(periods, keyword)]
+        return Declarations(named)
+    if keyword == "exclude" and _is_an_ambiguous_pair(given):
         raise InputError(
             f"{keyword} is a pair, which may be two dates or a period: write [a, b] or [(first, last)]"
         )
-    is_list = isinstance(given, Iterable) and not isinstance(given, str)
-    declared = [_as_text(each) for each in (given if is_list else [given])]
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        given = [given]
+    declared = [_as_text(each) for each in given]
     for text in declared:
-        if keyword == "splits" and _THROUGH in split_name(text)[1]:
+        _, period = split_name(text)
+        if keyword == "splits" and _THROUGH in period:
             raise InputError(f"a split has one date, that of its first new price, and {text} is a period")
-    return Declarations(dict.fromkeys(declared))
-
-
-def _is_a_bare_pair(given: Any) -> bool:
-    if isinstance(given, Declarations) or not isinstance(given, tuple) or len(given) != 2:
-        return False
-    return not any(_THROUGH in _as_text(end) for end in given)
+    without_duplicates = dict.fromkeys(declared)
+    return Declarations(without_duplicates)
 
 
 def split_name(declaration: str) -> tuple[str, str]:
-    """The series that a declaration names, which is empty if it names none, and its period."""
+    """Return the series that a declaration names, which is empty if it names none, and its period."""
     name, _, period = declaration.rpartition("=")
     return name, period
 
 
 def span_declared(declaration: str, index: pd.Index) -> tuple[Any, Any]:
-    """The first and last moment, or step, of a declaration."""
-    ends = split_name(declaration)[1].split(_THROUGH)
-    return span_of(ends[0], index)[0], span_of(ends[-1], index)[1]
+    """Return the first and last moment, or step, of a declaration."""
+    _, period = split_name(declaration)
+    ends = period.split(_THROUGH)
+    first, _ = span_of(ends[0], index)
+    _, last = span_of(ends[-1], index)
+    return first, last
 
 
 def is_declared(declarations: Iterable[str] | None, index: pd.Index) -> np.ndarray:
-    """Which rows lie within any of the `declarations`."""
+    """Mark the rows that lie within any of the `declarations`."""
     found = np.zeros(len(index), bool)
     for declaration in declarations or ():
         first, last = span_declared(declaration, index)
@@ -70,28 +71,48 @@ def is_declared(declarations: Iterable[str] | None, index: pd.Index) -> np.ndarr
 
 
 def as_period(labels: list[str]) -> str:
-    """The text that declares the rows with these labels."""
-    return labels[0] if len(labels) == 1 else f"{labels[0]}{_THROUGH}{labels[-1]}"
+    """Return the text that declares the rows with these labels."""
+    if len(labels) == 1:
+        return labels[0]
+    return f"{labels[0]}{_THROUGH}{labels[-1]}"
+
+
+def _is_an_ambiguous_pair(given: Any) -> bool:
+    """Tell whether `given` is a tuple of two dates, which might also mean the period between them."""
+    if isinstance(given, Declarations) or not isinstance(given, tuple) or len(given) != 2:
+        return False
+    return not any(_THROUGH in _as_text(end) for end in given)
 
 
 def _as_text(given: Any) -> str:
+    """Put one date or period in its standard form."""
     name = ""
     if isinstance(given, str):
         name, period = split_name(given)
         given = _BETWEEN_ENDS.split(period)
-    ends = [_label(end) for end in (given if isinstance(given, list | tuple) else [given])]
+    elif not isinstance(given, list | tuple):
+        given = [given]
+    ends = [_label(end) for end in given]
     if len(ends) not in (1, 2):
         raise InputError(f"a period has a first and a last date, as in 2020-04-01..2020-06-30, not {ends}")
-    if all(end.isdecimal() for end in ends):
-        is_backwards = len(ends[0]) == len(ends[-1]) and ends[0] > ends[-1]
-    else:
-        is_backwards = date_span(ends[0])[0] > date_span(ends[-1])[1]
-    if is_backwards:
+    if _is_backwards(ends[0], ends[-1]):
         raise InputError(f"the period from {ends[0]} to {ends[-1]} ends before it starts")
-    return f"{name.strip()}={as_period(ends)}" if name else as_period(ends)
+    if name:
+        return f"{name.strip()}={as_period(ends)}"
+    return as_period(ends)
+
+
+def _is_backwards(first: str, last: str) -> bool:
+    # Digits alone may be steps, years or whole dates, so only ends of one length can be compared.
+    if first.isdecimal() and last.isdecimal():
+        return len(first) == len(last) and first > last
+    start, _ = date_span(first)
+    _, end = date_span(last)
+    return start > end
 
 
 def _label(end: Any) -> str:
     if isinstance(end, datetime | np.datetime64) and not pd.isna(end):
-        return pd.Timestamp(end).tz_localize(None).isoformat(timespec="seconds").removesuffix("T00:00:00")
+        moment = pd.Timestamp(end).tz_localize(None)
+        return moment.isoformat(timespec="seconds").removesuffix("T00:00:00")
     return str(end).strip()

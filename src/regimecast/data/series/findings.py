@@ -12,6 +12,8 @@ type Kind = Literal[
 
 @dataclass(frozen=True)
 class Finding:
+    """A fact about a series, or about some of its dates."""
+
     kind: Kind
     detail: str
     start: str | None = None  # the first and last date concerned; None for the whole series

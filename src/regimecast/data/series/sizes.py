@@ -1,9 +1,9 @@
-"""Refusing what is past the limits before any time or memory is spent on it."""
+"""Checks that refuse an input past the limits, before any time or memory is spent on it."""
 
 from regimecast import limits
 from regimecast.errors import InputError
 
-SPARE_ROWS = 1_000  # titles, headers and footers are not observations
+SPARE_ROWS = 1_000  # Titles, headers and footers are not observations.
 MAX_CELLS = 50_000_000
 
 

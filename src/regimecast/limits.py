@@ -1,4 +1,4 @@
-"""The sizes that regimecast accepts. Past them it refuses at once."""
+"""The largest sizes that regimecast accepts. It refuses anything larger at once."""
 
 MAX_FILE_BYTES = 256 * 1024 * 1024
 MAX_OBSERVATIONS = 2_000_000

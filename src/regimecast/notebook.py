@@ -6,11 +6,14 @@ from typing import Any
 
 
 def card(title: str, sentences: Iterable[str | None], tables: Mapping[str, Any]) -> str:
-    """`tables` are DataFrames, by heading."""
-    parts = [f"<h4>{escape(title)}</h4>", *(f"<p>{escape(text)}</p>" for text in sentences if text)]
+    """Return the HTML of a result. `tables` maps each heading to a DataFrame."""
+    parts = [f"<h4>{escape(title)}</h4>"]
+    for sentence in sentences:
+        if sentence:
+            parts.append(f"<p>{escape(sentence)}</p>")
     for heading, table in tables.items():
-        parts += [
-            f"<p><b>{escape(heading)}</b></p>",
-            table.to_html(float_format="{:,.3f}".format, border=0, na_rep=""),
-        ]
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+        parts.append(f"<p><b>{escape(heading)}</b></p>")
+        parts.append(table.to_html(float_format="{:,.3f}".format, border=0, na_rep=""))
+    body = "".join(parts)
+    # These classes stop a notebook from typesetting dollar signs as mathematics.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{body}</div>'

@@ -1,15 +1,19 @@
-"""How long jobs tell their caller where they are."""
+"""How long jobs report their progress to the caller."""
 
 from collections.abc import Callable
 
-# Called with a stage's name, the work done, and the work in all (None where that is unknown).
+# The arguments are a stage's name, the work done, and the total work (None where that is unknown).
 type Progress = Callable[[str, int, int | None], None]
 
 
 def silent(stage: str, done: int, total: int | None) -> None:
-    """The default: library calls print nothing."""
+    """Report nothing. This is the default, since library calls do not print."""
 
 
 def renamed(progress: Progress, template: str) -> Progress:
-    """The same, with each stage's name set into `template`."""
-    return lambda stage, done, total: progress(template.format(stage), done, total)
+    """Return a callback that formats each stage's name into `template` and passes it on to `progress`."""
+
+    def report(stage: str, done: int, total: int | None) -> None:
+        progress(template.format(stage), done, total)
+
+    return report

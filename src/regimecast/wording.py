@@ -1,4 +1,4 @@
-"""Numbers and names as people read them, in the terminal and on pages alike. Light to import."""
+"""Numbers and names as people read them, in the terminal and on pages. This module is quick to import."""
 
 import math
 import re
@@ -6,9 +6,12 @@ from collections.abc import Callable, Iterable, Sequence
 from datetime import date
 from typing import NamedTuple
 
+_LARGEST_LOG_RETURN = 700  # the exponential of a larger one would soon overflow
+_LONGEST_SLUG = 60
+
 
 class Unit(NamedTuple):
-    """What a desk quotes a series' moves in, and how many of those make one of the model's."""
+    """The unit in which a series' moves are quoted, and how many of it make one unit of the model."""
 
     name: str = "units"  # or "%", of which the model takes logs, or "bp"
     factor: float = 1.0
@@ -18,66 +21,125 @@ class Unit(NamedTuple):
         return {"%": "%", "bp": " bp"}.get(self.name, "")
 
     def of_move(self, modelled: float) -> float:
-        """A log return becomes a simple one, as on a statement."""
-        return self.factor * (math.expm1(min(modelled, 700)) if self.name == "%" else modelled)
+        """Convert a move on the model's scale to this unit. A log return becomes a simple return."""
+        if self.name == "%":
+            simple_return = math.expm1(min(modelled, _LARGEST_LOG_RETURN))
+            return self.factor * simple_return
+        return self.factor * modelled
 
     def column(
         self, values: Iterable[float], digits: int = 3, are_moves: bool = True
     ) -> Callable[[float], str]:
-        """One format for all of `values`, whose largest gets those `digits`. A volatility is not a move."""
-        shown = self.of_move if are_moves else self.factor.__mul__
-        largest = (
-            max((abs(shown(float(x))) for x in values if x is not None and math.isfinite(x)), default=0) or 1
-        )
-        size = math.floor(math.log10(largest))
-        form = f"z,.{max(0, digits - 1 - size)}f" if -6 < size < 12 else f".{digits - 1}e"
-        return lambda x: (
-            f"{shown(float(x)):{form}}{self.suffix}" if x is not None and math.isfinite(x) else "n/a"
-        )
+        """Return one formatter for all of `values`, which gives the largest `digits` significant digits.
+
+        Values that are not moves, such as volatilities, are only rescaled.
+        """
+
+        def convert(value: float) -> float:
+            if are_moves:
+                return self.of_move(float(value))
+            return self.factor * float(value)
+
+        sizes = [abs(convert(value)) for value in values if _is_finite(value)]
+        number_format = _number_format(max(sizes, default=0), digits)
+
+        def show(value: float) -> str:
+            if not _is_finite(value):
+                return "n/a"
+            return format(convert(value), number_format) + self.suffix
+
+        return show
+
+
+def _is_finite(value: float | None) -> bool:
+    return value is not None and math.isfinite(value)
+
+
+def _number_format(largest: float, digits: int) -> str:
+    """Return the format that gives `largest` so many significant digits."""
+    exponent = math.floor(math.log10(largest)) if largest else 0
+    if not -6 < exponent < 12:
+        return f".{digits - 1}e"
+    decimals = max(0, digits - 1 - exponent)
+    return f"z,.{decimals}f"
 
 
 def chance(probability: float) -> str:
-    """A percentage that never claims certainty."""
-    return "over 99%" if probability > 0.99 else "under 1%" if probability < 0.01 else f"{probability:.0%}"
+    """Write a probability as a percentage that never claims certainty."""
+    if probability > 0.99:
+        return "over 99%"
+    if probability < 0.01:
+        return "under 1%"
+    return f"{probability:.0%}"
 
 
-def likeliest(symbols: Iterable[str], chances: Iterable[float], most: int = 4) -> str:
-    ranked = sorted(zip(chances, symbols, strict=True), reverse=True)[:most]
-    return ", ".join(f"{symbol} ({chance(share)})" for share, symbol in ranked)
+def likeliest(symbols: Iterable[str], probabilities: Iterable[float], most: int = 4) -> str:
+    """List the most probable symbols, each with its probability."""
+    ranked = sorted(zip(probabilities, symbols, strict=True), reverse=True)
+    return ", ".join(f"{symbol} ({chance(probability)})" for probability, symbol in ranked[:most])
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{count:,.0f} {noun}{'' if count == 1 else 's'}"
+    """Write a count with its noun, as in "1 day" or "1,200 days"."""
+    ending = "" if count == 1 else "s"
+    return f"{count:,.0f} {noun}{ending}"
 
 
 def age_in_days(label: str) -> int | None:
-    """None for a series with no dates."""
-    return None if label.lstrip("-").isdecimal() else (date.today() - date.fromisoformat(label[:10])).days
+    """Return the days from a date label until today, or None if the label is a step number."""
+    is_step_number = label.lstrip("-").isdecimal()
+    if is_step_number:
+        return None
+    day = date.fromisoformat(label[:10])
+    return (date.today() - day).days
 
 
 def printable(text: str) -> str:
-    """One line, with no control characters for a terminal to act on."""
+    """Return the text on one line, with no control characters for a terminal to act on."""
     return "".join(character if character.isprintable() else " " for character in text)
 
 
 def slug(name: str) -> str:
-    """A safe name for a file or folder."""
-    return "-".join(re.findall(r"[^\W_]+", name.lower()))[:60] or "series"
+    """Turn a name into one that is safe for a file or folder."""
+    words = re.findall(r"[^\W_]+", name.lower())
+    if not words:
+        return "series"
+    return "-".join(words)[:_LONGEST_SLUG]
 
 
 def some_of(names: Sequence[str], most: int = 4) -> str:
-    shown = [*names[: most - 1], f"{len(names) - most + 1} more"] if len(names) > most else names
-    return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else shown[0]
+    """List names in at most so many items, as in "a, b, c and 5 more"."""
+    shown = list(names)
+    if len(names) > most:
+        shown = shown[: most - 1]
+        left_out = len(names) - len(shown)
+        shown.append(f"{left_out} more")
+    if len(shown) == 1:
+        return shown[0]
+    return f"{', '.join(shown[:-1])} and {shown[-1]}"
 
 
 def move(size: float, unit: str, error: float = 0.0) -> str:
-    """A figure of a risk table, with its unit and any error."""
-    form, suffix = {"%": (".2f", "%"), "bp": (".1f", " bp")}.get(unit, (".4g", ""))
-    return f"{size:{form}}{suffix}" + (f" ±{error:{form if suffix else '.1g'}}" if error else "")
+    """Write a figure of a risk table, with its unit and any Monte Carlo error."""
+    if unit == "%":
+        figure = f"{size:.2f}%"
+        error_format = ".2f"
+    elif unit == "bp":
+        figure = f"{size:.1f} bp"
+        error_format = ".1f"
+    else:
+        figure = f"{size:.4g}"
+        error_format = ".1g"
+    if not error:
+        return figure
+    return f"{figure} ±{error:{error_format}}"
 
 
 def in_brief(details: list[str], most: int = 12) -> list[str]:
-    """The latest of screening's findings, and a count of the rest."""
-    more = len(details) - most
-    rest = [f"Screening has {counted(more, 'earlier finding')}, listed in the JSON and the report."]
-    return rest * (more > 0) + details[-most:]
+    """Return the latest of screening's findings, after a sentence that counts any others."""
+    latest = details[-most:]
+    left_out = len(details) - most
+    if left_out <= 0:
+        return latest
+    summary = f"Screening has {counted(left_out, 'earlier finding')}, listed in the JSON and the report."
+    return [summary, *latest]

@@ -45,8 +45,9 @@ def test_a_workbook_with_one_series_needs_no_option(tmp_path, rows):
 
 def test_several_sheets_are_an_ambiguity(tmp_path):
     path = workbook(tmp_path / "book.xlsx", One=ROWS, Two=ROWS[:-1])
-    with pytest.raises(InputError, match="'One', 'Two' with sheet="):
+    with pytest.raises(InputError) as error:
         read(path)
+    assert (error.value.option, error.value.choices) == ("sheet", ("One", "Two"))
     assert len(read(path, sheet="two")) == len(read(path, sheet="2")) == 3
     with pytest.raises(InputError, match="no sheet 'Three'"):
         read(path, sheet="Three")

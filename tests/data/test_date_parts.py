@@ -68,8 +68,9 @@ def test_yearly_counts_are_not_taken_for_a_month_and_a_day(parse):
 
 
 def test_a_day_and_a_month_that_could_be_swapped_are_asked_about(parse):
-    with pytest.raises(InputError, match="date_order="):
+    with pytest.raises(InputError) as error:
         parse("", "{d.day},{d.month},{d.year},{v}", DAYS[:5])
+    assert (error.value.option, error.value.choices) == ("date_order", ("dmy", "mdy"))
     assert parse("", "{d.day},{d.month},{d.year},{v}", DAYS[:5], date_order="dmy").series.index.equals(
         DAYS[:5]
     )

@@ -36,10 +36,12 @@ def test_crsp(tmp_path):
         assert read(file, ticker=ticker).to_dict() == CLOSES.to_dict()
     returns = load(file, ReadOptions("RET", ticker="AAPL"))
     assert (len(returns.series), returns.skipped, returns.series.name) == (35, {"no value": 5}, "AAPL")
-    with pytest.raises(InputError, match="'MSFT', 'AAPL': choose one with ticker="):
+    with pytest.raises(InputError) as error:
         read(file)
-    with pytest.raises(InputError, match="no ticker 'IBM': it has 'MSFT', 'AAPL'"):
+    assert (error.value.option, error.value.choices) == ("ticker", ("MSFT", "AAPL"))
+    with pytest.raises(InputError, match="'IBM'") as error:
         read(file, ticker="IBM")
+    assert (error.value.option, error.value.choices) == ("ticker", ("MSFT", "AAPL"))
 
 
 def test_close_beside_pre_close(tmp_path):
@@ -137,8 +139,9 @@ def test_archives_within_the_limit(tmp_path, monkeypatch):
         read(saved(tmp_path, packed.read_bytes()[:-30]))
     with zipfile.ZipFile(tmp_path / "x.zip", "a") as archive:
         archive.writestr("b.csv", (2 * CLOSES).to_csv())
-    with pytest.raises(InputError, match=r"one of 'a.csv', 'b.csv' with sheet="):
+    with pytest.raises(InputError) as error:
         read(tmp_path / "x.zip")
+    assert (error.value.option, error.value.choices) == ("sheet", ("a.csv", "b.csv"))
     assert read(tmp_path / "x.zip", sheet="b").iloc[0] == 40
     monkeypatch.setattr(limits, "MAX_FILE_BYTES", 500)
     with pytest.raises(InputError, match="unpacked, the file is over the limit"):

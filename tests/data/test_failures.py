@@ -43,8 +43,9 @@ def test_a_nul_byte_far_down_a_large_file(tmp_path, monkeypatch):
     monkeypatch.setattr(bulk, "SMALLEST_BYTES", 0)
     monkeypatch.setattr(bulk, "TOP_LINES", 10)
     (tmp_path / "x.csv").write_text(TEXT.replace("150.25,fine", "150.25,fi\0ne"))
-    with pytest.raises(InputError, match="line 52 holds a NUL byte"):
+    with pytest.raises(InputError, match="NUL") as error:
         read(tmp_path / "x.csv")
+    assert error.value.row == 52
 
 
 def test_a_nul_byte_in_a_path_or_a_column_name_is_shown(tmp_path, capsys):
@@ -65,8 +66,9 @@ def test_a_nul_byte_in_lines_that_are_pasted_into_a_workbook(tmp_path):
     for line in TEXT.replace("Close", "Clo_x0000_se").splitlines():
         book.active.append([line])
     book.save(tmp_path / "x.xlsx")
-    with pytest.raises(InputError, match="line 1 holds a NUL byte"):
+    with pytest.raises(InputError, match="NUL") as error:
         read(tmp_path / "x.xlsx")
+    assert error.value.row == 1
 
 
 def exhaust_numpy(*_, **__):

@@ -6,7 +6,7 @@ import pytest
 
 from regimecast.data import ReadOptions, load
 from regimecast.data.formats import bulk
-from regimecast.errors import InputError
+from regimecast.data.parsing.closes import SeveralColumns
 
 MONTHS = pd.date_range("1871-01-01", periods=30, freq="MS")
 STACKED = """\
@@ -79,15 +79,18 @@ def test_titles_beside_a_tall_name_stay_titles(read_under):
     ids=["ragged", "even", "from the top", "within a cell", "under a title"],
 )
 def test_a_name_that_fits_two_columns_is_asked_about(read_under, header):
-    with pytest.raises(InputError, match=r"Ratio P/E10 or CAPE', 'Excess CAPE Yield'.* with column="):
+    with pytest.raises(SeveralColumns) as error:
         read_under(header, column="CAPE")
+    ratio_name, yield_name = error.value.choices
+    assert ratio_name.endswith("Ratio P/E10 or CAPE")
+    assert yield_name == "Excess CAPE Yield"
     ratio = read_under(header, column="Ratio P/E10 or CAPE")
     assert position_of(read_under(header, column="Excess CAPE Yield")) == position_of(ratio) + 1
 
 
 @pytest.mark.parametrize("column", [None, "Real", "Price"])
 def test_no_stacked_name_passes_for_the_close(read_under, column):
-    with pytest.raises(InputError, match="several columns could be the series"):
+    with pytest.raises(SeveralColumns):
         read_under(STACKED, column=column)
 
 

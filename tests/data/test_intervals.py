@@ -54,8 +54,9 @@ def test_an_interval_is_dated_by_its_start(parse, header, template):
 
 
 def test_intervals_within_one_day_leave_the_date_order_open(parse):
-    with pytest.raises(InputError, match="date_order="):
+    with pytest.raises(InputError) as error:
         parse(rows_for(local_starts("2024-02-01", "2024-02-01 12:00")))
+    assert error.value.option == "date_order"
 
 
 def test_the_empty_row_of_the_hour_that_spring_skips_is_counted(parse):
@@ -86,8 +87,9 @@ def test_both_passes_through_the_autumn_hour_are_kept_in_order(parse, step, time
 
 def test_an_hour_that_is_repeated_on_another_day_is_a_duplicate(parse):
     starts = local_starts("2024-10-19", "2024-10-22")
-    with pytest.raises(InputError, match="2024-10-20T02:00:00 has two values"):
+    with pytest.raises(InputError, match="2024-10-20T02:00:00") as error:
         parse(rows_for(starts.insert(26, starts[26])))
+    assert error.value.option == "duplicates"
 
 
 def test_a_table_that_repeats_every_hour_is_not_taken_for_a_clock_change(parse):

@@ -89,8 +89,9 @@ def test_a_frame_of_several_tickers():
             for ticker in ("^VIX", "SPY")
         }
     )
-    with pytest.raises(InputError, match=r"'Close \^VIX', 'Close SPY' with column="):
+    with pytest.raises(InputError) as error:
         load(frame)
+    assert (error.value.option, error.value.choices) == ("column", ("Close ^VIX", "Close SPY"))
     series = read(frame, "^VIX")
     assert (series.name, series.tolist()) == ("^VIX", frame["Close", "^VIX"].tolist())
 

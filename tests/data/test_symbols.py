@@ -27,8 +27,9 @@ def test_the_reading_options_hold_for_words_too(file):
 
 
 def test_two_columns_of_words_are_an_ambiguity(file):
-    with pytest.raises(rc.InputError, match="'move', 'mood' with column="):
+    with pytest.raises(rc.InputError) as error:
         load_symbols(file)
+    assert (error.value.option, error.value.choices) == ("column", ("move", "mood"))
 
 
 def test_a_missing_word_is_counted(tmp_path):
@@ -47,5 +48,6 @@ def test_words_in_memory_keep_a_known_order(given):
 
 def test_a_fault_in_a_file_of_numbers_is_not_taken_for_words(tmp_path):
     (path := tmp_path / "codes.csv").write_text("date,code\n2024-01-01,1\n2024-01-01,2\n2024-01-02,1\n")
-    with pytest.raises(rc.InputError, match="has two values"):
+    with pytest.raises(rc.InputError) as error:
         load_symbols(path)
+    assert (error.value.option, error.value.row) == ("duplicates", 3)

@@ -179,8 +179,9 @@ def test_numbers(parse, cells, values):
     ],
 )
 def test_an_ambiguity_names_the_option_that_settles_it(parse, text, option, answer, values):
-    with pytest.raises(InputError, match=f" {option}="):
+    with pytest.raises(InputError, match=f" {option}=") as error:
         parse(text)
+    assert error.value.option == option
     assert parse(text, **{option: answer}).series.tolist() == values
 
 
@@ -303,7 +304,7 @@ def test_real_exports(expected):
     try:
         series = load(path).series
     except InputError as error:
-        assert expected.accept != "read" and "column=" in str(error)
+        assert expected.accept != "read" and error.option == "column"
         series = load(path, ReadOptions(column=expected.column)).series
     assert len(series) == expected.n_valid
     assert list(series.iloc[[0, -1]].items()) == [
@@ -338,5 +339,6 @@ def test_dates_too_coarse_for_their_rows_are_named(parse):
 
 
 def test_words_point_to_the_model_for_them(parse):
-    with pytest.raises(InputError, match='noise="categorical"'):
+    with pytest.raises(InputError) as error:
         parse("date,sky\n" + "".join(f"{day:%F},{('sun', 'rain')[day.day % 2]}\n" for day in DAYS))
+    assert (error.value.option, error.value.choices) == ("noise", ("categorical",))

@@ -13,64 +13,46 @@ from regimecast.inference import Decoding, Run
 from regimecast.model import Observations
 from regimecast.wording import in_brief, some_of
 
-_SENSITIVE = 0.05  # ArviZ's threshold for power-scaling
-_MOST_DIFFERING = 0.25
-_SUBJECTS = {
+_PRIOR_SENSITIVITY_LIMIT = 0.05  # This is ArviZ's threshold for power-scaling.
+_MOST_DISAGREEMENT = 0.25  # as a share of the steps
+_SHORTEST_REGIME = 5  # in expected steps of one visit
+_SMALLEST_REGIME = 5  # in expected steps of the whole history
+_LEAST_SEPARATION = 2  # in posterior sds
+_SHORTEST_STALE_RUN = 10
+_OUTLIER_SDS = 7
+_PARAMETER_PHRASES = {
     "A": "how long regimes last and what follows them",
     "mu": "the average",
     "sigma": "the volatility",
     "nu": "the tails' weight",
     "corr": "correlations",
 }
-_SHORTEST_REGIME, _FEWEST_MEMBERS, _STALE_RUN, _OUTLIER_SDS = 5, 5, 10, 7
 
 
 def cautions(run: Run, decoding: Decoding, checks: ResidualChecks) -> tuple[str, ...]:
-    data, residuals = (
-        run.hmm.view(checks.series).observed.observations,
-        checks.residuals[~np.isnan(checks.residuals)],
-    )
-    return (
-        *in_brief([flag.detail for flag in run.problem.flags]),
-        *(() if run.hmm.spec.symbols else (*_repeated_values(data), *_outliers(data, residuals))),
-        *_surplus_regimes(run, decoding.smoothed),
-        *_brief_regimes(run),
-        *_em_troubles(run, decoding.viterbi),
-        *_swayed_by_priors(run.posterior.chains.statistics),
-    )
-
-
-def _swayed_by_priors(sensitivity: pd.DataFrame) -> list[str]:
-    leaning = sensitivity["prior"][lambda x: x > _SENSITIVE].sort_values(ascending=False).index
-    subjects = list(dict.fromkeys(map(_in_words, leaning)))
-    if len(subjects) > 4:  # then a phrase for each kind of parameter says more than a few of them would
-        kinds = dict.fromkeys(label.partition("[")[0] for label in leaning)
-        subjects = [_SUBJECTS.get(name, f"the parameter {name}") for name in kinds]
-    if not subjects:
-        return []
-    named = some_of(subjects, 9)
-    return [
-        f"Treat as rough: {named}. The data say little there, so the starting assumptions (priors) matter."
-    ]
-
-
-def _in_words(label: str) -> str:
-    """For a label such as "A[high, low]"."""
-    name, _, place = label.removesuffix("]").partition("[")
-    regime, _, other = place.partition(", ")
-    if name == "A":
-        return f"how long {regime} lasts" if regime == other else f"how often {regime} gives way to {other}"
-    subject = _SUBJECTS.get(name, f"the parameter {name}")
-    return subject if regime == "shared" else f"{subject} in the {regime} regime"
+    """Collect the cautions about the data, the regimes, the EM cross-check and the priors."""
+    found = in_brief([flag.detail for flag in run.problem.flags])
+    if not run.hmm.spec.symbols:
+        data = run.hmm.view(checks.series).observed.observations
+        residuals = checks.residuals[~np.isnan(checks.residuals)]
+        found.extend(_repeated_values(data))
+        found.extend(_outliers(data, residuals))
+    found.extend(_surplus_regimes(run, decoding.smoothed))
+    found.extend(_brief_regimes(run))
+    found.extend(_em_problems(run, decoding.viterbi))
+    found.extend(_prior_sensitivity(run.posterior.chains.statistics))
+    return tuple(found)
 
 
 def _repeated_values(data: Observations) -> Iterator[str]:
     firsts, lasts = spans(data.original[:, 0])
     longest = (lasts - firsts).argmax()
-    first, last = firsts[longest], lasts[longest]
-    if last - first + 1 >= _STALE_RUN:
+    first = firsts[longest]
+    last = lasts[longest]
+    length = last - first + 1
+    if length >= _SHORTEST_STALE_RUN:
         yield (
-            f"The series holds {last - first + 1} identical values in a row, from {data.date_of(first)} "
+            f"The series holds {length} identical values in a row, from {data.date_of(first)} "
             f"to {data.date_of(last)}. Unless it really stood still, as under a peg, such stale data "
             "make a regime look calmer than it is, so check the source."
         )
@@ -78,44 +60,54 @@ def _repeated_values(data: Observations) -> Iterator[str]:
 
 def _outliers(data: Observations, residuals: np.ndarray) -> Iterator[str]:
     values = data.values[:, 0]
-    # A spike can get a regime to itself and so leave no residual; it still stands far from all the rest.
-    low, high = np.sort(values)[[1 + len(values) // 200, -2 - len(values) // 200]]
-    remoteness = np.maximum(values - high, low - values)
-    is_extreme = (np.abs(residuals) > _OUTLIER_SDS) | (remoteness > 3 * (high - low))
-    extreme = np.flatnonzero(is_extreme & ~data.is_capped[:, 0])  # screening has named those
-    if len(extreme):
-        worst = extreme[remoteness[extreme].argmax()]
-        others = f", the furthest of {len(extreme)}" if len(extreme) > 1 else ""
-        yield (
-            f"The value {data.original[worst, 0]:g} at {data.date_of(worst)} is an extreme "
-            f"outlier{others}. A lone spike can stretch a regime or take one for itself, "
-            "so check that it is real."
-        )
+    # A spike can get a regime to itself and so leave no residual. It still stands far from all the rest.
+    tail_size = 1 + len(values) // 200
+    in_order = np.sort(values)
+    low = in_order[tail_size]
+    high = in_order[-1 - tail_size]
+    distances = np.maximum(values - high, low - values)
+    is_extreme = (np.abs(residuals) > _OUTLIER_SDS) | (distances > 3 * (high - low))
+    # Screening has already named the capped values.
+    extreme_steps = np.flatnonzero(is_extreme & ~data.is_capped[:, 0])
+    if not len(extreme_steps):
+        return
+    furthest = extreme_steps[distances[extreme_steps].argmax()]
+    others = f", the furthest of {len(extreme_steps)}" if len(extreme_steps) > 1 else ""
+    yield (
+        f"The value {data.original[furthest, 0]:g} at {data.date_of(furthest)} is an extreme "
+        f"outlier{others}. A lone spike can stretch a regime or take one for itself, "
+        "so check that it is real."
+    )
 
 
 def _surplus_regimes(run: Run, smoothed: np.ndarray) -> Iterator[str]:
-    names, sizes = run.hmm.spec.regime_names, smoothed.sum(axis=0)
-    signs = [f"{names[k]} is almost empty" for k in np.flatnonzero(sizes < _FEWEST_MEMBERS)]
-    for a, b in combinations(np.flatnonzero(sizes >= _FEWEST_MEMBERS).tolist(), 2):
-        if max(_separation(run, name, a, b) for name in run.hmm.emission.parameters) < 2:
-            signs.append(f"{names[a]} and {names[b]} look alike")
+    names = run.hmm.spec.regime_names
+    sizes = smoothed.sum(axis=0)
+    signs = [f"{names[regime]} is almost empty" for regime in np.flatnonzero(sizes < _SMALLEST_REGIME)]
+    occupied = np.flatnonzero(sizes >= _SMALLEST_REGIME).tolist()
+    for first, second in combinations(occupied, 2):
+        separations = [_separation(run, name, first, second) for name in run.hmm.emission.parameters]
+        if max(separations) < _LEAST_SEPARATION:
+            signs.append(f"{names[first]} and {names[second]} look alike")
+    if not signs:
+        return
     advice = "Try fewer regimes." if run.problem.regime_counts else "Try fewer, or set regimes to auto."
-    if signs:
-        yield f"There are more regimes than the data support ({'; '.join(signs[:4])}). {advice}"
+    yield f"There are more regimes than the data support ({'; '.join(signs[:4])}). {advice}"
 
 
-def _separation(run: Run, parameter: str, a: int, b: int) -> float:
-    """How many posterior sds lie between two regimes' values, in the heaviest mode."""
+def _separation(run: Run, parameter: str, first: int, second: int) -> float:
+    """Return how many posterior sds lie between two regimes' values, in the most probable mode."""
     chains = run.posterior.chains
-    within_mode = np.split(chains.draws[parameter], chains.modes)[
-        run.posterior.particles.mode_shares.argmax()
-    ]
-    gap = within_mode[:, a] - within_mode[:, b]
-    return float(np.max(np.abs(gap.mean(axis=0)) / np.maximum(gap.std(axis=0), 1e-300)))
+    draws_by_mode = np.split(chains.draws[parameter], chains.modes)
+    draws = draws_by_mode[run.posterior.particles.mode_shares.argmax()]
+    differences = draws[:, first] - draws[:, second]
+    sds = np.maximum(differences.std(axis=0), 1e-300)
+    return float(np.max(np.abs(differences.mean(axis=0)) / sds))
 
 
 def _brief_regimes(run: Run) -> Iterator[str]:
-    durations = markov.expected_durations(run.posterior.draws["A"].mean(axis=0))
+    mean_transition = run.posterior.draws["A"].mean(axis=0)
+    durations = markov.expected_durations(mean_transition)
     brief = [
         f"{name} ({run.hmm.observations.cadence.count(steps)})"
         for name, steps in zip(run.hmm.spec.regime_names, durations, strict=True)
@@ -128,14 +120,49 @@ def _brief_regimes(run: Run) -> Iterator[str]:
         )
 
 
-def _em_troubles(run: Run, path: np.ndarray) -> Iterator[str]:
-    method = "EM" if run.hmm.has_em_step else "The optimiser"
-    if (differing := np.mean(run.hmm.viterbi(run.em.params) != path)) > _MOST_DIFFERING:
+def _em_problems(run: Run, bayes_path: np.ndarray) -> Iterator[str]:
+    em_path = run.hmm.viterbi(run.em.params)
+    disagreement = np.mean(em_path != bayes_path)
+    if disagreement > _MOST_DISAGREEMENT:
         yield (
-            f"A second method, which has no priors, names another regime on {differing:.0%} of steps. "
+            f"A second method, which has no priors, names another regime on {disagreement:.0%} of steps. "
             "The data do not settle how to divide this history, so treat its labels as uncertain."
         )
+    method = "EM" if run.hmm.has_em_step else "The optimiser"
     if not run.em.converged:
         yield f"{method} did not converge in {run.em.iterations:,} iterations, so ignore its cross-check."
     if run.em.collapsed_on:
         yield f"{method} shrank a regime onto one value from every start, so its likelihood means little."
+
+
+def _prior_sensitivity(statistics: pd.DataFrame) -> Iterator[str]:
+    sensitivity = statistics["prior"]
+    labels = sensitivity[sensitivity > _PRIOR_SENSITIVITY_LIMIT].sort_values(ascending=False).index
+    if labels.empty:
+        return
+    phrases = list(dict.fromkeys(_describe_label(label) for label in labels))
+    if len(phrases) > 4:
+        # A phrase for each kind of parameter says more than a few of the many would.
+        parameters = dict.fromkeys(label.partition("[")[0] for label in labels)
+        phrases = [_describe_parameter(name) for name in parameters]
+    yield (
+        f"Treat as rough: {some_of(phrases, 9)}. "
+        "The data say little there, so the starting assumptions (priors) matter."
+    )
+
+
+def _describe_parameter(name: str) -> str:
+    return _PARAMETER_PHRASES.get(name, f"the parameter {name}")
+
+
+def _describe_label(label: str) -> str:
+    """Put a scalar parameter's label, such as "A[high, low]", into words."""
+    name, _, subscripts = label.removesuffix("]").partition("[")
+    regime, _, next_regime = subscripts.partition(", ")
+    if name == "A" and regime == next_regime:
+        return f"how long {regime} lasts"
+    if name == "A":
+        return f"how often {regime} gives way to {next_regime}"
+    if regime == "shared":
+        return _describe_parameter(name)
+    return f"{_describe_parameter(name)} in the {regime} regime"

@@ -13,6 +13,8 @@ from regimecast.model import Params, describe
 
 @dataclass(frozen=True, eq=False)
 class EmComparison:
+    """The maximum-likelihood fit, and how far it agrees with the posterior."""
+
     log_likelihood: float
     converged: bool
     iterations: int
@@ -25,36 +27,54 @@ class EmComparison:
     disagreements: pd.DataFrame  # the stretches where they do not: start, end, steps, bayes, em
 
     def __getattr__(self, name: str) -> ndarray:
-        """Each parameter by its own name, as in `em.mu`."""
+        """Return a parameter by its own name, as in `em.mu`."""
         if name in vars(self).get("params", ()):
             return self.params[name]
         raise AttributeError(name)
 
 
 def compare(run: Run, bayes_path: ndarray) -> EmComparison:
-    hmm, draws, params = run.hmm, run.posterior.draws, run.em.params
-    names, index = np.array(hmm.spec.regime_names), hmm.observations.index
-    path = hmm.viterbi(params)
-
-    table = pd.DataFrame({label: describe(x) for label, x in hmm.spec.scalars(draws).items()}).T
-    table.insert(0, "em", [float(x) for x in hmm.spec.scalars(params).values()])
-    table["inside"] = table["em"].between(table["lower"], table["upper"])
-
-    firsts, lasts = spans(bayes_path * len(names) + path)
-    differ = bayes_path[firsts] != path[firsts]
-    firsts, lasts = firsts[differ], lasts[differ]
-    stretches = {"start": index[firsts], "end": index[lasts], "steps": lasts - firsts + 1}
+    """Compare a run's maximum-likelihood parameters and Viterbi path with the posterior's."""
+    hmm = run.hmm
+    names = np.array(hmm.spec.regime_names)
+    index = hmm.observations.index
+    em_path = hmm.viterbi(run.em.params)
     return EmComparison(
         log_likelihood=run.em.log_likelihood,
         converged=run.em.converged,
         iterations=run.em.iterations,
-        params={name: values.copy() for name, values in params.items()},
+        params={name: values.copy() for name, values in run.em.params.items()},
         method="EM" if hmm.has_em_step else "gradient",
-        viterbi=pd.Series(names[path], index, name="em"),
+        viterbi=pd.Series(names[em_path], index, name="em"),
         log_likelihood_at_posterior_mean=hmm.log_likelihood(run.posterior.centre(hmm)),
-        table=table.rename_axis("parameter"),
-        viterbi_agreement=float(np.mean(path == bayes_path)),
-        disagreements=pd.DataFrame(
-            stretches | {"bayes": names[bayes_path[firsts]], "em": names[path[firsts]]}
-        ),
+        table=_parameter_table(run),
+        viterbi_agreement=float(np.mean(em_path == bayes_path)),
+        disagreements=_disagreements(bayes_path, em_path, names, index),
+    )
+
+
+def _parameter_table(run: Run) -> pd.DataFrame:
+    draws_by_label = run.hmm.spec.scalars(run.posterior.draws)
+    estimates_by_label = run.hmm.spec.scalars(run.em.params)
+    table = pd.DataFrame({label: describe(draws) for label, draws in draws_by_label.items()}).T
+    table.insert(0, "em", [float(estimate) for estimate in estimates_by_label.values()])
+    table["inside"] = table["em"].between(table["lower"], table["upper"])
+    return table.rename_axis("parameter")
+
+
+def _disagreements(bayes_path: ndarray, em_path: ndarray, names: ndarray, index: pd.Index) -> pd.DataFrame:
+    """List the stretches over which the two paths hold to two different regimes."""
+    pair_codes = bayes_path * len(names) + em_path
+    firsts, lasts = spans(pair_codes)
+    is_disagreement = bayes_path[firsts] != em_path[firsts]
+    firsts = firsts[is_disagreement]
+    lasts = lasts[is_disagreement]
+    return pd.DataFrame(
+        {
+            "start": index[firsts],
+            "end": index[lasts],
+            "steps": lasts - firsts + 1,
+            "bayes": names[bayes_path[firsts]],
+            "em": names[em_path[firsts]],
+        }
     )

@@ -1,4 +1,4 @@
-"""Compressed files, unpacked no further than the limit on size."""
+"""Compressed files, which are unpacked no further than the limit on size."""
 
 import gzip
 import io
@@ -11,45 +11,68 @@ from regimecast.data.parsing.names import listed, quoted
 from regimecast.data.series.sizes import check_bytes
 from regimecast.errors import InputError
 
-GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
-_OTHERS = (b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")
-_NOT_DATA = (".md", ".pdf", ".html", ".json", ".xml")
+GZIP_SIGNATURE = b"\x1f\x8b"
+ZIP_SIGNATURE = b"PK\x03\x04"
+_UNSUPPORTED_SIGNATURES = (b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd")  # bzip2, xz and Zstandard
+_DOCUMENT_SUFFIXES = (".md", ".pdf", ".html", ".json", ".xml")
+_DOCUMENT_STEMS = ("readme", "license")
+_CHUNK_BYTES = 2**20
 
 
-class Damaged(InputError):
-    pass
+class DamagedArchive(InputError):
+    """An archive that cannot be unpacked."""
 
 
-def unpacked(content: bytes, member: str | None = None) -> bytes:
-    """The file within a gzip or zip archive. Anything else, a workbook included, comes back as it is."""
+def unpack(content: bytes, member: str | None = None) -> bytes:
+    """Return the file within a gzip or zip archive. Anything else, even a workbook, is returned as it is."""
     try:
-        if content.startswith(GZIP):
-            return _within_limit(gzip.GzipFile(fileobj=io.BytesIO(content)))
-        if content.startswith(ZIP):
-            with zipfile.ZipFile(io.BytesIO(content)) as archive:
-                if not any(name.startswith("xl/") for name in archive.namelist()):
-                    return _within_limit(archive.open(_only_file(archive, member)))
+        if content.startswith(GZIP_SIGNATURE):
+            return _read_within_limit(gzip.GzipFile(fileobj=io.BytesIO(content)))
+        if content.startswith(ZIP_SIGNATURE):
+            return _unzip(content, member)
     except (OSError, EOFError, RuntimeError, zlib.error, zipfile.BadZipFile) as error:
-        raise Damaged(f"the archive or workbook is damaged or locked ({quoted(error)})") from None
-    if content.startswith(_OTHERS):
+        raise DamagedArchive(f"the archive or workbook is damaged or locked ({quoted(error)})") from None
+    if content.startswith(_UNSUPPORTED_SIGNATURES):
         raise InputError("the file is compressed with neither gzip nor zip: unpack it first")
     return content
 
 
-def _within_limit(file: IO[bytes] | gzip.GzipFile) -> bytes:
+def _unzip(content: bytes, member: str | None) -> bytes:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        is_workbook = any(name.startswith("xl/") for name in archive.namelist())
+        if is_workbook:
+            return content
+        name = _choose_member(archive, member)
+        return _read_within_limit(archive.open(name))
+
+
+def _read_within_limit(file: IO[bytes] | gzip.GzipFile) -> bytes:
     content = bytearray()
-    while chunk := file.read(2**20):
+    while chunk := file.read(_CHUNK_BYTES):
         check_bytes(len(content) + len(chunk), "unpacked, the file")
         content += chunk
     return bytes(content)
 
 
-def _only_file(archive: zipfile.ZipFile, member: str | None) -> str:
-    paths = (PurePosixPath(part.filename) for part in archive.infolist() if not part.is_dir())
-    files = [path for path in paths if not path.name.startswith(".") and path.suffix not in _NOT_DATA]
-    files = [path for path in files if path.stem.casefold() not in ("readme", "license")]
-    chosen = [path for path in files if member in (str(path), path.name, path.stem)] or files
-    if len(chosen) != 1:
-        advice = f": choose one of {listed([path.name for path in files])} with --sheet" * bool(files)
-        raise InputError(f"the archive holds {len(files)} data files{advice}")
-    return str(chosen[0])
+def _choose_member(archive: zipfile.ZipFile, wanted: str | None) -> str:
+    """Return the name of the data file that was asked for, or else of the only one."""
+    paths = [PurePosixPath(member.filename) for member in archive.infolist() if not member.is_dir()]
+    data_files = [path for path in paths if _may_hold_data(path)]
+    if not data_files:
+        raise InputError("the archive holds 0 data files")
+    matches = [path for path in data_files if wanted in (str(path), path.name, path.stem)]
+    candidates = matches or data_files
+    if len(candidates) > 1:
+        names = [path.name for path in data_files]
+        raise InputError(
+            f"the archive holds {len(names)} data files: choose one of {listed(names)} with --sheet",
+            option="sheet",
+            choices=names,
+        )
+    return str(candidates[0])
+
+
+def _may_hold_data(path: PurePosixPath) -> bool:
+    is_hidden = path.name.startswith(".")
+    is_document = path.suffix in _DOCUMENT_SUFFIXES or path.stem.casefold() in _DOCUMENT_STEMS
+    return not (is_hidden or is_document)

@@ -1,4 +1,4 @@
-"""The quick way through a large, regular text file: learn its layout from the top, then parse it typed."""
+"""The fast path for a large, regular text file: learn its layout from the top, then parse typed columns."""
 
 from dataclasses import replace
 
@@ -8,39 +8,55 @@ import pyarrow.csv
 
 from regimecast.data.formats.delimited import count_lines, grid_from_bytes
 from regimecast.data.formats.grids import table_from_grid
-from regimecast.data.parsing.dates import ISO
+from regimecast.data.parsing.dates.reading import ISO
 from regimecast.data.parsing.tables import Column, Table
 from regimecast.data.series.sizes import check_shape
 from regimecast.errors import InputError
 
 SMALLEST_BYTES = 1_000_000
-TOP_LINES, TOP_BYTES = 100, 200_000
+TOP_LINES = 100
+TOP_BYTES = 200_000
 MISSING = ["", ".", "null", "NaN", "nan", "NA", "N/A", "#N/A"]
+
+_INTEGER = r"-?\d{1,18}"
+_PLAIN_NUMBER = r"-?\d+(\.\d+)?([eE][+-]?\d+)?"
+_POINT_MAY_MARK_THOUSANDS = r"-?\d{1,3}(\.\d{3})?"
 
 
 def regular_table(content: bytes) -> Table | None:
-    """The table that the cell-by-cell way would give; None at the first surprise, which that way handles."""
+    """Return the table that the general reader would give, or None if the file is small or irregular."""
     if len(content) < SMALLEST_BYTES or b"\0" in content:
         return None
-    check_shape(lines := count_lines(content))
-    top_lines = content[:TOP_BYTES].split(b"\n", TOP_LINES)[:-1]
+    line_count = count_lines(content)
+    check_shape(line_count)
     try:
-        grid = grid_from_bytes(b"\n".join(top_lines))
-        top = table_from_grid(grid)
-        if grid.delimiter in ("", " ") or len(top.columns) != grid.cells.shape[1]:
-            return None
-        check_shape(lines, len(top.columns))
-        first_row = top.columns[0].cells.index[0]
-        start, end = sum(len(line) + 1 for line in top_lines[: first_row - 1]), _end_of_rows(content)
-        body = _parse(pa.py_buffer(content)[start:end], grid.delimiter, top.columns)
+        return _read_if_regular(content, line_count)
     except (InputError, pa.ArrowInvalid):
         return None
-    rows = pd.RangeIndex(first_row, first_row + len(body))
-    breaks_after = content.count(b"\n", end)
-    has_blank_rows = all(cells.null_count for cells in body.columns)
-    if rows[-1] - 1 + breaks_after != lines or has_blank_rows:
+
+
+def _read_if_regular(content: bytes, line_count: int) -> Table | None:
+    top_lines = content[:TOP_BYTES].split(b"\n", TOP_LINES)[:-1]
+    grid = grid_from_bytes(b"\n".join(top_lines))
+    top = table_from_grid(grid)
+    has_blank_columns = len(top.columns) != grid.cells.shape[1]
+    if grid.delimiter in ("", " ") or has_blank_columns:
         return None
-    top.skipped["blank"] += max(0, breaks_after - 1)
+    check_shape(line_count, len(top.columns))
+
+    first_row = top.columns[0].cells.index[0]
+    start = sum(len(line) + 1 for line in top_lines[: first_row - 1])
+    end = _end_of_rows(content)
+    body = _parse(pa.py_buffer(content)[start:end], grid.delimiter, top.columns)
+
+    rows = pd.RangeIndex(first_row, first_row + len(body))
+    final_line_breaks = content.count(b"\n", end)
+    is_one_row_a_line = rows[-1] - 1 + final_line_breaks == line_count
+    may_have_blank_rows = all(cells.null_count for cells in body.columns)
+    if not is_one_row_a_line or may_have_blank_rows:
+        return None
+
+    top.skipped["blank"] += max(0, final_line_breaks - 1)
     columns = [
         replace(column, cells=_as_series(cells, rows))
         for column, cells in zip(top.columns, body.columns, strict=True)
@@ -49,12 +65,14 @@ def regular_table(content: bytes) -> Table | None:
 
 
 def _end_of_rows(content: bytes) -> int:
+    """Return the offset at which the file's final line breaks begin."""
     tail = content[-1000:]
-    return len(content) - len(tail) + len(tail.rstrip(b"\r\n"))
+    line_break_bytes = len(tail) - len(tail.rstrip(b"\r\n"))
+    return len(content) - line_break_bytes
 
 
 def _parse(body: pa.Buffer, delimiter: str, columns: list[Column]) -> pa.Table:
-    types = {str(column.position): _type_of(column.cells) for column in columns}
+    types = {str(column.position): _arrow_type(column.cells) for column in columns}
     return pyarrow.csv.read_csv(
         pa.BufferReader(body),
         pyarrow.csv.ReadOptions(column_names=list(types)),
@@ -63,17 +81,19 @@ def _parse(body: pa.Buffer, delimiter: str, columns: list[Column]) -> pa.Table:
     )
 
 
-def _type_of(text: pd.Series) -> pa.DataType:
-    text = text[~text.isin(MISSING)]
+def _arrow_type(cells: pd.Series) -> pa.DataType:
+    """Choose a column's type from its top cells. A column that could be misread stays text."""
+    text = cells[~cells.isin(MISSING)]
     if text.empty:
         return pa.large_string()
     if text.str.fullmatch(ISO).all():
         return pa.timestamp("us")
-    if text.str.fullmatch(r"-?\d{1,18}").all():
+    if text.str.fullmatch(_INTEGER).all():
         return pa.int64()
-    shows_its_point = not text.str.fullmatch(r"-?\d{1,3}(\.\d{3})?").all()
-    is_plain = text.str.fullmatch(r"-?\d+(\.\d+)?([eE][+-]?\d+)?").all()
-    return pa.float64() if is_plain and shows_its_point else pa.large_string()
+    is_point_ambiguous = text.str.fullmatch(_POINT_MAY_MARK_THOUSANDS).all()
+    if text.str.fullmatch(_PLAIN_NUMBER).all() and not is_point_ambiguous:
+        return pa.float64()
+    return pa.large_string()
 
 
 def _as_series(cells: pa.ChunkedArray, rows: pd.Index) -> pd.Series:

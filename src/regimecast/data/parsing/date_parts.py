@@ -19,6 +19,8 @@ NEARLY_ALL = 0.9
 
 @dataclass(frozen=True)
 class DateParts:
+    """The columns that together date each row."""
+
     columns: list[Column]
     layout: tuple[str, ...]  # what each column holds
 
@@ -27,7 +29,9 @@ class DateParts:
         texts = []
         for column, part in zip(self.columns, self.layout, strict=True):
             text = column.cells.astype("str").fillna("").str.removesuffix(".0")
-            texts.append("Q" + text.str.lstrip("Qq") if part == "quarter" else text)
+            if part == "quarter":
+                text = "Q" + text.str.lstrip("Qq")
+            texts.append(text)
         dates = texts[0]
         for text in texts[1:]:
             dates = dates + "-" + text
@@ -35,6 +39,7 @@ class DateParts:
 
 
 def named_parts(table: Table) -> DateParts | None:
+    """Find columns that are named "year" and "month", or as in another of the usual layouts."""
     by_name = {names.plain(column.name): column for column in table.columns}
     for layout in NAMED_LAYOUTS:
         if by_name.keys() >= set(layout):
@@ -69,24 +74,31 @@ def _holds(numbers: pd.Series, part: str) -> bool:
 
 
 def _counts_through_the_calendar(parts: DateParts) -> bool:
-    numbers = pd.DataFrame(dict(zip(parts.layout, map(_numbers, parts.columns), strict=True))).dropna()
+    by_part = {part: _numbers(column) for part, column in zip(parts.layout, parts.columns, strict=True)}
+    numbers = pd.DataFrame(by_part).dropna()
     if not all(_holds(numbers[part], part) for part in parts.layout):
         return False
     if "day" in parts.layout:
         return _are_days_in_order(numbers)
     period = "month" if "month" in parts.layout else "quarter"
-    steps = (numbers["year"] * PERIODS_A_YEAR[period] + numbers[period]).diff().dropna()
-    return bool(max((steps == 1).mean(), (steps == -1).mean()) >= NEARLY_ALL)
+    periods = numbers["year"] * PERIODS_A_YEAR[period] + numbers[period]
+    steps = periods.diff().dropna()
+    share_rising = (steps == 1).mean()
+    share_falling = (steps == -1).mean()
+    return bool(max(share_rising, share_falling) >= NEARLY_ALL)
 
 
 def _are_days_in_order(numbers: pd.DataFrame) -> bool:
     months = numbers["year"] * 12 + numbers["month"]
     days = numbers["day"]
     # Beside one row a month, small counts are values unless they keep to the month's start or end.
-    if months.is_unique and not (days.nunique() == 1 or days.max() <= 4 or days.min() >= 25):
+    could_date_months = days.nunique() == 1 or days.max() <= 4 or days.min() >= 25
+    if months.is_unique and not could_date_months:
         return False
     if numbers["year"].is_unique and numbers["month"].nunique() > 1:
-        return False  # yearly rows fall in the same month
+        return False  # Yearly rows would fall in the same month.
     steps = (months * 31 + days).diff().dropna()
     steps = steps[steps != 0]
-    return bool(max((steps > 0).mean(), (steps < 0).mean()) >= NEARLY_ALL)
+    share_rising = (steps > 0).mean()
+    share_falling = (steps < 0).mean()
+    return bool(max(share_rising, share_falling) >= NEARLY_ALL)

@@ -1,8 +1,11 @@
-"""What a table's other columns say about the jumps of its close: that one is a split, or that it is real."""
+"""What a table's other columns say about the jumps of its close: that one is a split, or that it is real.
+
+Evidence of splits is a series of log split ratios by date. A value is zero where there was no split,
+infinite for a split of unknown size, and NaN where the column cannot say.
+"""
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,9 +28,15 @@ _VOLUME = re.compile(r"\b(vol|volume|volumen|wolumen|volumi|umsatz|объем)\b
 _HIGH = re.compile(r"\b(high|hoch|maximo|massimo|haut|najwyzszy|максимум)\b|最高|高値|고가")
 _LOW = re.compile(r"\b(low|tief|minimo|bas|najnizszy|минимум)\b|最低|安値|저가")
 _MULTIPLES = {"K": 1e3, "M": 1e6, "B": 1e9}
+_YES = r"(?i)^(true|yes|y|x)$"
+_NEW_FOR_OLD = r"^(?P<new>[\d.,]+)\s*(?::|/|-?for-?)\s*(?P<old>[\d.,]+)"
 
-_SMALLEST_SPLIT, _SMALLEST_JUMP = np.log(1.08), np.log(1.25)
-_HEAVY_VOLUME, _HEAVY_TURNOVER, _WIDE_RANGE = 5.0, 3.0, 2.5  # in medians of the days before
+_SMALLEST_SPLIT = np.log(1.08)
+_SMALLEST_JUMP = np.log(1.25)
+# These three are multiples of the median of the days before.
+_HEAVY_VOLUME = 5.0
+_HEAVY_TURNOVER = 3.0
+_WIDE_RANGE = 2.5
 _DAYS_BEFORE = 20
 _LEAST_RANGE = 0.1  # as a share of the jump that it is to explain
 _SHORTEST_FLAT_SPELL = 4
@@ -36,41 +45,44 @@ _SHORTEST_FLAT_SPELL = 4
 def find_evidence(
     table: Table, close: Column, prices: pd.Series, rows: pd.Index, decimal: str | None
 ) -> pd.DataFrame | None:
-    """The `verdict` on each jump that the table has one for, and the `ratio` of a split if it is known.
+    """Return the table's `verdict` on each jump that it has one for, with the `ratio` of a split if known.
 
     `rows` are the table's row numbers of `prices`.
     """
     if not close.headers or not names.closeness(close.headers[0]) or len(table.columns) < 3:
         return None
     moves = log_ratios(prices)
-    is_flat = moves.abs().rolling(_SHORTEST_FLAT_SPELL).max() == 0
-    if not (is_flat.any() or (moves.abs() >= _SMALLEST_SPLIT).any()):
+    sizes = moves.abs()
+    is_flat = sizes.rolling(_SHORTEST_FLAT_SPELL).max() == 0
+    if not is_flat.any() and not (sizes >= _SMALLEST_SPLIT).any():
         return None
+
     bars = _Bars(table, close, prices, moves, rows, decimal)
-    is_jump = moves.abs() >= _SMALLEST_JUMP
+    is_jump = sizes >= _SMALLEST_JUMP
     verdicts = pd.Series(None, prices.index, dtype="str")
     ratios = pd.Series(np.nan, prices.index)
-    if not names.ADJUSTED.search(names.plain(close.headers[0])):
-        # The surest proof comes last, so it overrules the others.
-        for log_split_ratios in (*bars.by_vendors_change(), *bars.by_split_column(), *bars.by_adjustment()):
+    is_adjusted = names.ADJUSTED.search(_plain_name(close))
+    if not is_adjusted:
+        for log_split_ratios in bars.split_evidence():
             is_split = log_split_ratios.abs() >= _SMALLEST_SPLIT
-            verdicts[is_jump & (log_split_ratios.abs() < _SMALLEST_SPLIT)] = NO_SPLIT
+            is_no_split = log_split_ratios.abs() < _SMALLEST_SPLIT
+            verdicts[is_jump & is_no_split] = NO_SPLIT
             verdicts[is_split] = SPLIT
             ratios[is_split] = np.exp(log_split_ratios.replace(np.inf, np.nan))
     if is_jump.any():
         verdicts[is_jump & (verdicts != SPLIT) & bars.is_heavily_traded()] = TRADED
     if is_flat.any():
         verdicts[is_flat & bars.has_fresh_volume()] = TRADED
-    found = pd.DataFrame({"verdict": verdicts, "ratio": ratios.where(verdicts == SPLIT)})
-    return found.dropna(subset="verdict") if verdicts.notna().any() else None
+
+    if verdicts.isna().all():
+        return None
+    evidence = pd.DataFrame({"verdict": verdicts, "ratio": ratios.where(verdicts == SPLIT)})
+    return evidence.dropna(subset="verdict")
 
 
 @dataclass(frozen=True, eq=False)
 class _Bars:
-    """The columns beside a close. Each `by_` method yields log split ratios by date.
-
-    Those are zero where there was no split, infinite for one of unknown size, and NaN where it cannot say.
-    """
+    """A close, with the other columns of its table."""
 
     table: Table
     close: Column
@@ -79,131 +91,195 @@ class _Bars:
     rows: pd.Index
     decimal: str | None
 
-    def by_adjustment(self) -> Iterator[pd.Series]:
-        """An adjusted close beside the raw one, or the running factor between them, moves at a split."""
-        for column in self._beside():
-            name = names.plain(column.headers[0])
-            if _CUMULATIVE_FACTOR.search(name):
-                yield self._against_the_move(log_ratios(self._numbers(column)))
-            elif names.closeness(name) and names.ADJUSTED.search(name):
-                yield self._against(log_ratios(self._numbers(column)))
-
-    def by_vendors_change(self) -> Iterator[pd.Series]:
-        """A vendor's change, or previous close, allows for a split. Its unit is the one that fits."""
-        for column in self._beside():
-            name = names.plain(column.headers[0])
-            is_change = _CHANGE.search(name) or "%" in column.headers[0]
-            if not (is_change or _RETURN.search(name) or _PREVIOUS_CLOSE.search(name)):
-                continue
-            given = self._numbers(column)
-            percent, fraction = 1 + given / 100, 1 + given
-            for growth in (percent, fraction, self.prices / (self.prices - given), self.prices / given):
-                found = self._against(np.log(growth.where((growth > 0) & np.isfinite(growth))))
-                # Across rows that the file lacks, a real move would pass for a split.
-                found = found.where(self._is_adjacent() | (distance_from_a_split(found) < EXACT_MATCH))
-                # Users work returns out from these very closes, so agreement proves nothing.
-                yield found.where(found.abs() >= _SMALLEST_SPLIT) if _RETURN.search(name) else found
-
-    def by_split_column(self) -> Iterator[pd.Series]:
-        """Yahoo lists splits beside closes that allow for them, so the close must have jumped too."""
-        for column in self._named(_SPLIT):
-            stated = self._stated_ratios(column)
-            is_marked = stated > 0
-            if (stated[is_marked] == 1).all() and is_marked.mean() < 0.1:  # a flag, with no ratio
-                yield pd.Series(np.inf, stated.index).where(is_marked & (self.moves.abs() >= _SMALLEST_JUMP))
-                continue
-            if names.plain(column.headers[0]) == "facpr":  # CRSP gives the new shares for each old one
-                stated = stated + 1
-            found = self._against_the_move(np.log(stated.where(stated > 0)).fillna(0))
-            is_clear = self.moves.abs() > 4 * usual_sds(self.moves)
-            if (is_clear & (found.abs() >= _SMALLEST_SPLIT)).any():
-                yield found.where(found != 0)  # blanks may mean that the vendor does not know
+    def split_evidence(self) -> Iterator[pd.Series]:
+        """Yield each column's log split ratios. The surest come last, so that they overrule the others."""
+        yield from self._splits_from_changes()
+        yield from self._splits_from_split_columns()
+        yield from self._splits_from_adjustments()
 
     def is_heavily_traded(self) -> pd.Series:
-        """Heavy volume or a wide range shows a real move. A split alone multiplies the shares traded."""
-        found = pd.Series(False, self.prices.index)
-        for column in self._named(_VOLUME)[:1]:
-            volume = _in_recent_medians(self._volumes(column))
-            found |= (volume >= _HEAVY_VOLUME) & (volume * np.exp(self.moves) >= _HEAVY_TURNOVER)
-        for high, low in zip(self._named(_HIGH)[:1], self._named(_LOW)[:1], strict=False):
-            highs, lows = self._numbers(high), self._numbers(low)
-            widths = np.log((highs / lows).where((lows > 0) & (highs > lows)))
-            found |= (_in_recent_medians(widths) >= _WIDE_RANGE) & (widths >= _LEAST_RANGE * self.moves.abs())
+        """Tell on which dates heavy volume or a wide range shows that the move was real."""
+        is_heavy = pd.Series(False, self.prices.index)
+        volume_columns = self._columns_matching(_VOLUME)
+        if volume_columns:
+            volume = _relative_to_recent_median(self._volumes(volume_columns[0]))
+            # A split alone multiplies the shares traded, but not their value.
+            turnover = volume * np.exp(self.moves)
+            is_heavy |= (volume >= _HEAVY_VOLUME) & (turnover >= _HEAVY_TURNOVER)
+
+        high_columns = self._columns_matching(_HIGH)
+        low_columns = self._columns_matching(_LOW)
+        if high_columns and low_columns:
+            highs = self._numbers(high_columns[0])
+            lows = self._numbers(low_columns[0])
+            is_heavy |= self._has_wide_range(highs, lows)
             # A close that left its own bar behind is a bad print, however busy the day.
-            outside = np.log((self.prices / self.prices.clip(lows, highs)).where(lambda ratio: ratio > 0))
-            found &= ~(outside.diff().abs() > self.moves.abs() / 2)
-        return found
+            is_heavy &= ~self._jumps_outside_range(highs, lows)
+        return is_heavy
 
     def has_fresh_volume(self) -> pd.Series:
-        """A dead feed repeats its volume, or has none. A share under a takeover bid goes on trading."""
-        for column in self._named(_VOLUME):
-            volumes = self._volumes(column)
-            return (volumes > 0) & (volumes != volumes.shift())
-        return pd.Series(False, self.prices.index)
+        """Tell on which dates the volume is positive and has changed.
 
-    def _against(self, true_moves: pd.Series) -> pd.Series:
-        """How far `true_moves` exceed the close's, provided that they agree on nine rows in ten."""
-        gaps = true_moves - self.moves
-        usable = gaps[self.moves != 0].dropna().abs()
-        agrees = len(usable) >= 10 and (usable <= self.moves.abs()[usable.index].median() / 4).mean() >= 0.9
-        return gaps if agrees else gaps * np.nan
+        A dead feed repeats its volume, or has none. A share under a takeover bid goes on trading.
+        """
+        volume_columns = self._columns_matching(_VOLUME)
+        if not volume_columns:
+            return pd.Series(False, self.prices.index)
+        volumes = self._volumes(volume_columns[0])
+        return (volumes > 0) & (volumes != volumes.shift())
 
-    def _against_the_move(self, stated: pd.Series) -> pd.Series:
-        """Vendors quote a ratio either way up. It counts only where it explains most of the move."""
-        signed = -np.sign(self.moves) * stated.abs()
-        return signed.where((stated == 0) | ((self.moves + signed).abs() < signed.abs() / 2))
+    def _has_wide_range(self, highs: pd.Series, lows: pd.Series) -> pd.Series:
+        is_valid = (lows > 0) & (highs > lows)
+        ranges = np.log((highs / lows).where(is_valid))
+        is_unusual = _relative_to_recent_median(ranges) >= _WIDE_RANGE
+        return is_unusual & (ranges >= _LEAST_RANGE * self.moves.abs())
 
-    def _is_adjacent(self) -> np.ndarray:
-        """Whether each row follows the one before with no trading day between them."""
+    def _jumps_outside_range(self, highs: pd.Series, lows: pd.Series) -> pd.Series:
+        """Tell on which dates most of the move is the close leaving its range, or coming back to it."""
+        ratios = self.prices / self.prices.clip(lows, highs)
+        distances = np.log(ratios.where(ratios > 0))
+        return distances.diff().abs() > self.moves.abs() / 2
+
+    def _splits_from_adjustments(self) -> Iterator[pd.Series]:
+        """Yield the splits shown by an adjusted close, or by a cumulative adjustment factor."""
+        for column in self._columns_of_same_instrument():
+            name = _plain_name(column)
+            if _CUMULATIVE_FACTOR.search(name):
+                yield self._ratios_that_explain_moves(log_ratios(self._numbers(column)))
+            elif names.closeness(name) and names.ADJUSTED.search(name):
+                yield self._excess_over_moves(log_ratios(self._numbers(column)))
+
+    def _splits_from_changes(self) -> Iterator[pd.Series]:
+        """Yield the splits shown by a vendor's change, return or previous close, which allows for them."""
+        for column in self._columns_of_same_instrument():
+            name = _plain_name(column)
+            is_change = _CHANGE.search(name) or "%" in column.headers[0]
+            is_return = _RETURN.search(name)
+            if not (is_change or is_return or _PREVIOUS_CLOSE.search(name)):
+                continue
+            for growth in self._possible_growth_factors(self._numbers(column)):
+                is_valid = (growth > 0) & np.isfinite(growth)
+                splits = self._excess_over_moves(np.log(growth.where(is_valid)))
+                # Across rows that the file lacks, a real move would pass for a split.
+                is_usual_ratio = distance_from_a_split(splits) < EXACT_MATCH
+                splits = splits.where(self._follows_previous_row() | is_usual_ratio)
+                if is_return:
+                    # Users work returns out from these very closes, so agreement proves nothing.
+                    splits = splits.where(splits.abs() >= _SMALLEST_SPLIT)
+                yield splits
+
+    def _possible_growth_factors(self, numbers: pd.Series) -> list[pd.Series]:
+        """Return the price's growth under each meaning of a column. Only the right one will fit the moves."""
+        if_percent = 1 + numbers / 100
+        if_fraction = 1 + numbers
+        if_difference = self.prices / (self.prices - numbers)
+        if_previous_close = self.prices / numbers
+        return [if_percent, if_fraction, if_difference, if_previous_close]
+
+    def _splits_from_split_columns(self) -> Iterator[pd.Series]:
+        """Yield the splits that a column lists and at which the close also jumped.
+
+        Yahoo lists splits beside closes that already allow for them.
+        """
+        for column in self._columns_matching(_SPLIT):
+            stated = self._stated_ratios(column)
+            is_marked = stated > 0
+            is_flag = (stated[is_marked] == 1).all() and is_marked.mean() < 0.1
+            if is_flag:
+                is_jump = self.moves.abs() >= _SMALLEST_JUMP
+                yield pd.Series(np.inf, stated.index).where(is_marked & is_jump)
+                continue
+            if _plain_name(column) == "facpr":  # CRSP gives the extra shares for each old one.
+                stated = stated + 1
+            log_stated = np.log(stated.where(stated > 0)).fillna(0)
+            splits = self._ratios_that_explain_moves(log_stated)
+            is_unusual_move = self.moves.abs() > 4 * usual_sds(self.moves)
+            if (is_unusual_move & (splits.abs() >= _SMALLEST_SPLIT)).any():
+                yield splits.where(splits != 0)  # A blank may mean that the vendor does not know.
+
+    def _excess_over_moves(self, adjusted_moves: pd.Series) -> pd.Series:
+        """Return how far adjusted moves exceed the close's, or NaN unless they agree on nine rows in ten."""
+        excess = adjusted_moves - self.moves
+        differences = excess[self.moves != 0].dropna().abs()
+        if len(differences) < 10:
+            return self._unknown()
+        tolerance = self.moves.abs()[differences.index].median() / 4
+        agreement = (differences <= tolerance).mean()
+        return excess if agreement >= 0.9 else self._unknown()
+
+    def _ratios_that_explain_moves(self, log_stated: pd.Series) -> pd.Series:
+        """Keep the stated log ratios that explain most of their move. Vendors quote them either way up."""
+        signed = -np.sign(self.moves) * log_stated.abs()
+        unexplained = (self.moves + signed).abs()
+        return signed.where((log_stated == 0) | (unexplained < signed.abs() / 2))
+
+    def _follows_previous_row(self) -> np.ndarray:
+        """Tell which rows follow the one before with no trading day between them."""
         index = self.prices.index
         if not isinstance(index, pd.DatetimeIndex):
             return np.diff(index, prepend=0) == 1
-        days = index.to_numpy().astype("M8[D]")
+        days = index.to_numpy().astype("datetime64[D]")
         trades_every_day = (index.day_of_week >= SATURDAY).mean() > 0.2
-        gaps = np.r_[0, np.busday_count(days[:-1], days[1:], "1111111" if trades_every_day else "1111100")]
+        weekmask = "1111111" if trades_every_day else "1111100"
+        gaps = np.r_[0, np.busday_count(days[:-1], days[1:], weekmask)]
         return gaps <= max(1, 1.2 * np.median(gaps))
 
-    def _beside(self) -> list[Column]:
-        """The other columns that are of the same instrument."""
-        subject = names.subject(self.close.headers[0])
-        tickers = {c.headers[1:] for c in self.table.columns if c.headers[:1] == self.close.headers[:1]}
-        return [
-            column
-            for column in self.table.columns
-            if column.headers
-            and column.position != self.close.position
-            and (len(tickers) == 1 or column.headers[1:] == self.close.headers[1:])
-            and subject <= set(names.plain(column.headers[0]).split())
-        ]
+    def _columns_of_same_instrument(self) -> list[Column]:
+        """Return the other named columns that describe the same instrument as the close."""
+        field = self.close.headers[:1]
+        ticker = self.close.headers[1:]
+        tickers = {column.headers[1:] for column in self.table.columns if column.headers[:1] == field}
+        instrument = names.instrument_words(self.close.headers[0])
+        found = []
+        for column in self.table.columns:
+            if not column.headers or column.position == self.close.position:
+                continue
+            if len(tickers) > 1 and column.headers[1:] != ticker:
+                continue
+            if instrument.issubset(_plain_name(column).split()):
+                found.append(column)
+        return found
 
-    def _named(self, pattern: re.Pattern[str]) -> list[Column]:
-        return [column for column in self._beside() if pattern.search(names.plain(column.headers[0]))]
+    def _columns_matching(self, pattern: re.Pattern[str]) -> list[Column]:
+        columns = self._columns_of_same_instrument()
+        return [column for column in columns if pattern.search(_plain_name(column))]
 
-    def _numbers(self, column: Column, cells: pd.Series | None = None) -> pd.Series:
-        """By date. A column that cannot be read is no evidence, and no reason to refuse the close."""
-        cells = column.cells[self.rows] if cells is None else cells
-        with suppress(InputError):
+    def _numbers(self, column: Column) -> pd.Series:
+        return self._read_by_date(column.cells[self.rows])
+
+    def _read_by_date(self, cells: pd.Series) -> pd.Series:
+        """Read cells as numbers by date. Cells that cannot be read are no reason to refuse the close."""
+        try:
             numbers = numerals.read_numbers(cells, self.decimal, [self.close.probe], self.table.favours_point)
-            return numbers.set_axis(self.prices.index)
-        return self.prices * np.nan
+        except InputError:
+            return self._unknown()
+        return numbers.set_axis(self.prices.index)
+
+    def _unknown(self) -> pd.Series:
+        return pd.Series(np.nan, self.prices.index)
 
     def _volumes(self, column: Column) -> pd.Series:
-        """They may be abbreviated, as in 9.87K."""
+        """Read a column of volumes, which may be abbreviated as in 9.87K."""
         cells = column.cells[self.rows]
         if cells.dtype.kind in "iuf":
-            return self._numbers(column)
+            return self._read_by_date(cells)
         text = cells.astype("str")
         multiples = text.str[-1].map(_MULTIPLES).fillna(1).to_numpy(float)
-        return multiples * self._numbers(column, text.str.rstrip("".join(_MULTIPLES)))
+        without_letters = text.str.rstrip("".join(_MULTIPLES))
+        return multiples * self._read_by_date(without_letters)
 
     def _stated_ratios(self, column: Column) -> pd.Series:
-        """They may be written as 2, 2:1 or 2 for 1, or only flagged as true."""
-        text = column.cells[self.rows].astype("str").str.replace(r"(?i)^(true|yes|y|x)$", "1", regex=True)
-        parts = text.str.extract(r"^([\d.,]+)\s*(?::|/|-?for-?)\s*([\d.,]+)")
-        quotients = self._numbers(column, parts[0]) / self._numbers(column, parts[1])
-        return quotients.fillna(self._numbers(column, text))
+        """Read a column of split ratios, written as 2, 2:1 or 2 for 1. A mere flag reads as 1."""
+        text = column.cells[self.rows].astype("str").str.replace(_YES, "1", regex=True)
+        shares = text.str.extract(_NEW_FOR_OLD)
+        quotients = self._read_by_date(shares["new"]) / self._read_by_date(shares["old"])
+        return quotients.fillna(self._read_by_date(text))
 
 
-def _in_recent_medians(values: pd.Series) -> pd.Series:
-    usual = values.where(values > 0).rolling(_DAYS_BEFORE, min_periods=5).median().shift()
-    return values / usual
+def _plain_name(column: Column) -> str:
+    return names.plain(column.headers[0])
+
+
+def _relative_to_recent_median(values: pd.Series) -> pd.Series:
+    recent_median = values.where(values > 0).rolling(_DAYS_BEFORE, min_periods=5).median().shift()
+    return values / recent_median

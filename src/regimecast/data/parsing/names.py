@@ -4,18 +4,35 @@ import re
 import unicodedata
 
 LONGEST_QUOTE = 40
+MOST_LISTED = 12
+
+# These say how surely a column's name means the closing price.
+PRICE_RANK = 1
+LAST_RANK = 2
+CLOSE_RANK = 3
+ADJUSTED_RANK = 4
+
+_FIRST_CJK_CHARACTER = "\u3000"
 
 
 def plain(name: str) -> str:
-    """Lower-case words without accents or punctuation: "<ÚLTIMO_precio>" gives "ultimo precio"."""
-    letters = "".join(c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
-    return " ".join(re.findall(r"[^\W_]+", unicodedata.normalize("NFC", letters).casefold()))
+    """Reduce a name to lower-case words without accents: "<ÚLTIMO_precio>" gives "ultimo precio"."""
+    decomposed = unicodedata.normalize("NFKD", name)
+    unaccented = "".join(character for character in decomposed if not unicodedata.combining(character))
+    lower_case = unicodedata.normalize("NFC", unaccented).casefold()
+    return " ".join(re.findall(r"[^\W_]+", lower_case))
 
 
-def _any_of(*phrases: str) -> re.Pattern[str]:
-    words = [plain(word) for phrase in phrases for word in phrase.split(",")]
-    # Chinese and Japanese put no spaces around words.
-    return re.compile("|".join(word if word[0] >= "\u3000" else rf"\b{word}\b" for word in words))
+def _any_of(*word_lists: str) -> re.Pattern[str]:
+    """Compile a pattern that finds any word of these comma-separated lists in a plain name."""
+    patterns = []
+    for spelling in ",".join(word_lists).split(","):
+        word = plain(spelling)
+        if word[0] >= _FIRST_CJK_CHARACTER:  # Chinese and Japanese put no spaces around words.
+            patterns.append(word)
+        else:
+            patterns.append(rf"\b{word}\b")
+    return re.compile("|".join(patterns))
 
 
 DATE = _any_of(
@@ -39,7 +56,7 @@ PRICE = _any_of(
     "price,prc,nav,value,level,kurs,koers,cours,prix,precio,preço,prezzo,preis,cena,valor,valeur,valore,wert",
     "цена,курс,价格,価格,가격",
 )
-# Words that turn a price's name into something else's: "Prev Close", "Open Price", "Close Time".
+# These words turn a price's name into something else's: "Prev Close", "Open Price", "Close Time".
 NOT_THE_CLOSE = _any_of(
     "open,opening,high,low,prev,previous,prior,unadjusted,time,date,change,chg,return,returns,volume,size",
     "qty,quantity,traded value,market value,factor,pre,preclose,prevclose,yesterday,vortag,昨收,前收,前日",
@@ -54,28 +71,40 @@ def is_date_name(name: str) -> bool:
 
 
 def closeness(name: str) -> int:
-    """How surely a column name means the closing price: 0 for not at all, 4 for an adjusted close."""
+    """Rank how surely a column's name means the closing price, from 0 (not at all) to `ADJUSTED_RANK`."""
     words = plain(name)
     if NOT_THE_CLOSE.search(words) or "%" in name:
         return 0
-    rank = 3 if CLOSE.search(words) else 2 if LAST.search(words) else 1 if PRICE.search(words) else 0
-    return 4 if rank and ADJUSTED.search(words) else rank
+    if CLOSE.search(words):
+        rank = CLOSE_RANK
+    elif LAST.search(words):
+        rank = LAST_RANK
+    elif PRICE.search(words):
+        rank = PRICE_RANK
+    else:
+        return 0
+    return ADJUSTED_RANK if ADJUSTED.search(words) else rank
 
 
-def subject(name: str) -> set[str]:
-    """What a price column is the price of: {"spx"} for "SPX Adj Close", nothing for "Close (USD)"."""
+def instrument_words(name: str) -> set[str]:
+    """Return the words that say whose price a column is: "spx" in "SPX Adj Close", none in "Close (USD)"."""
     words = plain(name)
     for vocabulary in (ADJUSTED, CLOSE, LAST, PRICE, QUALIFIERS):
         words = vocabulary.sub(" ", words)
     return {word for word in words.split() if word.isascii() and word.isalpha() and len(word) > 2}
 
 
-def listed(names: list[str], most: int = 12, longest: int = LONGEST_QUOTE) -> str:
-    """Names for a one-line message."""
+def listed(names: list[str], most: int = MOST_LISTED, longest: int = LONGEST_QUOTE) -> str:
+    """List the first few names, in quotes, for a one-line message."""
     shown = ", ".join(quoted(name, longest) for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+    if len(names) <= most:
+        return shown
+    return f"{shown} and {len(names) - most} more"
 
 
 def quoted(text: object, longest: int = LONGEST_QUOTE) -> str:
-    """Someone else's text, made safe and short enough for a one-line message."""
-    return repr(str(text) if len(str(text)) <= longest else str(text)[: longest - 3] + "...")
+    """Quote text from outside, escaped and shortened to fit a one-line message."""
+    shown = str(text)
+    if len(shown) > longest:
+        shown = shown[: longest - 3] + "..."
+    return repr(shown)

@@ -30,18 +30,20 @@ def load(source: Any = SAMPLE, options: ReadOptions | None = None) -> Reading:
         return source
     if not isinstance(source, str | os.PathLike):
         return read_memory(source, options)
-    prefix, colon, symbol = source.partition(":") if isinstance(source, str) else ("", "", "")
-    if colon and prefix.lower() in SERVICES:
-        from regimecast.data.sources.downloads import download
+    if isinstance(source, str) and ":" in source:
+        prefix, symbol = source.split(":", maxsplit=1)
+        prefix = prefix.lower()
+        if prefix in SERVICES:
+            from regimecast.data.sources.downloads import download
 
-        return download(prefix.lower(), symbol.strip(), options)
-    if colon and prefix.lower() == "sample":
-        return _sample(symbol, options)
-    return _file(os.fsdecode(source), options)
+            return download(prefix, symbol.strip(), options)
+        if prefix == "sample":
+            return _load_sample(symbol, options)
+    return _load_file(os.fsdecode(source), options)
 
 
 def read(source: Any = SAMPLE, column: str | None = None, **options: Any) -> pd.Series:
-    """The series in `source`, a file or a name such as "yahoo:^VIX", by ascending date.
+    """Read the series in `source`, a file or a name such as "yahoo:^VIX", by ascending date.
 
     Where a file is ambiguous, the error names which of `column` and the `options` settles it: `date_column`,
     `date_order` ("dmy", "mdy", "ymd"), `decimal` ("." or ","), `duplicates` ("first", "last"), `sheet`,
@@ -49,27 +51,38 @@ def read(source: Any = SAMPLE, column: str | None = None, **options: Any) -> pd.
     `splits`, `real` and `exclude` alter no value, and go with the series to a fit's screening.
     >>> closes = rc.read("sample:vix")
     """
-    return with_origin(load(source, ReadOptions.of(column=column, **options)))
+    reading = load(source, ReadOptions.of(column=column, **options))
+    return with_origin(reading)
 
 
 def public_name(source: str) -> str:
-    """For pages, which are forwarded: a file goes by its name alone."""
-    if source.partition(":")[0] in (*SERVICES, "sample"):
+    """Return a source's name for a page. Pages get forwarded, so a file's folder is left out."""
+    prefix, _, _ = source.partition(":")
+    if prefix in (*SERVICES, "sample"):
         return source
-    return PureWindowsPath(source).name  # splits at either slash, wherever the run was made
+    # A Windows path splits at either slash, wherever the run was made.
+    return PureWindowsPath(source).name
 
 
-def _sample(name: str, options: ReadOptions) -> Reading:
+def expand_home(name: str | os.PathLike[str]) -> Path:
+    """Return the path with any leading ~ expanded."""
+    # Path.expanduser raises an error for a file named "~$book.xlsx".
+    return Path(os.path.expanduser(name))  # noqa: PTH111
+
+
+def _load_sample(name: str, options: ReadOptions) -> Reading:
     if name.lower() != "vix":
         raise InputError(f"there is no sample {quoted(name)}: the only one is {SAMPLE}")
-    frame = pd.read_csv(Path(__file__).with_name("sample_vix.csv"), comment="#", parse_dates=["date"])
-    return replace(read_memory(frame, options), source=SAMPLE, findings=(Finding("sample", SAMPLE_NOTICE),))
+    path = Path(__file__).with_name("sample_vix.csv")
+    frame = pd.read_csv(path, comment="#", parse_dates=["date"])
+    reading = read_memory(frame, options)
+    return replace(reading, source=SAMPLE, findings=(Finding("sample", SAMPLE_NOTICE),))
 
 
-def _file(name: str, options: ReadOptions) -> Reading:
+def _load_file(name: str, options: ReadOptions) -> Reading:
     from regimecast.data.sources.files import read_file
 
-    path = Path(os.path.expanduser(name))  # noqa: PTH111 (Path's raises on a file named "~$book.xlsx")
+    path = expand_home(name)
     if name and os.path.lexists(path):
         return read_file(path, options)
     if TICKER.fullmatch(name):

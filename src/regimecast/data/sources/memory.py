@@ -17,16 +17,19 @@ ATTRS_KEY = "regimecast"
 
 
 class Origin(dict[str, Any]):
-    """Rides in `Series.attrs`. As a dict it survives pandas' comparing and saving of attrs."""
+    """A record in `Series.attrs` of where the series was read.
+
+    It is a dict so that it survives when pandas compares or saves the attrs.
+    """
 
     reading: Reading
 
     def __deepcopy__(self, memo: object) -> Self:
-        return self  # pandas copies attrs at every operation
+        return self  # Otherwise pandas would copy the reading at every operation.
 
 
 def with_origin(reading: Reading) -> pd.Series:
-    """The series, marked so that `read_memory` can tell where it came from."""
+    """Return the series, marked so that `read_memory` can tell where it came from."""
     origin = Origin(source=reading.source, column=reading.column)
     origin.reading = reading
     series = reading.series.copy()
@@ -35,6 +38,7 @@ def with_origin(reading: Reading) -> pd.Series:
 
 
 def read_memory(data: Any, options: ReadOptions) -> Reading:
+    """Read a Series, a DataFrame, or anything that NumPy takes for an array."""
     if not isinstance(data, pd.Series | pd.DataFrame):
         data = _as_series(data)
     check_observations(len(data))
@@ -42,45 +46,71 @@ def read_memory(data: Any, options: ReadOptions) -> Reading:
         raise InputError("the series is empty")
     if isinstance(data, pd.DataFrame):
         return extract(table_from_frame(data), options)
-    table = table_from_frame(data.to_frame(name=data.name))
-    table.columns[-1].name = "values"
-    is_numbered = data.index.dtype.kind in "iu" and len(table.columns) == 1
-    whole = replace(options, start=None, end=None) if is_numbered else options
-    reading = replace(extract(table, replace(whole, column="values")), column=None, options=options.lasting)
-    if is_numbered:
-        reading = between(_with_own_steps(reading, data.index), options.start, options.end)
+    reading = _read_series(data, options)
     origin = data.attrs.get(ATTRS_KEY)
-    return _traced(reading, origin.reading) if isinstance(origin, Origin) else reading
+    if isinstance(origin, Origin):
+        return _restore_origin(reading, origin.reading)
+    return reading
+
+
+def _read_series(series: pd.Series, options: ReadOptions) -> Reading:
+    table = table_from_frame(series.to_frame(name=series.name))
+    table.columns[-1].name = "values"
+    table_options = replace(options, column="values")
+    has_step_numbers = series.index.dtype.kind in "iu" and len(table.columns) == 1
+    if has_step_numbers:
+        # The period refers to the series' own step numbers, which the table does not hold.
+        table_options = replace(table_options, start=None, end=None)
+    reading = extract(table, table_options)
+    reading = replace(reading, column=None, options=options.lasting)
+    if has_step_numbers:
+        reading = _with_step_numbers(reading, series.index)
+        reading = between(reading, options.start, options.end)
+    return reading
 
 
 def _as_series(data: Any) -> pd.Series:
     try:
-        array = np.ma.filled(data.astype(float), np.nan) if np.ma.isMaskedArray(data) else np.asarray(data)
+        array = _as_array(data)
     except ValueError:
         raise InputError("expected one series of numbers, but the rows differ in length") from None
     if array.ndim == 0:
         raise InputError(
             f"expected a path, a source, a Series, a DataFrame or an array, not {type(data).__name__}"
         )
-    if array.size != max(array.shape) and array.size:
+    is_vector = array.size in (0, max(array.shape))
+    if not is_vector:
         raise InputError(f"expected one series of numbers, not an array of shape {array.shape}")
     return pd.Series(array.ravel())
 
 
-def _with_own_steps(reading: Reading, steps: pd.Index) -> Reading:
-    if not (steps.is_unique and steps.is_monotonic_increasing):
+def _as_array(data: Any) -> np.ndarray:
+    if np.ma.isMaskedArray(data):
+        return np.ma.filled(data.astype(float), np.nan)
+    return np.asarray(data)
+
+
+def _with_step_numbers(reading: Reading, index: pd.Index) -> Reading:
+    """Number the steps as the caller's index does, provided that it rises."""
+    if not (index.is_unique and index.is_monotonic_increasing):
         return reading
-    own: Any = steps.astype("int64").rename("step")
-    return replace(
-        reading, series=reading.series.set_axis(own[reading.series.index]), blanks=own[reading.blanks]
-    )
+    steps: Any = index.astype("int64").rename("step")
+    series = reading.series.set_axis(steps[reading.series.index])
+    return replace(reading, series=series, blanks=steps[reading.blanks])
 
 
-def _traced(reading: Reading, origin: Reading) -> Reading:
-    """Attrs outlive arithmetic and resampling, so only an unbroken stretch of the source may claim it."""
-    series, whole = reading.series, origin.series
-    is_comparable = series.index.name == whole.index.name and not reading.options.every
-    if is_comparable and whole.loc[series.index[0] : series.index[-1]].equals(series):
-        return replace(origin, series=series, options=origin.options.screening_as(reading.options))
-    is_renamed = series.name != whole.name
-    return reading if is_renamed else replace(reading, labels=origin.labels)
+def _restore_origin(reading: Reading, origin: Reading) -> Reading:
+    """Give a reading its source back, if it is an unbroken stretch of what was read from there.
+
+    The mark alone proves nothing, since attrs outlive arithmetic and resampling.
+    """
+    series = reading.series
+    is_comparable = series.index.name == origin.series.index.name and not reading.options.every
+    if is_comparable:
+        same_period = origin.series.loc[series.index[0] : series.index[-1]]
+        if same_period.equals(series):
+            return replace(origin, series=series, options=origin.options.screening_as(reading.options))
+    is_renamed = series.name != origin.series.name
+    if is_renamed:
+        return reading
+    return replace(reading, labels=origin.labels)

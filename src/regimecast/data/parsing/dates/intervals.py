@@ -5,7 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
-from regimecast.data.parsing import days
+from regimecast.data.parsing.dates import days
 
 _CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?"
 _STAMP = rf"\d+[-/.]\d+[-/.]\d+[T ]{_CLOCK}(?:Z|[+-]\d\d:\d\d| \(?[A-Z]{{3,4}}\)?)?"
@@ -13,7 +13,7 @@ _DASH = "[-\u2013]"
 # A dash between a whole stamp and a bare clock needs its spaces, or else it begins an offset from UTC.
 INTERVAL = rf"^({_STAMP})(?:\s*(?:{_DASH}|/)\s*{_STAMP}| {_DASH} {_CLOCK})$"
 CLOCK_INTERVAL = rf"^({_CLOCK})\s*{_DASH}\s*({_CLOCK})$"
-_BOTH_DAYS = r"^(\d+[-/.]\d+[-/.]\d+)[T ].*[\s/\u2013-](\d+[-/.]\d+[-/.]\d+)[T ]"
+_BOTH_DAYS = r"^(?P<start>\d+[-/.]\d+[-/.]\d+)[T ].*[\s/\u2013-](?P<end>\d+[-/.]\d+[-/.]\d+)[T ]"
 _ZONES_WITH_DAYLIGHT_SAVING = (
     "Europe/London",
     "Europe/Berlin",
@@ -26,25 +26,34 @@ _HOUR = pd.Timedelta(hours=1)
 
 
 def start_of(cell: str) -> str:
-    """Give the start of an interval, or else the cell as it is."""
+    """Return the start of an interval, or else the cell as it is."""
     interval = re.match(INTERVAL, cell) or re.match(CLOCK_INTERVAL, cell)
     return interval[1] if interval else cell
 
 
 def are_intervals(text: pd.Series) -> bool:
-    some = text.iloc[:: 1 + len(text) // _PROBED_CELLS]
-    return bool(some.str.fullmatch(INTERVAL).any())
+    """Tell whether any of a sample of the cells is an interval."""
+    stride = 1 + len(text) // _PROBED_CELLS
+    sample = text.iloc[::stride]
+    return bool(sample.str.fullmatch(INTERVAL).any())
 
 
 def starts(text: pd.Series) -> pd.Series:
+    """Replace each interval with its start."""
     return text.str.replace(INTERVAL, r"\1", regex=True)
 
 
 def implied_order(text: pd.Series) -> str | None:
-    """Give the only order of day, month and year in which intervals across midnight end on the next day."""
-    matches = (re.match(_BOTH_DAYS, cell) for cell in text.iloc[:_PROBED_CELLS].tolist())
-    crossings = [(match[1], match[2]) for match in matches if match and match[1] != match[2]]
-    fitting = [order for order in days.ORDERS if all(_is_next_day(*pair, order) for pair in crossings)]
+    """Return the only order of day, month and year in which intervals across midnight end the next day."""
+    crossings = []
+    for cell in text.iloc[:_PROBED_CELLS].tolist():
+        match = re.match(_BOTH_DAYS, cell)
+        if match and match["start"] != match["end"]:
+            crossings.append((match["start"], match["end"]))
+    fitting = []
+    for order in days.ORDERS:
+        if all(_is_next_day(start, end, order) for start, end in crossings):
+            fitting.append(order)
     return fitting[0] if len(fitting) == 1 else None
 
 
@@ -72,12 +81,13 @@ def with_repeated_hours_apart(moments: pd.Series, notes: list[str]) -> pd.Series
     for hour in hours[_is_repeated_by_a_clock_change(hours)]:
         repeats_that_day = repeats[repeats.dt.normalize() == hour.normalize()]
         if not repeats_that_day.is_unique or (repeats_that_day.dt.floor("h") != hour).any():
-            continue  # the table repeats its rows for another reason
+            continue  # The table repeats its rows for another reason.
         first_pass = known[(known >= hour) & (known < hour + _HOUR)].drop_duplicates()
         step = _HOUR / len(first_pass)
         places = (repeats_that_day - hour) / step + 1
-        spread = first_pass.max() + places * (step / (len(first_pass) + 1))
-        moments[spread.index] = spread.dt.round("s")
+        spacing = step / (len(first_pass) + 1)
+        new_times = first_pass.max() + places * spacing
+        moments[new_times.index] = new_times.dt.round("s")
         changed_days.append(f"{hour:%Y-%m-%d}")
     if changed_days:
         notes.append(

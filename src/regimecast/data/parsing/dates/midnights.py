@@ -4,9 +4,10 @@ Midnight east of Greenwich falls on the day before in UTC. Such a stamp marks th
 bar, whereas a close at the same hour marks the end of its own day's. The clock and the calendar tell which.
 """
 
+from calendar import FRIDAY, MONDAY, SATURDAY, SUNDAY
+
 import pandas as pd
 
-MONDAY, FRIDAY, SATURDAY, SUNDAY = 0, 4, 5, 6
 EASTERN_ZONES = (
     "Europe/London",
     "Europe/Berlin",
@@ -37,7 +38,7 @@ EASTERN_ZONES = (
 NEW_YORK = "America/New_York"
 NEW_YORK_CLOSING_HOUR = 16
 CURRENCY_ROLLOVER_HOUR = 17  # in New York, when the currency market's next day begins
-# New York's close and the currency rollover in UTC, and a 16:00 close that is merely labelled as UTC.
+# These are New York's close and the currency rollover in UTC, and a 16:00 close that is mislabelled as UTC.
 CLOSING_TIMES = pd.to_timedelta([16, 20, 21, 22], unit="h")
 FIRST_LATE_HOUR = 11  # midnight in Auckland's summer
 NEARLY_ALL = 0.9
@@ -66,25 +67,27 @@ def with_local_dates(utc: pd.Series, notes: list[str]) -> pd.Series:
     step_days = stamps.to_series().diff().median() / ONE_DAY
     sample = _sample(stamps)
     midnights = _eastern_midnights(sample)
+    are_daily_eves = step_days < SHORTEST_WEEK and _are_eves_of_weekdays(late)
     if midnights.empty:
-        if step_days < SHORTEST_WEEK and _are_eves_of_weekdays(late):
+        if are_daily_eves:
             notes.append("Bars stamped on Sunday to Thursday evenings in UTC were dated to the next day.")
             return _moved_to_next_day(utc, FIRST_LATE_HOUR)
         return utc
 
     closes = _at_local_hour(sample, NEW_YORK, NEW_YORK_CLOSING_HOUR)
-    if len(closes) > len(midnights):  # they follow New York's daylight saving
+    if len(closes) > len(midnights):  # The stamps follow New York's daylight saving.
         return utc
     midnights = midnights[midnights.hour >= FIRST_LATE_HOUR]
     is_closing_time = _are_closing_times(midnights)
     if _calendar_shows_closes(late, step_days):
         return utc
-    if is_closing_time and _calendar_favours_closes(late, step_days, len(closes) == len(sample)):
+    is_new_york_close = len(closes) == len(sample)
+    if is_closing_time and _calendar_favours_closes(late, step_days, is_new_york_close):
         notes.append(KEPT_IN_DOUBT)
         return utc
 
     # The later date is the safe one, since a signal that is dated too early gives a study look-ahead.
-    is_in_doubt = is_closing_time and not (step_days < SHORTEST_WEEK and _are_eves_of_weekdays(late))
+    is_in_doubt = is_closing_time and not are_daily_eves
     notes.append(MOVED_IN_DOUBT if is_in_doubt else MOVED)
     # The hour to spare allows for a clock change that the sample missed.
     return _moved_to_next_day(utc, int(midnights.hour.min()) - 1)
@@ -109,8 +112,9 @@ def _moved_to_next_day(utc: pd.Series, first_hour: int) -> pd.Series:
 
 
 def _sample(stamps: pd.DatetimeIndex) -> pd.DatetimeIndex:
-    convertible = stamps[stamps.year < 9999]  # some databases write 9999-12-31 for "no date"
-    return convertible[:: 1 + len(convertible) // MOST_STAMPS_CONVERTED]
+    convertible = stamps[stamps.year < 9999]  # Some databases write 9999-12-31 for "no date".
+    stride = 1 + len(convertible) // MOST_STAMPS_CONVERTED
+    return convertible[::stride]
 
 
 def _at_local_hour(stamps: pd.DatetimeIndex, zone: str, hour: int) -> pd.DatetimeIndex:
@@ -119,7 +123,7 @@ def _at_local_hour(stamps: pd.DatetimeIndex, zone: str, hour: int) -> pd.Datetim
 
 
 def _eastern_midnights(stamps: pd.DatetimeIndex) -> pd.DatetimeIndex:
-    """Give the stamps that begin a day in the zone that fits best, or none unless nearly all of them do."""
+    """Return the stamps that begin a day in the zone that fits best, or none unless nearly all do."""
     by_zone = [_at_local_hour(stamps, zone, 0) for zone in EASTERN_ZONES]
     by_zone.append(_at_local_hour(stamps, NEW_YORK, CURRENCY_ROLLOVER_HOUR))
     best = max(by_zone, key=len)

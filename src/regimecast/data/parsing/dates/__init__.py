@@ -1,0 +1,1 @@
+"""From cells of text or numbers to dates and times."""

@@ -56,7 +56,7 @@ def extract(table: Table, options: ReadOptions, name: str | None = None) -> Read
     series = pd.Series(values.to_numpy(), index, name=name or _series_name(column))
     if not is_kept.all():
         series = series[is_kept]
-    series, rows = drop_repeated_dates(series, kept_rows, table, options.duplicates, skipped)
+    series, rows = drop_repeated_dates(series, kept_rows, table, column, options.duplicates, skipped)
     series, rows = _sort_by_date(series, rows)
 
     # Record what else the table says about them.

@@ -12,6 +12,7 @@ from regimecast.arguments import as_path, require_progress, require_seed, whole
 from regimecast.data import Bound
 from regimecast.errors import InputError
 from regimecast.evaluation.backtest import running
+from regimecast.evaluation.backtest.standing import standing
 from regimecast.model import Spec
 from regimecast.progress import Progress, silent
 from regimecast.store.csv import to_csv
@@ -23,6 +24,8 @@ CHECKPOINT = ".regimecast-progress.npz"
 
 
 class Backtest(running.Backtest):
+    """A point-in-time history and its scores, from `backtest`."""
+
     @property
     def summary(self) -> dict[str, Any]:
         """The contents of `backtest.json`."""
@@ -33,21 +36,21 @@ class Backtest(running.Backtest):
         from regimecast.reports import backtest_page
 
         files = {BACKTEST.summary: to_json(self.summary), BACKTEST.store: to_csv(self.table)}
-        path = replace_study(
-            Folder(as_path(out, "out"), BACKTEST), files, backtest_page(self) if report else None
-        )
+        folder = Folder(as_path(out, "out"), BACKTEST)
+        page = backtest_page(self) if report else None
+        path = replace_study(folder, files, page)
         (path / CHECKPOINT).unlink(missing_ok=True)
         return path
 
     def _repr_html_(self) -> str:
-        said = [
-            f"Hindsight changes the label on {self.hindsight.disagreement:.1%} of steps.",
-            self.summary["standing"],
-        ]
-        tables = {"The latest rows": self.table.tail()} | (
-            {"Scores": self.scores.values} if self.scores else {}
-        )
-        return notebook.card(f"{self.problem.title}: backtest", said, tables)
+        sentences = [f"Hindsight changes the label on {self.hindsight.disagreement:.1%} of steps."]
+        against_baselines = standing(self.scores)
+        if against_baselines:
+            sentences.append(str(against_baselines))
+        tables = {"The latest rows": self.table.tail()}
+        if self.scores:
+            tables["Scores"] = self.scores.values
+        return notebook.card(f"{self.problem.title}: backtest", sentences, tables)
 
     def __repr__(self) -> str:
         return f"<Backtest of {self.problem.title}: {len(self.table):,} point-in-time rows>"
@@ -67,10 +70,10 @@ def backtest(
     progress: Progress = silent,
     **keys: Any,
 ) -> Backtest:
-    """What the model would have said at each close from `start` on.
+    """Work out what the model would have said at each close from `start` on.
 
     `series`, `spec`, `seed`, `covariates`, `progress` and `keys` are as in `fit`. Each refit sees only the
-    last `window` steps. `forecast` scores forecasts too, among them the chance of a value over `above`.
+    last `window` steps. `forecast` scores forecasts too, among them that of a value over `above`.
     With the folder `resume_in`, the same call carries on after an interruption.
     >>> known = rc.backtest("sample:vix", "2018-12-01", forecast=False).probabilities
     """
@@ -78,21 +81,15 @@ def backtest(
     require_progress(progress)
     if not isinstance(above, Real | None):
         raise InputError(f"above must be a number, not {above!r}")
-    checked, readings = gathered(series, spec, keys)
+    requested_spec, readings = gathered(series, spec, keys)
     first = first_date(readings, start)
     checkpoint = None if resume_in is None else Path(resume_in, CHECKPOINT)
-    plan = running.Plan(
-        int(seed), window and whole(window, "window", 1, 2**31), bool(forecast), above and float(above)
-    )
-    return Backtest(
-        **vars(
-            running.run(
-                checked,
-                settler(readings, first, covariates, int(seed), progress),
-                first,
-                plan,
-                checkpoint,
-                progress,
-            )
-        )
-    )
+    if window:
+        window = whole(window, "window", 1, 2**31)
+    if above:
+        above = float(above)
+    plan = running.Plan(int(seed), window, bool(forecast), above)
+    # The transform, the priors and the number of regimes are resolved from the data before `first` alone.
+    resolve = settler(readings, first, covariates, int(seed), progress)
+    result = running.run(requested_spec, resolve, first, plan, checkpoint, progress)
+    return Backtest(**vars(result))

@@ -2,35 +2,39 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from regimecast.api.fit import Fit, load
+from regimecast.api.fit import load
+from regimecast.api.fitted import Fit, summary_of
+from regimecast.daily.source_checks import stale_sources
 from regimecast.daily.updating import Changes
 from regimecast.data import ReadOptions
 from regimecast.errors import InputError
+from regimecast.model import Spec
 from regimecast.progress import Progress
 from regimecast.runtime.files import write_file
 from regimecast.store.folder import REPORT, RUN, Folder, to_json
 from regimecast.store.replacing import replace_run
-from regimecast.store.verdict import is_complete, stale_sources
+from regimecast.store.status import Status, saved_status
+from regimecast.store.summary import Summary, parse_summary
 
-type Summary = dict[str, Any]
+
+@dataclass(frozen=True)
+class UpdatedRun:
+    """A saved run after an update."""
+
+    summary: Summary
+    status: Status
+    changes: Changes | None  # None if there was nothing new
 
 
-def change_run(
-    run: Path, change: Callable[[Fit], Fit], progress: Progress, rebuild: bool = False
-) -> tuple[Summary, Changes | None]:
-    """The summary afterwards, and what an update changed. `rebuild` writes every file, whatever changed."""
+def change_run(run: Path, change: Callable[[Fit], Fit], progress: Progress, rebuild: bool = False) -> Summary:
+    """Apply `change` to a saved run, and return its summary. `rebuild` writes every file in any case."""
     folder = Folder(run)
     with folder.editing():
         old = load(run, progress)
-        new = change(old)
-        if new.run is old.run and not rebuild:
-            return repaired_summary(folder), None
-        replace_run(folder, new.files(report=rebuild or folder.file(REPORT).exists()), new.run, old.run)
-        return new.summary, new.changes
+        return _save_change(folder, old, change(old), rebuild)
 
 
 def update_run(
@@ -38,41 +42,60 @@ def update_run(
     sources: list[str] | None,
     options: ReadOptions,
     refit: bool,
-    paths: Mapping[str, str],
+    moved_covariates: Mapping[str, str],
     progress: Progress,
-) -> tuple[Summary, Changes | None]:
-    """As `Fit.update`. `paths` are those of covariates that have moved, by their names or sources."""
-    troubles: list[str] = []
+) -> UpdatedRun:
+    """Update a saved run as `Fit.update` does.
 
-    def change(fit: Fit) -> Fit:
-        known = {label: covariate.source for label, covariate in fit.spec.covariates.items()}
-        if len(known) == 1:
-            known[""] = next(iter(known.values()))
-        moved = {known.get(name, name): path for name, path in paths.items()}
-        given = sources[0] if sources and len(sources) == 1 else sources or None
-        updated = replace(fit, source_troubles=()).update(given, refit, moved, **options.given)
-        troubles.extend(updated.source_troubles)
-        return updated
+    `moved_covariates` gives new paths, by a covariate's name or source. An only covariate's name may be "".
+    """
+    data: str | list[str] | None = sources or None
+    if sources and len(sources) == 1:
+        data = sources[0]
 
     folder = Folder(run)
     with folder.editing():
-        summary, changes = change_run(run, change, progress)
-        note_sources(folder, summary, changes, troubles)
-    return summary, changes
+        # The sources are judged afresh, whatever the last update found.
+        old = replace(load(run, progress), source_troubles=())
+        covariates = _by_source(moved_covariates, old.spec)
+        new = old.update(data, refit, covariates, **options.given)
+        summary = _save_change(folder, old, new)
+        return record_update(folder, summary, new.changes, new.source_troubles)
 
 
-def note_sources(folder: Folder, summary: Summary, changes: Changes | None, troubles: Sequence[str]) -> None:
-    """Record an update's `troubles` beside the run, and any source that is old and brought nothing."""
-    counts = changes.new_by_series if changes else [0] * max(len(summary["series"]), 1)
-    stale = stale_sources(summary, [count > 0 for count in counts])
-    folder.note_troubles(summary["last_date"], [*troubles, *stale])
+def _by_source(paths: Mapping[str, str], spec: Spec) -> dict[str, str]:
+    sources = {label: covariate.source for label, covariate in spec.covariates.items()}
+    if len(sources) == 1:
+        (only_source,) = sources.values()
+        sources[""] = only_source
+    return {sources.get(name, name): path for name, path in paths.items()}
+
+
+def _save_change(folder: Folder, old: Fit, new: Fit, rebuild: bool = False) -> Summary:
+    if new.run is old.run and not rebuild:
+        return repaired_summary(folder)
+    has_report = rebuild or folder.file(REPORT).exists()
+    replace_run(folder, new.files(report=has_report), new.run, old.run)
+    return summary_of(new)
+
+
+def record_update(
+    folder: Folder, summary: Summary, changes: Changes | None, source_troubles: Sequence[str]
+) -> UpdatedRun:
+    """Finish the update of a saved run: record what is wrong with its sources, and judge its status."""
+    new_by_series = changes.new_by_series if changes else None
+    troubles = [*source_troubles, *stale_sources(summary, new_by_series)]
+    folder.note_troubles(summary.last_date, troubles)
+    return UpdatedRun(summary, saved_status(folder, summary), changes)
 
 
 def repaired_summary(folder: Folder) -> Summary:
-    """Rebuilt from `fit.nc` if need be, and written back where that is allowed."""
-    if (summary := folder.summary()) and is_complete(summary):
+    """Return a run's summary. If need be it is rebuilt from `fit.nc`, and saved where that is allowed."""
+    summary = parse_summary(folder.summary())
+    if summary:
         return summary
     with suppress(InputError), folder.editing():
-        write_file(folder.path / RUN.summary, to_json(summary := load(folder.path).summary))
+        summary = summary_of(load(folder.path))
+        write_file(folder.path / RUN.summary, to_json(summary.to_dict()))
         return summary
-    return load(folder.path).summary
+    return summary_of(load(folder.path))

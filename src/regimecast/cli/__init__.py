@@ -20,7 +20,7 @@ from regimecast.cli.commands.study import study
 from regimecast.cli.commands.update import update
 from regimecast.cli.commands.watch import watch
 from regimecast.cli.groups import with_groups
-from regimecast.cli.output import BAD_INPUT
+from regimecast.cli.status import BAD_INPUT
 from regimecast.errors import InputError, with_flags
 from regimecast.runtime.process import collect_rarely
 from regimecast.wording import printable
@@ -59,15 +59,16 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def run_script(function: Callable[..., None]) -> None:
-    """For `analysis/`: a function's parameters become arguments, and its docstring the help."""
+    """Run a script of `analysis/`. The function's parameters become arguments, and its docstring the help."""
     script = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
     script.command()(function)
-    with _plain_errors(str):  # a script has few of the command's options, so keywords say more
+    with _plain_errors(str):  # A script has few of the command's options, so keywords say more.
         script()
 
 
 @contextmanager
 def _plain_errors(message: Callable[[Exception], str] = with_flags) -> Iterator[None]:
+    """Turn an error that the user can mend into one line and an exit status."""
     try:
         yield
     except Exception as error:
@@ -82,9 +83,11 @@ def _plain_errors(message: Callable[[Exception], str] = with_flags) -> Iterator[
 
 
 def _is_out_of_memory(error: BaseException | None) -> bool:
-    """Look at the causes too, or else a sound run that is too large to load would be called damaged."""
+    """Check an error and its causes, so that a sound run that is too large to load is not called damaged."""
     while error is not None:
-        if isinstance(error, MemoryError) or (isinstance(error, OSError) and error.errno == errno.ENOMEM):
+        if isinstance(error, MemoryError):
+            return True
+        if isinstance(error, OSError) and error.errno == errno.ENOMEM:
             return True
         if str(error).startswith(ARROW_OUT_OF_MEMORY):
             return True

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Destination:
+    """The options that say where a result is written, and how it is printed."""
+
     out: Annotated[
         Path | None,
         typer.Option(
@@ -28,7 +30,7 @@ class Destination:
     as_json: Json = False
 
     def folder(self, readings: "Sequence[Reading]", layout: "Layout") -> Path:
-        """The folder to write, checked before any slow work."""
+        """Return the folder to write, checked before any slow work."""
         from regimecast.store.folder import Folder
 
         path = self.out or _default_folder(readings, layout)
@@ -36,29 +38,44 @@ class Destination:
         return path
 
     def announce(self, folder: Path, summary: dict[str, Any], show: Callable[[dict[str, Any]], None]) -> None:
-        (print_json if self.as_json else show)(summary)
-        tell(f"Wrote {folder if self.no_report else folder / 'report.html'}")
+        """Print a result's public `summary`, as JSON or by `show`, and say where the result is."""
+        if self.as_json:
+            print_json(summary)
+        else:
+            show(summary)
+        written = folder if self.no_report else folder / "report.html"
+        tell(f"Wrote {written}")
 
 
 def _default_folder(readings: "Sequence[Reading]", layout: "Layout") -> Path:
-    """Never that of another source."""
+    """Return a folder named after the series, numbered if that name holds a result of other sources."""
     from regimecast.store.folder import RUN, Folder
 
-    reading, *others = readings
-    name = (
-        slug(" ".join(str(each.series.name) for each in readings[:4]))
-        + "-sample" * reading.is_sample
-        + f"-{layout.noun}" * (layout != RUN)
-    )
-    origin: dict[str, Any] = {
-        "source": reading.source,
-        "column": reading.column,
-        "sheet": reading.options.sheet,
-    }
-    origin |= {"ticker": reading.options.ticker, "every": reading.options.every}
-    origin |= {"sources": [[each.source, each.column, each.options.ticker] for each in others]}
-    path, attempt = Path("reports", name), 1
-    while (held := Folder(path, layout).summary()) and held | origin != origin | held:
-        attempt += 1
-        path = Path("reports", f"{name}-{attempt}")
+    name = slug(" ".join(str(reading.series.name) for reading in readings[:4]))
+    if readings[0].is_sample:
+        name += "-sample"
+    if layout != RUN:
+        name += f"-{layout.noun}"
+
+    path = Path("reports", name)
+    number = 1
+    while _is_of_other_sources(Folder(path, layout).summary(), readings):
+        number += 1
+        path = Path("reports", f"{name}-{number}")
     return path
+
+
+def _is_of_other_sources(held: dict[str, Any] | None, readings: "Sequence[Reading]") -> bool:
+    """Compare the keys that a stored summary has. That of a study, or of an early release, lacks some."""
+    if held is None:
+        return False
+    first, *others = readings
+    origin = {
+        "source": first.source,
+        "column": first.column,
+        "sheet": first.options.sheet,
+        "ticker": first.options.ticker,
+        "every": first.options.every,
+        "sources": [[other.source, other.column, other.options.ticker] for other in others],
+    }
+    return any(key in held and held[key] != value for key, value in origin.items())

@@ -7,22 +7,25 @@ from typing import Any
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Typer sees the fields of each dataclass parameter as options, and `command` gets them packed again."""
+    """Show Typer each field of a dataclass parameter as an option, and pack them again for `command`."""
     groups = {}
-    spread: list[inspect.Parameter] = []
+    parameters: list[inspect.Parameter] = []
     for name, parameter in inspect.signature(command).parameters.items():
-        if isinstance(group := parameter.annotation, type) and is_dataclass(group):
-            groups[name] = group
-            spread += inspect.signature(group).parameters.values()
+        annotation = parameter.annotation
+        if isinstance(annotation, type) and is_dataclass(annotation):
+            groups[name] = annotation
+            parameters += inspect.signature(annotation).parameters.values()
         else:
-            spread += [parameter]
+            parameters.append(parameter)
 
     def run(**given: Any) -> None:
         for name, group in groups.items():
-            given[name] = group(**{field.name: given.pop(field.name) for field in fields(group)})
+            values = {field.name: given.pop(field.name) for field in fields(group)}
+            given[name] = group(**values)
         command(**given)
 
-    signature = inspect.Signature([each.replace(kind=each.KEYWORD_ONLY) for each in spread])
-    vars(run).update(__signature__=signature)
-    run.__name__, run.__doc__ = command.__name__, command.__doc__
+    keywords = [parameter.replace(kind=parameter.KEYWORD_ONLY) for parameter in parameters]
+    run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    run.__name__ = command.__name__
+    run.__doc__ = command.__doc__
     return run

@@ -19,6 +19,8 @@ _KEYS = ("regimes", "order_by", "noise", "variance", "covariance", "pooled")  # 
 
 @dataclass(frozen=True)
 class Overrides:
+    """The options that change a spec."""
+
     transform: Annotated[
         list[str] | None,
         model_option(
@@ -60,22 +62,36 @@ class Overrides:
     ] = None
 
     def applied_to(self, spec: "Spec") -> "Spec":
-        flags = {key: value for key, value in vars(self).items() if key in _KEYS and value is not None}
-        flags |= {} if self.lags is None else {"mean": {"lags": self.lags}}
-        for series, _, name in (each.rpartition("=") for each in self.transform or ()):
-            flags = _merged(flags, {"transforms": {series: name}} if series else {"transform": name})
-        if flags.get("regimes", "").isdecimal():
-            flags["regimes"] = int(flags["regimes"])
+        """Return `spec` changed by each `--set` in turn, and then by the other options."""
+        every_change = [_parse_setting(setting) for setting in self.settings or ()]
+        every_change.append(self._spec_keys())
         fields = spec.model_dump()
-        for changes in (*map(_parsed, self.settings or ()), flags):
-            fields = _merged(
-                fields | ({"counts": ()} if isinstance(changes.get("regimes"), int) else {}), changes
-            )
+        for changes in every_change:
+            if isinstance(changes.get("regimes"), int):  # A fixed number leaves no counts to choose among.
+                fields["counts"] = ()
+            fields = _merged(fields, changes)
         return type(spec)(**fields)
+
+    def _spec_keys(self) -> dict[str, Any]:
+        """Return the options other than `--set` as the keys of a spec."""
+        keys = {key: value for key, value in vars(self).items() if key in _KEYS and value is not None}
+        if keys.get("regimes", "").isdecimal():
+            keys["regimes"] = int(keys["regimes"])
+        if self.lags is not None:
+            keys["mean"] = {"lags": self.lags}
+        for transform in self.transform or ():
+            series, _, name = transform.rpartition("=")
+            if series:
+                keys = _merged(keys, {"transforms": {series: name}})
+            else:
+                keys["transform"] = name
+        return keys
 
 
 @dataclass(frozen=True)
 class Model(Overrides):
+    """The options that give one whole spec."""
+
     regimes: Annotated[str | None, model_option("--regimes", "N", "From 1 to 10, or auto. Default: 3.")] = (
         None
     )
@@ -86,10 +102,11 @@ class Model(Overrides):
     def spec(self) -> "Spec":
         from regimecast.model import Spec
 
-        return self.applied_to(Spec.from_toml(self.file) if self.file else Spec())
+        base = Spec.from_toml(self.file) if self.file else Spec()
+        return self.applied_to(base)
 
 
-def _parsed(setting: str) -> dict[str, Any]:
+def _parse_setting(setting: str) -> dict[str, Any]:
     import tomllib
 
     try:
@@ -101,6 +118,7 @@ def _parsed(setting: str) -> dict[str, Any]:
 
 
 def _merged(fields: Any, changes: Any) -> Any:
+    """Merge nested dicts key by key. Any other value is replaced."""
     if not (isinstance(fields, dict) and isinstance(changes, dict)):
         return changes
     return fields | {key: _merged(fields.get(key), value) for key, value in changes.items()}

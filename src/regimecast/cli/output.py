@@ -6,29 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import typer
-
 from regimecast.progress import Progress
-from regimecast.store.verdict import Standing
 from regimecast.wording import printable
-
-BAD_INPUT, FAILED_DIAGNOSTICS, DATA_NEED_ATTENTION = 2, 3, 4
-
-
-def finish(troubles: Sequence[str], has_failed: bool = False) -> None:
-    """End a command that answers: warn of any `troubles` with the data, and exit with the right status."""
-    for trouble in troubles:
-        tell(f"warning: {trouble}")
-    if has_failed or troubles:
-        raise typer.Exit(FAILED_DIAGNOSTICS if has_failed else DATA_NEED_ATTENTION)
-
-
-def exit_by_standing(found: Standing) -> None:
-    if not found.ok:
-        raise typer.Exit(FAILED_DIAGNOSTICS if found.failure else DATA_NEED_ATTENTION)
 
 
 def say(text: str = "", style: str = "") -> None:
+    """Print a result to standard output."""
     from rich.console import Console
 
     console = Console(markup=False, highlight=False, emoji=False)
@@ -36,6 +19,7 @@ def say(text: str = "", style: str = "") -> None:
 
 
 def tell(message: str) -> None:
+    """Print a message to standard error."""
     print(printable(message), file=sys.stderr)
 
 
@@ -43,8 +27,16 @@ def print_json(result: Any) -> None:
     print(json.dumps(result, indent=1))
 
 
-def cells(row: dict[str, Any], forms: dict[str, str]) -> list[str]:
-    return ["" if row[key] is None else format(row[key], form) for key, form in forms.items()]
+def cells(row: dict[str, Any], formats: dict[str, str]) -> list[str]:
+    """Format the columns of a table's row that `formats` names. A missing value is left blank."""
+    return ["" if row[key] is None else format(row[key], spec) for key, spec in formats.items()]
+
+
+def print_columns(columns: Sequence[tuple[str, Sequence[str]]]) -> None:
+    """Print a table that is given as each column's heading and cells."""
+    headings = [heading for heading, _ in columns]
+    rows = zip(*(column for _, column in columns), strict=True)
+    print_table(headings, rows)
 
 
 def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -54,16 +46,17 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False)
     for position, heading in enumerate(headings):
-        table.add_column(printable(heading), justify="right" if position else "left", overflow="fold")
+        table.add_column(printable(heading), justify="left" if position == 0 else "right", overflow="fold")
     for row in rows:
         table.add_row(*map(printable, row))
-    Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 160).print(
-        table
-    )
+    width = None if sys.stdout.isatty() else 160
+    console = Console(markup=False, highlight=False, emoji=False, width=width)
+    console.print(table)
 
 
 @contextmanager
 def resumable() -> Iterator[None]:
+    """Say, on an interruption, that the work so far is not lost."""
     try:
         yield
     except KeyboardInterrupt:
@@ -71,22 +64,30 @@ def resumable() -> Iterator[None]:
         raise
 
 
-@contextmanager
-def progress_bars() -> Iterator[Progress]:
-    """A bar for the current stage in a terminal, and a line for each stage in a log."""
+def _tell_log_messages() -> None:
+    """Show the package's log, which says such things as where a replaced run is kept."""
     import logging
 
+    class Teller(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            tell(record.getMessage())
+
+    log = logging.getLogger("regimecast")
+    log.handlers = [Teller()]
+    log.setLevel(logging.INFO)
+
+
+@contextmanager
+def progress_bars() -> Iterator[Progress]:
+    """Show a bar for the current stage in a terminal, and a line for each stage in a log."""
     from rich import progress
     from rich.console import Console
 
+    _tell_log_messages()
     console = Console(stderr=True)
-    columns = progress.TextColumn("{task.description}", markup=False), progress.BarColumn()
-    log, handler = logging.getLogger("regimecast"), logging.Handler()
-    vars(handler)["emit"] = lambda record: tell(record.getMessage())  # such as where a replaced run is kept
-    log.handlers = [handler]
-    log.setLevel(logging.INFO)
     with progress.Progress(
-        *columns,
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
         progress.TaskProgressColumn(),
         progress.TimeElapsedColumn(),
         console=console,

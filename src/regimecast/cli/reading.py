@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -19,6 +19,8 @@ _option = partial(in_panel, "Reading")
 
 @dataclass(frozen=True)
 class HowToRead:
+    """The options that say how to read a source."""
+
     column: Annotated[
         list[str] | None,
         _option(
@@ -77,36 +79,51 @@ class HowToRead:
     def options(self) -> "ReadOptions":
         from regimecast.data import ReadOptions
 
-        picked: dict[str, list[Any]] = {"column": self.column or [None], "ticker": self.ticker or [None]}
-        if max(map(len, picked.values())) > 1:
-            raise InputError("this command takes one --column and one --ticker")
-        return ReadOptions(**vars(self) | {name: values[0] for name, values in picked.items()})
+        options = dict(vars(self))
+        for name in ("column", "ticker"):
+            values = options[name] or [None]
+            if len(values) > 1:
+                raise InputError("this command takes one --column and one --ticker")
+            options[name] = values[0]
+        return ReadOptions(**options)
 
 
 @dataclass(frozen=True)
 class WhatToRead(HowToRead):
+    """The options that say how to read a source, and which period of it."""
+
     start: Annotated[str | None, _option("--start", "DATE", "Leave out data before this date.")] = None
     end: Annotated[str | None, _option("--end", "DATE", "Leave out data after this date.")] = None
 
     @property
     def flags(self) -> list[str]:
-        """As they would be typed again."""
+        """The options that were given, as they would be typed again."""
         words = []
         for name, given in vars(self).items():
-            for value in given if isinstance(given, list) else [given] * bool(given):
-                words += [flag_of(name), *[value] * isinstance(value, str)]
+            if isinstance(given, list):
+                for value in given:
+                    words += [flag_of(name), value]
+            elif given is True:
+                words.append(flag_of(name))
+            elif given:
+                words += [flag_of(name), given]
         return words
 
     def read(self, sources: list[str] | None, spec: "Spec") -> "tuple[Reading, ...]":
+        """Read the sources, or else the sample, and tell what was found in them."""
         from regimecast.api.inputs import read_all
 
-        given = sources or ["sample:vix"]
+        sources = sources or ["sample:vix"]
+        given = sources if len(sources) > 1 else sources[0]
         options = vars(self) | {"column": self.column or None, "ticker": self.ticker or None}
-        readings = read_all(spec, given if len(given) > 1 else given[0], **options)
-        # A summary ends with the sample's notice, and names stray dates with the rest of the screening.
-        findings = (each for reading in readings for each in reading.findings)
-        for note in dict.fromkeys(
-            each.detail for each in findings if each.kind not in ("sample", "stray date")
-        ):
+        readings = read_all(spec, given, **options)
+
+        notes = []
+        for reading in readings:
+            for finding in reading.findings:
+                # A summary ends with the sample's notice, and names stray dates with the screening.
+                if finding.kind not in ("sample", "stray date"):
+                    notes.append(finding.detail)
+        for note in dict.fromkeys(notes):
             tell(note)
         return readings

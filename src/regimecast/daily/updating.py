@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-import pandas as pd
 
 from regimecast import fitting
+from regimecast.daily.differences import is_worth_saving, revision_reason, sequence_pairs, unchanged_steps
 from regimecast.daily.source_checks import source_troubles
 from regimecast.daily.splicing import Splice, splice
 from regimecast.data import TRANSFORMS, Reading, Transform
@@ -20,33 +20,37 @@ from regimecast.inference.sequences import leading, posterior_of
 from regimecast.model import Problem, take
 from regimecast.model.covariates import Covariates
 from regimecast.progress import Progress
-from regimecast.wording import counted
 
 TOLERANCE = Tolerance(MIN_ESS, MAX_RIVAL_SHARE)
-_LATEST_STEPS = 30
 
 
 @dataclass(frozen=True)
 class Move:
+    """The change in one parameter's posterior mean at a refit."""
+
     parameter: str
     before: float
     after: float
-    sds: float  # in the earlier posterior's
+    sds: float  # the change, in standard deviations of the earlier posterior
 
 
 @dataclass(frozen=True)
 class Changes:
+    """What an update did to a run."""
+
     new_observations: int
     previous_date: str
     previous_regime: str
     refit_reason: str | None  # None if nothing was sampled
-    moves: tuple[Move, ...]  # of the posterior means, after a refit
+    moves: tuple[Move, ...]  # empty unless there was a refit
     notes: tuple[str, ...]
     new_by_series: tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False)
 class Update:
+    """A run after an update, with what changed and what is wrong with its sources."""
+
     run: Run
     changes: Changes | None  # None if there was nothing new, and no refit was asked for
     source_troubles: tuple[str, ...]
@@ -55,178 +59,177 @@ class Update:
 def update(
     run: Run, fresh: Sequence[Reading], covariates: Covariates, refit: bool, progress: Progress
 ) -> Update:
+    """Take `fresh` readings of a run's series and `covariates` into the run and its forecaster."""
     old = run.problem
-    joined = [
-        _spliced(f"{held.series.name}: " * bool(old.others), held, own, transform, refit)
-        for held, own, transform in zip(old.readings, fresh, old.transforms, strict=True)
-    ]
-    terms = {
-        label: _spliced(
-            f"the covariate {label}: ",
-            held,
-            covariates[label],
-            TRANSFORMS[old.spec.covariates[label].transform],
-            refit,
-        ).reading
-        for label, held in old.covariates.items()
-    }
-    problem = old.on([each.reading for each in joined], terms)
+    splices = _splice_series(old, fresh, refit)
+    problem = old.on([each.reading for each in splices], _splice_covariates(old, covariates, refit))
     problem.require_covariates(len(old.steps))
-    if not old.caps.series:  # it kept every value until now, or is from before there were caps
+    if not old.caps.series:  # The run kept every value, or its format had no caps.
         problem = problem.recapped()
-    forced = _revision(old, problem, joined) or ("it was asked for" if refit else None)
+
+    forced_reason = revision_reason(old, problem, splices)
+    if forced_reason is None and refit:
+        forced_reason = "it was asked for"
     troubles = tuple(source_troubles(problem, fresh, covariates))
-    if not (forced or _differs(old, problem)):
+    if forced_reason is None and not is_worth_saving(old, problem):
         return Update(run, None, troubles)
-    new, reason = _advance(run, problem, forced, progress)
-    notes = tuple(note for each in joined for note in each.notes)
-    if dynamic := run.forecaster:
-        cause = forced or ("it had failed its diagnostics" if has_failed(dynamic) else None)
-        own = replace(dynamic.problem, reading=problem.reading, others=problem.others * old.spec.is_joint)
-        if not (own.caps.series and problem.caps.series):
-            own = own.recapped()
-        dynamic, why = _advance(dynamic, own, cause, progress)
-        notes += (f"The forecast's dynamic model was refitted, since {why}.",) if why else ()
+
+    new, refit_reason = _advance(run, problem, forced_reason, progress)
+    notes = [note for each in splices for note in each.notes]
+    forecaster = run.forecaster
+    if forecaster:
+        forecaster, forecaster_reason = _advance_forecaster(forecaster, problem, forced_reason, progress)
+        if forecaster_reason:
+            notes.append(f"The forecast's dynamic model was refitted, since {forecaster_reason}.")
     new = replace(
-        new, events=run.events, point_in_time=run.point_in_time, question=run.question, forecaster=dynamic
+        new, events=run.events, point_in_time=run.point_in_time, question=run.question, forecaster=forecaster
     )
-    added = tuple(
-        int((after["trusted"].dropna().index > before["trusted"].last_valid_index()).sum())
-        for before, after in zip(old.frames, problem.frames, strict=True)
-    )
+
+    new_by_series = _count_new_observations(old, problem)
     lead = leading(run)
-    regime = old.spec.regime_names[lead.posterior.probabilities(lead.hmm).argmax()]
-    moves = _moves(run, new) if reason else ()
-    changes = Changes(max(added), lead.hmm.observations.date_of(-1), regime, reason, moves, notes, added)
+    previous_regime = lead.posterior.probabilities(lead.hmm).argmax()
+    changes = Changes(
+        new_observations=max(new_by_series),
+        previous_date=lead.hmm.observations.date_of(-1),
+        previous_regime=old.spec.regime_names[previous_regime],
+        refit_reason=refit_reason,
+        moves=_parameter_moves(run, new) if refit_reason else (),
+        notes=tuple(notes),
+        new_by_series=new_by_series,
+    )
     return Update(new, changes, troubles)
 
 
-def _spliced(whose: str, held: Reading, fresh: Reading, transform: Transform, insist: bool) -> Splice:
+def _splice_series(old: Problem, fresh: Sequence[Reading], insist: bool) -> list[Splice]:
+    splices = []
+    for held, new, transform in zip(old.readings, fresh, old.transforms, strict=True):
+        prefix = f"{held.series.name}: " if old.others else ""
+        splices.append(_splice(prefix, held, new, transform, insist))
+    return splices
+
+
+def _splice_covariates(old: Problem, fresh: Covariates, insist: bool) -> dict[str, Reading]:
+    readings = {}
+    for label, held in old.covariates.items():
+        transform = TRANSFORMS[old.spec.covariates[label].transform]
+        spliced = _splice(f"the covariate {label}: ", held, fresh[label], transform, insist)
+        readings[label] = spliced.reading
+    return readings
+
+
+def _splice(prefix: str, held: Reading, fresh: Reading, transform: Transform, insist: bool) -> Splice:
+    """Join fresh data to a history. `prefix` names the series in the notes and in any error."""
+    if fresh is held:
+        no_dates = held.series.index[:0]
+        return Splice(held, no_dates, ())
     try:
-        joined = (
-            Splice(held, held.series.index[:0], ())
-            if fresh is held
-            else splice(held, fresh, transform, insist)
-        )
+        spliced = splice(held, fresh, transform, insist)
     except InputError as error:
-        raise InputError(f"{whose}{with_flags(error)}") from None
-    return replace(joined, notes=tuple(whose + note for note in joined.notes))
+        raise InputError(f"{prefix}{with_flags(error)}") from None
+    return replace(spliced, notes=tuple(prefix + note for note in spliced.notes))
 
 
-def _parts(old: Problem, new: Problem) -> list[tuple[Problem, Problem]]:
-    """Each stretch of time that has a chain of its own, before and after."""
-    return list(zip(old.sequences.values(), new.sequences.values(), strict=True)) or [(old, new)]
+def _advance_forecaster(
+    forecaster: Run, problem: Problem, refit_reason: str | None, progress: Progress
+) -> tuple[Run, str | None]:
+    """Advance the dynamic model to the data of the regime model's `problem`."""
+    if refit_reason is None and has_failed(forecaster):
+        refit_reason = "it had failed its diagnostics"
+    others = problem.others if problem.spec.is_joint else ()
+    own_problem = replace(forecaster.problem, reading=problem.reading, others=others)
+    if not (own_problem.caps.series and problem.caps.series):
+        own_problem = own_problem.recapped()
+    return _advance(forecaster, own_problem, refit_reason, progress)
 
 
-def _revision(old: Problem, new: Problem, joined: Sequence[Splice]) -> str | None:
-    """Why the old draws say nothing of the new data, if so."""
-    label = old.observations.cadence.label
-    if revised := [each.revised for each in joined if len(each.revised)]:
-        count, first = counted(sum(map(len, revised)), "step"), min(steps[0] for steps in revised)
-        return f"the history was revised at {count}, from {label(first)}"
-    for before, after in _parts(old, new):
-        for what, same in _unchanged_steps(before, after).items():
-            if same < len(before.steps) - _LATEST_STEPS:
-                return f"{what} changed from {label(before.steps.index[same])}"
-        if len(after.steps) < len(before.steps):
-            return "some steps that it had seen are now left out"
-    return None
+def _advance(
+    run: Run, problem: Problem, refit_reason: str | None, progress: Progress
+) -> tuple[Run, str | None]:
+    """Return the run on the data of `problem`, and the reason for a refit if there was one.
 
+    With no `refit_reason` given, the draws are reweighted, and refitted only if that proves unsound.
+    """
+    began = time.perf_counter()
+    hmm = problem.hmm
+    if refit_reason:
+        return _refit(run, problem, refit_reason, progress), refit_reason
 
-def _unchanged_steps(old: Problem, new: Problem) -> dict[str, int]:
-    """For the observed cells and for each term: how many steps come before the first that differs."""
-    size = min(len(old.steps), len(new.steps))
-    before, after = old.transformed[:size], new.transformed[:size]
-    same = {
-        "what is observed": (before.index == after.index)
-        & (before.is_observed == after.is_observed).all(axis=1),
-        "what is capped": (before.is_capped == after.is_capped).all(axis=1),
-        "what counts as a split": np.isclose(_splits(old)[:size], _splits(new)[:size], atol=0.01).all(axis=1),
-    }
-    for label, x in old.exogenous.items():
-        same[f"the covariate {label}"] = np.isclose(
-            x[:size], new.exogenous[label][:size], 0, 0.01 * np.nanstd(x), True
-        )
-    return {what: int(np.r_[agrees, False].argmin()) for what, agrees in same.items()}
+    progress("Reweighting the draws", 0, None)
+    posterior = _reweight(run.posterior, run.problem, problem)
+    refit_reason = posterior.refit_reason(run.posterior, TOLERANCE) or posterior.record_reason(hmm)
+    if refit_reason:
+        return _refit(run, problem, refit_reason, progress), refit_reason
 
-
-def _splits(problem: Problem) -> np.ndarray:
-    """The log of the split ratio that is taken out of each move, as (time, series)."""
-    totals = pd.concat([frame["adjustment"] for frame in problem.frames], axis="columns", sort=True)
-    return totals.ffill().diff().fillna(0).to_numpy()
-
-
-def _differs(old: Problem, new: Problem) -> bool:
-    """In anything that is worth saving, given that the history stands."""
-    for before, after, steps in zip(old.readings, new.readings, old.frames, strict=True):
-        last = steps["trusted"].last_valid_index()
-        if not before.series[before.series.index > last].equals(after.series[after.series.index > last]):
-            return True
-    settings = [
-        (
-            each.reading.options.keep_all,
-            [reading.options.declarations for reading in each.readings],
-            [x.source for x in each.covariates.values()],
-            each.flags,
-        )
-        for each in (old, new)
-    ]
-    return settings[0] != settings[1] or any(
-        min(_unchanged_steps(*pair).values()) < len(pair[0].steps) for pair in _parts(old, new)
-    )
-
-
-def _carried(posterior: Posterior, old: Problem, new: Problem) -> Posterior:
-    """From the end of one to the end of the other. A value or covariate that came late is taken in too."""
-    seen = max(len(old.hmm) - len(old.steps) + min(_unchanged_steps(old, new).values()), 1)
-    start = posterior = posterior.rewound(old.hmm, seen) if seen < len(old.hmm) else posterior
-    for _, posterior in start.advance(new.hmm[seen:]):  # noqa: B007 (the last is wanted)
-        pass
-    return posterior
-
-
-def _reweighted(posterior: Posterior, old: Problem, new: Problem) -> Posterior:
-    if not old.sequences:
-        return _carried(posterior, old, new)
-    for name, (before, after) in zip(old.sequences, _parts(old, new), strict=True):
-        own = _carried(posterior_of(name, old, posterior, before.hmm), before, after)
-        moved = {
-            kind: replace(
-                particles, log_weights=getattr(own, kind).log_weights, filtered=getattr(own, kind).filtered
-            )
-            for kind in ("particles", "modes", "bagged")
-            if (particles := getattr(posterior, kind))
-        }
-        posterior = replace(posterior, **moved)
-    return posterior
-
-
-def _advance(run: Run, problem: Problem, reason: str | None, progress: Progress) -> tuple[Run, str | None]:
-    """The run on `problem`, and why it was refitted if it was. With no `reason`, the history stands."""
-    began, hmm, posterior = time.perf_counter(), problem.hmm, run.posterior
-    if reason is None:
-        progress("Reweighting the draws", 0, None)
-        posterior = _reweighted(posterior, run.problem, problem)
-        reason = posterior.refit_reason(run.posterior, TOLERANCE) or posterior.record_reason(hmm)
-    if reason:
-        progress(f"Refitting, since {reason}", 0, None)
-        starts = [
-            run.posterior.centre(hmm),
-            *(take(run.posterior.modes.draws, n) for n in range(run.posterior.chains.modes)),
-        ]
-        return fitting.fit(problem.recapped(), run.seed, starts, progress), reason
-    # A gradient fit needs the compiled model, so its estimates wait for the next refit.
     em = replace(run.em, log_likelihood=hmm.log_likelihood(run.em.params))
-    em = BaumWelch(hmm).finish(replace(em, iterations=0)) if hmm.has_em_step else em
-    posterior = posterior.resampled(np.random.default_rng([run.seed, len(hmm)]))
-    return replace(
-        run, problem=problem, posterior=posterior, em=em, seconds=time.perf_counter() - began
-    ), None
+    # A gradient fit needs the compiled model, so its estimates wait for the next refit.
+    if hmm.has_em_step:
+        em = BaumWelch(hmm).finish(replace(em, iterations=0))
+    rng = np.random.default_rng([run.seed, len(hmm)])
+    posterior = posterior.resampled(rng)
+    seconds = time.perf_counter() - began
+    return replace(run, problem=problem, posterior=posterior, em=em, seconds=seconds), None
 
 
-def _moves(old: Run, new: Run) -> tuple[Move, ...]:
-    before, after = (run.hmm.spec.scalars(run.posterior.draws) for run in (old, new))
-    means = {
-        label: (float(x.mean()), float(after[label].mean())) for label, x in before.items() if np.ptp(x) > 0
-    }
-    return tuple(Move(label, a, b, (b - a) / float(before[label].std())) for label, (a, b) in means.items())
+def _refit(run: Run, problem: Problem, reason: str, progress: Progress) -> Run:
+    """Sample afresh, searching for modes from the old posterior's centre and from each of its modes."""
+    progress(f"Refitting, since {reason}", 0, None)
+    posterior = run.posterior
+    starts = [posterior.centre(problem.hmm)]
+    for mode in range(posterior.chains.modes):
+        starts.append(take(posterior.modes.draws, mode))
+    return fitting.fit(problem.recapped(), run.seed, starts, progress)
+
+
+def _reweight(posterior: Posterior, old: Problem, new: Problem) -> Posterior:
+    """Weight the draws by the likelihood of the new steps of every sequence."""
+    if not old.sequences:
+        return _reweight_sequence(posterior, old, new)
+    for name, (before, after) in zip(old.sequences, sequence_pairs(old, new), strict=True):
+        of_sequence = posterior_of(name, old, posterior, before.hmm)
+        of_sequence = _reweight_sequence(of_sequence, before, after)
+        posterior = _with_weights_of(posterior, of_sequence)
+    return posterior
+
+
+def _reweight_sequence(posterior: Posterior, old: Problem, new: Problem) -> Posterior:
+    """Filter from the end of `old` to the end of `new`, rewinding first for any value that came late."""
+    changed_steps = len(old.steps) - unchanged_steps(old, new)
+    kept_steps = max(len(old.hmm) - changed_steps, 1)
+    if kept_steps < len(old.hmm):
+        posterior = posterior.rewound(old.hmm, kept_steps)
+    latest = posterior
+    for _, advanced in posterior.advance(new.hmm[kept_steps:]):
+        latest = advanced
+    return latest
+
+
+def _with_weights_of(posterior: Posterior, other: Posterior) -> Posterior:
+    """Keep the draws of `posterior`, with the weights and filtered probabilities of `other`."""
+    reweighted = {}
+    for name in ("particles", "modes", "bagged"):
+        particles = getattr(posterior, name)
+        if particles:
+            source = getattr(other, name)
+            reweighted[name] = replace(particles, log_weights=source.log_weights, filtered=source.filtered)
+    return replace(posterior, **reweighted)
+
+
+def _count_new_observations(old: Problem, new: Problem) -> tuple[int, ...]:
+    counts = []
+    for before, after in zip(old.frames, new.frames, strict=True):
+        last_date = before["trusted"].last_valid_index()
+        dates = after["trusted"].dropna().index
+        counts.append(int((dates > last_date).sum()))
+    return tuple(counts)
+
+
+def _parameter_moves(old: Run, new: Run) -> tuple[Move, ...]:
+    old_draws = old.hmm.spec.scalars(old.posterior.draws)
+    new_draws = new.hmm.spec.scalars(new.posterior.draws)
+    moves = []
+    for label, draws in old_draws.items():
+        if np.ptp(draws) > 0:  # A fixed parameter does not move.
+            before = float(draws.mean())
+            after = float(new_draws[label].mean())
+            moves.append(Move(label, before, after, (after - before) / float(draws.std())))
+    return tuple(moves)

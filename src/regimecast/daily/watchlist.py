@@ -14,22 +14,24 @@ from regimecast.diagnostics.verdict import REMEDY
 from regimecast.errors import InputError, with_flags
 from regimecast.store.csv import safe_csv
 from regimecast.store.folder import Folder
-from regimecast.store.verdict import standing
+from regimecast.store.status import saved_status
+from regimecast.store.summary import Summary
 from regimecast.wording import printable
 
 _DIRECTORIES = re.compile(r"""(?<![^\s'"(])(?:[A-Za-z]:|~|\.\.?)?(?:[/\\]+[^/\\\s'"]+)+[/\\]+""")
 
-STANDINGS = ("error", "unreliable", "check the data", "stale", "sound")
+STANDINGS = ("error", "unreliable", "check the data", "stale", "sound")  # the most urgent first
 
 type Action = Literal["fitted", "updated", "refitted", "unchanged", "failed"]
+type Verdict = Literal["sound", "unreliable", "error"]
 
 
 @dataclass(frozen=True)
 class Row:
-    """After an error, the answer is that of the last good run, if there was one."""
+    """One series of a watchlist. After an error, the answer is that of its last good run, if any."""
 
     source: str
-    verdict: Literal["sound", "unreliable", "error"]
+    verdict: Verdict
     action: Action
     error: str | None
     name: str | None = None
@@ -55,7 +57,7 @@ class Row:
 
     @property
     def standing(self) -> str:
-        """One of `STANDINGS`."""
+        """The row's place in `STANDINGS`, which takes in the state of the data too."""
         if self.verdict != "sound":
             return self.verdict
         if self.stale:
@@ -63,26 +65,35 @@ class Row:
         return "sound" if self.ok else "check the data"
 
     @property
+    def is_current(self) -> bool:
+        return not (self.stale or self.error)
+
+    @property
     def is_news(self) -> bool:
-        """An old switch is not."""
-        return bool(self.switched and not (self.stale or self.error))
+        """Whether the regime switched on the latest step of data that are current."""
+        return bool(self.switched) and self.is_current
 
     @property
     def is_high(self) -> bool:
-        """In the top regime, on data that are current."""
-        return len(self.regimes) > 1 and self.regime == self.regimes[-1] and not (self.stale or self.error)
+        """Whether the series is in its top regime, on data that are current."""
+        return len(self.regimes) > 1 and self.regime == self.regimes[-1] and self.is_current
 
 
 @dataclass(frozen=True)
 class Watchlist:
+    """The overview of many series, with a row for each in the list's order."""
+
     rows: tuple[Row, ...]
     written: str = field(default_factory=lambda: date.today().isoformat())
 
     @property
     def by_urgency(self) -> list[Row]:
-        return sorted(
-            self.rows, key=lambda row: (STANDINGS.index(row.standing), not row.is_news, not row.is_high)
-        )
+        """The rows by standing, and within each with fresh switches first and top regimes next."""
+
+        def rank(row: Row) -> tuple[int, bool, bool]:
+            return STANDINGS.index(row.standing), not row.is_news, not row.is_high
+
+        return sorted(self.rows, key=rank)
 
     def count(self, verdict: str) -> int:
         return sum(row.verdict == verdict for row in self.rows)
@@ -102,45 +113,57 @@ class Watchlist:
         return safe_csv(self.table, index=False).decode()
 
 
-def row_of(
-    source: str, folder: Folder, summary: dict[str, Any] | None, action: Action, error: str | None
-) -> Row:
+def row_of(source: str, folder: Folder, summary: Summary | None, action: Action, error: str | None) -> Row:
+    """Return the row of one series. `summary` is None if its folder holds no readable run."""
     if summary is None:
         return Row(source, "error", action, error or "its run cannot be read")
-    now, found = summary["now"], standing(summary, folder.troubles(summary["last_date"]))
-    doubt = found.failure and f"{summary['diagnostics']['notes'][0]} {REMEDY}"
+    status = saved_status(folder, summary)
+    verdict: Verdict = "sound"
+    why_unreliable = None
+    if status.failure:
+        verdict = "unreliable"
+        why_unreliable = f"{summary.diagnostics.notes[0]} {REMEDY}"
+    if error:
+        verdict = "error"
+    now = summary.now
     return Row(
-        source,
-        "error" if error else "unreliable" if doubt else "sound",
-        action,
-        error,
-        name=summary["title"],
-        regime=now["regime"],
-        probability=now["probabilities"][now["regime"]],
-        steps=now["steps"],
-        step=summary["step"],
-        switched=now["switched"] and not found.is_held_back,
-        date=now["date"],
-        age_days=found.age_days,
-        stale=found.stale,
-        warnings=tuple(found.warnings),
-        ok=found.ok and not error,
-        sample=bool(summary["sample"]),
+        source=source,
+        verdict=verdict,
+        action=action,
+        error=error,
+        name=summary.title,
+        regime=now.regime,
+        probability=now.probability,
+        steps=now.steps,
+        step=summary.step,
+        switched=status.switched,
+        date=now.date,
+        age_days=status.age_days,
+        stale=status.stale,
+        warnings=tuple(status.warnings),
+        ok=status.ok and not error,
+        sample=bool(summary.sample),
         run=folder.path.name,
-        regimes=tuple(summary["regimes"]),
-        why_unreliable=doubt,
-        label=summary["labels"][now["regime"]],
+        regimes=tuple(summary.regimes),
+        why_unreliable=why_unreliable,
+        label=summary.labels[now.regime],
     )
 
 
 def explain(error: Exception, *paths: str) -> str:
-    """One line with no directory names. Those of `paths` are found even if they hold spaces."""
+    """Describe an error in one line that names no directory, since the overview may be shared.
+
+    The directories of `paths` are removed even if their names hold spaces.
+    """
     if isinstance(error, MemoryError):
         return "there is not enough memory: use fewer workers, or a shorter period"
-    text = (
-        with_flags(error) if isinstance(error, InputError) else f"unexpected {type(error).__name__}: {error}"
-    )
+    if isinstance(error, InputError):
+        text = with_flags(error)
+    else:
+        text = f"unexpected {type(error).__name__}: {error}"
     for path in sorted(paths, key=len, reverse=True):
-        for spelling in (repr(path)[1:-1], path, str(Path(path))):
+        escaped = repr(path)[1:-1]
+        for spelling in (escaped, path, str(Path(path))):
             text = text.replace(spelling, public_name(path))
-    return " ".join(printable(_DIRECTORIES.sub("", text)).split())
+    text = _DIRECTORIES.sub("", text)
+    return " ".join(printable(text).split())

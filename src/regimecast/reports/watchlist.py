@@ -5,6 +5,5 @@ from regimecast.reports.pages import page
 
 
 def watchlist_page(watchlist: Watchlist) -> str:
-    return page(
-        "watch/page.html", {}, {"watch.csv": watchlist.to_csv()}, watchlist=watchlist, standings=STANDINGS
-    )
+    downloads = {"watch.csv": watchlist.to_csv()}
+    return page("watch/page.html", {}, downloads, watchlist=watchlist, standings=STANDINGS)

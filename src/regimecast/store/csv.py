@@ -5,25 +5,32 @@ import pandas as pd
 from regimecast.data import cadence
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+_DECIMAL_PLACES = 10
 
 
-def _as_text(cell: object) -> object:
-    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
-    return f"'{cell}" if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
+def _escape_formula(cell: object) -> object:
+    """Put an apostrophe before any text that a spreadsheet would run as a formula."""
+    if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS):
+        return f"'{cell}"
+    return cell
 
 
 def safe_csv(table: pd.DataFrame, index: bool) -> bytes:
+    """Return a table as CSV in which no cell or heading is a formula."""
     table = table.copy()
     for name in table.select_dtypes(exclude=["number", "bool"]):
-        table[name] = table[name].map({cell: _as_text(cell) for cell in table[name].dropna().unique()})
-    return table.rename(columns=_as_text).to_csv(index=index, lineterminator="\n").encode()
+        escaped = {cell: _escape_formula(cell) for cell in table[name].dropna().unique()}
+        table[name] = table[name].map(escaped)
+    table = table.rename(columns=_escape_formula)
+    return table.to_csv(index=index, lineterminator="\n").encode()
 
 
 def to_csv(table: pd.DataFrame) -> bytes:
-    """A table by date. Only `value` is written in full; the other numbers are rounded to ten places."""
-    table = table.round({name: 10 for name in table if not name.startswith("value")})  # type: ignore[attr-defined]
-    dates, levels = table.index.get_level_values(-1), list(table.index.names)
-    table = table.reset_index().assign(
-        **{str(levels[-1]): cadence(dates.unique().sort_values()).labels(dates)}
-    )
-    return safe_csv(table, index=False)
+    """Return a table by date as CSV. Values are written in full, and other numbers are rounded."""
+    places = {name: _DECIMAL_PLACES for name in table.columns if not name.startswith("value")}
+    date_column = str(table.index.names[-1])
+    dates = table.index.get_level_values(-1)
+    steps = cadence(dates.unique().sort_values())
+    rows = table.round(places).reset_index()
+    rows[date_column] = steps.labels(dates)
+    return safe_csv(rows, index=False)

@@ -1,4 +1,4 @@
-"""An output folder whose files change all together or not at all. Light to import.
+"""An output folder whose files change all together or not at all. This module is light to import.
 
 New files are written to a staging folder. Renaming that folder commits them, and they are then moved
 into place. If the process dies in between, whoever opens the folder next finishes the move.
@@ -7,7 +7,7 @@ into place. If the process dies in between, whoever opens the folder next finish
 import json
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,12 +18,17 @@ from regimecast.errors import InputError
 from regimecast.runtime.files import is_writable, nearest_existing, write_durably, write_file
 
 REPORT = "report.html"
-_LOCK, _STAGING, _COMMITTED = ".regimecast.lock", ".regimecast-staging", ".regimecast-committed"
+CHOSEN_SPEC = "chosen.toml"
+_LOCK = ".regimecast.lock"
+_STAGING = ".regimecast-staging"
+_COMMITTED = ".regimecast-committed"
 _TROUBLES = ".regimecast-troubles.json"
 
 
 @dataclass(frozen=True)
 class Layout:
+    """The files that one kind of result writes."""
+
     noun: str
     summary: str  # a JSON object with the key "regimecast", which marks the folder as ours
     store: str  # the main data. A run's has the attribute "regimecast_format", which marks it too
@@ -36,7 +41,6 @@ class Layout:
 
 RUN = Layout("run", "summary.json", "fit.nc", ("regimes.csv", REPORT))
 BACKTEST = Layout("backtest", "backtest.json", "backtest.csv", (REPORT,))
-CHOSEN_SPEC = "chosen.toml"
 COMPARISON = Layout("comparison", "comparison.json", "scores.csv", (REPORT, CHOSEN_SPEC))
 STUDY = Layout("study", "study.json", "returns.csv", (REPORT,))
 WATCHLIST = Layout("watchlist", "watch.json", "watch.csv", (REPORT,))
@@ -44,6 +48,8 @@ WATCHLIST = Layout("watchlist", "watch.json", "watch.csv", (REPORT,))
 
 @dataclass(frozen=True)
 class Folder:
+    """A place on disk for one result."""
+
     path: Path
     layout: Layout = RUN
 
@@ -58,38 +64,44 @@ class Folder:
             raise InputError(f"cannot write to {self.path}: {error.strerror or error}") from error
 
     def editing(self) -> AbstractContextManager[None]:
-        """The lock for a change that reads first. It leaves no trace in a folder that is not ours."""
+        """Lock the folder for a change that reads first, leaving no trace in one that is not ours."""
         self.require_store()
         return self.locked()
 
     def require_store(self) -> None:
-        if not self.file(self.layout.store).is_file():
+        store = self.file(self.layout.store)
+        if not store.is_file():
             raise InputError(f"{self.path} is not a {self.layout.noun} folder: it has no {self.layout.store}")
-        if not (store := self.file(self.layout.store)).stat().st_size:
+        if not store.stat().st_size:
             raise InputError(f"{store} is damaged: it is empty")
 
     def file(self, name: str) -> Path:
-        """Where to read the current version of a file."""
+        """Return the path of a file, after finishing any commit that was interrupted."""
         if (self.path / _COMMITTED).exists():
             with self.locked():
                 pass
         return self.path / name
 
     def summary(self) -> dict[str, Any] | None:
+        """Return the contents of the summary file, or None if it is missing, damaged or not ours."""
         try:
             summary = json.loads(self.file(self.layout.summary).read_bytes())
         except (OSError, ValueError):
             return None
-        return summary if isinstance(summary, dict) and "regimecast" in summary else None
+        if isinstance(summary, dict) and "regimecast" in summary:
+            return summary
+        return None
 
     def troubles(self, last_date: str) -> list[str]:
-        """What the latest update found wrong with the source, if the run has not moved on since."""
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            return list(json.loads((self.path / _TROUBLES).read_bytes())[last_date])
-        return []
+        """Return what the latest update found wrong with the sources, if the run has not moved on since."""
+        try:
+            troubles_by_date = json.loads((self.path / _TROUBLES).read_bytes())
+            return list(troubles_by_date[last_date])
+        except (OSError, ValueError, LookupError, TypeError):
+            return []
 
     def note_troubles(self, last_date: str, troubles: Sequence[str]) -> None:
-        """They are facts about the source and not the fit, so they leave the run's own files as they are."""
+        """Record what is wrong with the sources, in a file apart so that the run's own stay as they are."""
         if troubles:
             write_file(self.path / _TROUBLES, to_json({last_date: troubles}))
         else:
@@ -117,7 +129,9 @@ class Folder:
     def write(self, files: Mapping[str, bytes], page: str | None = None) -> Path:
         """Replace the layout's files. One that is left out is removed."""
         self.require_ours()
-        files, staging = {**files, **({REPORT: page.encode()} if page else {})}, self.path / _STAGING
+        if page:
+            files = {**files, REPORT: page.encode()}
+        staging = self.path / _STAGING
         with self.locked():
             shutil.rmtree(staging, ignore_errors=True)
             try:
@@ -136,14 +150,16 @@ class Folder:
 
     def _finish_commit(self) -> None:
         committed = self.path / _COMMITTED
-        if committed.exists():
-            for staged in sorted(committed.iterdir()):
-                if staged.stat().st_size:
-                    staged.replace(self.path / staged.name)
-                else:  # an empty file stands for a removal
-                    (self.path / staged.name).unlink(missing_ok=True)
-                    staged.unlink()
-            committed.rmdir()
+        if not committed.exists():
+            return
+        for staged in sorted(committed.iterdir()):
+            target = self.path / staged.name
+            if staged.stat().st_size:
+                staged.replace(target)
+            else:  # An empty file stands for a removal.
+                target.unlink(missing_ok=True)
+                staged.unlink()
+        committed.rmdir()
 
 
 def to_json(summary: dict[str, Any]) -> bytes:

@@ -5,23 +5,28 @@ from typing import Any
 
 
 def _from_format_1(tree: Any) -> None:
+    """Turn notes into typed findings, and add the attributes that format 2 requires."""
     for name, group in tree.children.items():
         if name == "forecaster":
             _from_format_1(group)
         elif "reading" in group.attrs:
-            about = json.loads(group.attrs["reading"])
-            # A note's first word was all that marked a history which updates had built.
-            kinds = {"Spliced:": "spliced", "Kept": "kept"} | (
-                {"This": "sample"} if about.pop("is_sample") else {}
-            )
-            about["findings"] = [
-                {"kind": kinds.get(note.split()[0], "parsing"), "detail": note, "start": None, "end": None}
-                for note in about.pop("notes")
-            ]
-            group.attrs["reading"] = json.dumps(about)
+            group.attrs["reading"] = _with_findings(group.attrs["reading"])
     tree["em"].attrs |= json.loads(tree["em"].attrs.pop("facts"))
     tree["chains"].attrs.setdefault("measures", "{}")
-    tree["chains"].attrs["evidence_errors"] = "[NaN]"  # one mode was sampled
+    tree["chains"].attrs["evidence_errors"] = "[NaN]"  # One mode was sampled.
+
+
+def _with_findings(reading_json: str) -> str:
+    about = json.loads(reading_json)
+    # In format 1, only a note's first word tells its kind.
+    kinds = {"Spliced:": "spliced", "Kept": "kept"}
+    if about.pop("is_sample"):
+        kinds["This"] = "sample"
+    about["findings"] = []
+    for note in about.pop("notes"):
+        kind = kinds.get(note.split()[0], "parsing")
+        about["findings"].append({"kind": kind, "detail": note, "start": None, "end": None})
+    return json.dumps(about)
 
 
 def _from_format_2(tree: Any) -> None:
@@ -33,13 +38,15 @@ def _from_format_3(tree: Any) -> None:
 
 
 def _from_format_4(tree: Any) -> None:
-    """The draws were sampled with nothing capped and no change taken across a gap, and are shown so."""
+    """Record that the draws were sampled with nothing capped and no change taken across a gap."""
     tree.attrs["caps"] = json.dumps({"series": [], "covariates": {}})
     for name, group in tree.children.items():
         if name == "forecaster":
             _from_format_4(group)
         elif "reading" in group.attrs:
-            group.attrs["reading"] = json.dumps(json.loads(group.attrs["reading"]) | {"bridges_gaps": False})
+            about = json.loads(group.attrs["reading"])
+            about["bridges_gaps"] = False
+            group.attrs["reading"] = json.dumps(about)
             if "reason" in group:
                 group["reason"] = group["reason"].where(group["reason"] != "undoing", "change of units")
 

@@ -5,7 +5,6 @@ import json
 import logging
 from collections.abc import Mapping
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +15,7 @@ from regimecast.data.series.ticks import tick
 from regimecast.diagnostics.convergence import has_failed
 from regimecast.errors import InputError
 from regimecast.inference import Run
+from regimecast.model import Problem
 from regimecast.runtime.files import write_file
 from regimecast.store import netcdf
 from regimecast.store.folder import RUN, Folder
@@ -26,103 +26,145 @@ _log = logging.getLogger("regimecast")
 
 
 def loss(old: Run, new: Run) -> str | None:
-    """What `old` has and `new` does not, if anything. Paths and names have no say in it."""
-    before, after = old.problem, new.problem
-    if len(before.readings) > len(after.readings) or not all(
-        map(_holds, after.readings, before.readings, before.spec.transform_names)
-    ):
+    """Name what `old` has and `new` lacks, if anything. Paths and names do not count."""
+    before = old.problem
+    after = new.problem
+    if not _keeps_every_series(after, before):
         return "values that the new data lack or change"
     if any(getattr(before.spec, key) != getattr(after.spec, key) for key in _MODEL_KEYS):
         return "another model"
     for label, covariate in before.spec.covariates.items():
-        if not _holds(after.covariates[label], before.covariates[label], covariate.transform):
+        if not _keeps_values(after.covariates[label], before.covariates[label], covariate.transform):
             return f"other values of the covariate {label}"
-    if _passes(old) and not _passes(new):
+    if _passes_diagnostics(old) and not _passes_diagnostics(new):
         return "a fit that passed its diagnostics"
-    if old.events is not None and not set(old.events.items()) <= set(
-        () if new.events is None else new.events.items()
-    ):
+    if not _events(old) <= _events(new):
         return "other events"
     if old.point_in_time is not None and not _has_every_cell(new.point_in_time, old.point_in_time):
         return "a backtest's probabilities"
-    return "a forecast" if old.question and not new.question else None
+    if old.question and not new.question:
+        return "a forecast"
+    return None
 
 
-def _passes(run: Run) -> bool:
-    return not any(has_failed(each) for each in (run, run.forecaster) if each)
-
-
-def _holds(new: Reading, old: Reading, transform: str) -> bool:
-    """Every old value is still there. The last may have been provisional, and prices may be rescaled."""
-    ours, theirs = old.series, new.series
-    if (
-        new.symbols != old.symbols
-        or theirs.index.name != ours.index.name
-        or theirs.index[-1] < ours.index[-1]
-    ):
+def _passes_diagnostics(run: Run) -> bool:
+    if has_failed(run):
         return False
-    if ours.index[-1] not in theirs.index and (cadence(ours.index).step_seconds or 0) <= DAY:
-        return False  # only the date of a week or month in progress moves on
-    ours, again, rounding = ours.iloc[:-1], theirs.reindex(ours.index[:-1]), 0.0
-    if transform == "log-return" and (factor := (ours / again).median()) != 1:  # as by a dividend or a split
-        again, rounding = again * factor, tick(ours) + factor * tick(theirs)
-    return bool(np.allclose(again, ours, rtol=1e-5, atol=np.nan_to_num(rounding)))
+    return run.forecaster is None or not has_failed(run.forecaster)
+
+
+def _events(run: Run) -> set[tuple[object, str]]:
+    if run.events is None:
+        return set()
+    return set(run.events.items())
+
+
+def _keeps_every_series(new: Problem, old: Problem) -> bool:
+    if len(old.readings) > len(new.readings):
+        return False
+    pairs = zip(new.readings, old.readings, old.spec.transform_names, strict=False)
+    return all(_keeps_values(fresh, held, transform) for fresh, held, transform in pairs)
+
+
+def _keeps_values(new: Reading, old: Reading, transform: str) -> bool:
+    """Return whether every old value is still there, but for a provisional last one or a rescaling."""
+    if new.symbols != old.symbols or new.series.index.name != old.series.index.name:
+        return False
+    last_date = old.series.index[-1]
+    if new.series.index[-1] < last_date:
+        return False
+    if last_date not in new.series.index:
+        # Only the date of a week or month in progress may move on.
+        step_seconds = cadence(old.series.index).step_seconds or 0
+        if step_seconds <= DAY:
+            return False
+
+    old_values = old.series.iloc[:-1]
+    new_values = new.series.reindex(old_values.index)
+    rounding = 0.0
+    if transform == "log-return":
+        factor = (old_values / new_values).median()
+        if factor != 1:  # A dividend or a split has rescaled the prices.
+            new_values = new_values * factor
+            rounding = tick(old_values) + factor * tick(new.series)
+    return bool(np.allclose(new_values, old_values, rtol=1e-5, atol=np.nan_to_num(rounding)))
 
 
 def _has_every_cell(new: pd.DataFrame | None, old: pd.DataFrame) -> bool:
-    old = old.select_dtypes("number")
-    return new is not None and bool(
-        (np.isclose(new.reindex_like(old), old, atol=1e-9) | old.isna()).all(axis=None)
-    )
+    """Return whether `new` repeats every number of `old`."""
+    if new is None:
+        return False
+    numbers = old.select_dtypes("number")
+    is_repeated = np.isclose(new.reindex_like(numbers), numbers, atol=1e-9)
+    return bool((is_repeated | numbers.isna()).all(axis=None))
 
 
 def replace_run(folder: Folder, files: Mapping[str, bytes], new: Run, old: Run | None = None) -> Path:
-    """`old` is the run in the folder, if the caller has read it under the folder's lock."""
+    """Write a run's files. `old` is the run in the folder, if the caller has read it under the lock."""
     folder.require_ours()
     with folder.locked():
-        with suppress(InputError):
-            old = old or netcdf.read(folder.file(RUN.store))
-        keep_run(folder, old, loss(old, new) if old else None)
+        if old is None:
+            with suppress(InputError):
+                old = netcdf.read(folder.file(RUN.store))
+        reason = loss(old, new) if old else None
+        keep_run(folder, old, reason)
         return folder.write(files)
 
 
 def keep_run(folder: Folder, old: Run | None, reason: str | None) -> None:
-    if old is None:  # with fit.nc damaged or gone, the other files are all that is left of it
+    """Keep a copy of the run in a folder, if it cannot be read or there is a `reason` to."""
+    if old is None:  # With fit.nc damaged or gone, the other files are all that is left of the run.
         _keep_files(folder, "a run that cannot be read")
     elif reason:
-        spare = _unused(
-            folder, f"{slug(str(old.problem.reading.series.name))}-{slug(old.sampled_at[:19])}", ".nc"
-        )
-        write_file(spare, folder.file(RUN.store).read_bytes())
-        _log.info("%s held %s, so that run is kept as %s", folder.path, reason, spare)
+        series_name = slug(str(old.problem.reading.series.name))
+        sampled_at = slug(old.sampled_at[:19])
+        copy = _unused_path(folder, f"{series_name}-{sampled_at}", ".nc")
+        write_file(copy, folder.file(RUN.store).read_bytes())
+        _log.info("%s held %s, so that run is kept as %s", folder.path, reason, copy)
 
 
 def replace_study(folder: Folder, files: Mapping[str, bytes], page: str | None) -> Path:
-    """A backtest, comparison or study is kept unless the new one repeats every number of its table."""
+    """Write a backtest, comparison or study. The old one is kept unless the new one repeats its table."""
     folder.require_ours()
     with folder.locked():
-        store, is_repeated = folder.layout.store, False
-        events = (folder.summary() or {}).get("event"), json.loads(files[folder.layout.summary]).get("event")
-        with suppress(OSError, ValueError, TypeError):  # the old table is gone or damaged
-            new, old = (
-                pd.read_csv(each, index_col=[0, 1] if files[store].startswith(b"sequence,") else 0)
-                for each in (io.BytesIO(files[store]), folder.file(store))
-            )
-            is_repeated = _has_every_cell(new, old) and events[0] in (None, events[1])
-        if not is_repeated:
+        if not _repeats_study(folder, files):
             _keep_files(folder, f"another {folder.layout.noun}")
         return folder.write(files, page)
 
 
-def _keep_files(folder: Folder, what: str) -> None:
-    held = folder.summary() or {}
-    spare = _unused(folder, slug(f"{held.get('name', '')} {held.get('last_date', '')}"))
-    if present := [name for name in folder.layout.names if folder.file(name).exists()]:
-        for name in present:
-            write_file(spare / name, folder.file(name).read_bytes())
-        _log.info("%s held %s, which is kept in %s", folder.path, what, spare)
+def _repeats_study(folder: Folder, files: Mapping[str, bytes]) -> bool:
+    """Return whether `files` hold every number of the folder's table, and score the same event."""
+    old_summary = folder.summary() or {}
+    new_summary = json.loads(files[folder.layout.summary])
+    if old_summary.get("event") not in (None, new_summary.get("event")):
+        return False
+
+    new_csv = files[folder.layout.store]
+    index_columns = [0, 1] if new_csv.startswith(b"sequence,") else [0]
+    try:
+        new_table = pd.read_csv(io.BytesIO(new_csv), index_col=index_columns)
+        old_table = pd.read_csv(folder.file(folder.layout.store), index_col=index_columns)
+        return _has_every_cell(new_table, old_table)
+    except (OSError, ValueError, TypeError):  # The old table is gone or damaged.
+        return False
 
 
-def _unused(folder: Folder, name: str, extension: str = "") -> Path:
-    places = (folder.path / f"replaced-{name}{f'-{n}' * (n > 1)}{extension}" for n in count(1))
-    return next(place for place in places if not place.exists())
+def _keep_files(folder: Folder, description: str) -> None:
+    present = [name for name in folder.layout.names if folder.file(name).exists()]
+    if not present:
+        return
+    summary = folder.summary() or {}
+    title = slug(f"{summary.get('name', '')} {summary.get('last_date', '')}")
+    copy = _unused_path(folder, title)
+    for name in present:
+        write_file(copy / name, folder.file(name).read_bytes())
+    _log.info("%s held %s, which is kept in %s", folder.path, description, copy)
+
+
+def _unused_path(folder: Folder, name: str, extension: str = "") -> Path:
+    path = folder.path / f"replaced-{name}{extension}"
+    number = 1
+    while path.exists():
+        number += 1
+        path = folder.path / f"replaced-{name}-{number}{extension}"
+    return path

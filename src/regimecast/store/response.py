@@ -1,16 +1,26 @@
-"""The regime after a supposed next value, from a run's summary alone. Light to import."""
+"""The regime after a supposed next value, from a run's summary alone. This module is light to import."""
 
 import math
-from bisect import bisect
-from typing import Any
+from bisect import bisect_left
+
+from regimecast.store.summary import Summary
 
 
-def interpolated(summary: dict[str, Any], value: float) -> dict[str, float] | None:
-    """Each regime's probability. None if the summary's curve does not reach that value."""
-    rows = [list(map(float, row.split())) for row in (summary["response"] or {"rows": []})["rows"]]
-    after = bisect(rows, [value])
-    if not 0 < after < len(rows) or summary["noise"] == "poisson":
+def interpolate_response(summary: Summary, value: float) -> dict[str, float] | None:
+    """Return each regime's probability after `value`, or None if the summary's curve does not give it."""
+    if summary.response is None or summary.noise == "poisson":
         return None
-    (low, *under), (high, *over) = rows[after - 1 : after + 1]
-    weights = [math.exp(a + (b - a) * (value - low) / (high - low)) for a, b in zip(under, over, strict=True)]
-    return {name: weight / sum(weights) for name, weight in zip(summary["regimes"], weights, strict=True)}
+    rows = [list(map(float, row.split())) for row in summary.response.rows]
+    grid = [row[0] for row in rows]
+    above = bisect_left(grid, value)
+    if not 0 < above < len(rows):
+        return None
+
+    low, *logs_below = rows[above - 1]
+    high, *logs_above = rows[above]
+    weights = []
+    for log_below, log_above in zip(logs_below, logs_above, strict=True):
+        rise = (log_above - log_below) * (value - low) / (high - low)
+        weights.append(math.exp(log_below + rise))
+    total = sum(weights)
+    return {name: weight / total for name, weight in zip(summary.regimes, weights, strict=True)}

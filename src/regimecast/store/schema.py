@@ -23,27 +23,64 @@ from regimecast.model.capping import Caps
 FORMAT = 5
 
 _BY_DRAW = ("chain", "draw")
-_CARRIED = ("mode", "log_weight", "filtered")  # in `chains`, beside the draws and the sampler's statistics
+# The variables of the group `chains` that are neither draws nor the sampler's statistics.
+_PARTICLE_VARIABLES = ("mode", "log_weight", "filtered")
+
+
+# Writing
 
 
 def to_tree(run: Run) -> xr.DataTree:
-    return xr.DataTree.from_dict({f"/{name}": group for name, group in _groups(run).items()}).copy(deep=True)
+    """Return a run as a tree that shares no arrays with it."""
+    groups = {f"/{name}": group for name, group in _groups(run).items()}
+    return xr.DataTree.from_dict(groups).copy(deep=True)
 
 
 def _groups(run: Run) -> dict[str, xr.Dataset]:
-    spec, posterior, chains, em = (
-        run.hmm.spec,
-        run.posterior,
-        run.posterior.chains,
-        run.em,
-    )
-    root = {
+    spec = run.hmm.spec
+    posterior = run.posterior
+    chains = posterior.chains
+    groups = {
+        "": xr.Dataset(attrs=_root_attributes(run)),
+        "posterior": dataset(posterior.draws, spec, {"chain": CHAINS, "draw": chains.shape[1]}),
+        "chains": _chains_group(posterior, spec),
+        **_data_groups(run.problem),
+        "series": _reading_group(run.problem.reading),
+        "modes": _modes_group(posterior, spec),
+        "em": _em_group(run.em, spec),
+    }
+    if posterior.bagged:
+        groups["bagged"] = _bagged_group(posterior.bagged, spec)
+    # The sampler's statistics say nothing of resampled draws.
+    if not run.reweighted_steps and chains.modes == 1:
+        groups["sample_stats"] = groups["chains"][list(chains.stats)].drop_attrs()
+    for number, reading in enumerate(run.problem.others, start=2):
+        groups[f"series_{number}"] = _reading_group(reading)
+    for number, label in enumerate(spec.covariates):
+        groups[f"covariate_{number}"] = _reading_group(run.problem.covariates[label])
+    if run.events is not None:
+        labels = ("date", run.events.to_numpy(object))
+        groups["events"] = xr.Dataset({"label": labels}, {"date": run.events.index})
+    if run.point_in_time is not None:
+        probability = (("date", "regime"), run.point_in_time.to_numpy())
+        dates = run.point_in_time.index.to_numpy()
+        groups["point_in_time"] = xr.Dataset({"probability": probability}, {"date": dates})
+    if run.forecaster:
+        for name, group in _groups(run.forecaster).items():
+            path = f"forecaster/{name}" if name else "forecaster"
+            groups[path] = group
+    return groups
+
+
+def _root_attributes(run: Run) -> dict[str, Any]:
+    chains = run.posterior.chains
+    attributes = {
         "regimecast_format": FORMAT,
         "versions": json.dumps(run.versions),
-        "spec": spec.model_dump_json(),
+        "spec": run.hmm.spec.model_dump_json(),
         "seed": run.seed,
         "transform_reason": run.problem.transform_reason,
-        "caps": _caps_as_json(run.problem.caps),
+        "caps": _caps_to_json(run.problem.caps),
         "sampled_at": run.sampled_at,
         "sampled_steps": chains.steps,
         "retried": int(run.retried),
@@ -51,157 +88,113 @@ def _groups(run: Run) -> dict[str, xr.Dataset]:
         "total_seconds": run.seconds,
     }
     if run.problem.regime_counts:
-        root["regime_counts"] = json.dumps(list(run.problem.regime_counts.items()))
+        attributes["regime_counts"] = json.dumps(list(run.problem.regime_counts.items()))
     if run.question:
-        root["question"] = json.dumps(run.question.keywords)  # under the public names of `forecast`'s
-    stats = {name: (_BY_DRAW, values) for name, values in chains.stats.items()}
-    carried = {
-        "mode": ("chain", np.arange(chains.shape[0]) // CHAINS),
-        "log_weight": (_BY_DRAW, posterior.particles.log_weights.reshape(chains.shape)),
-        "filtered": ((*_BY_DRAW, _state_dim(spec)), posterior.particles.filtered.reshape(*chains.shape, -1)),
+        # The keys are the public keywords of `Fit.forecast`.
+        attributes["question"] = json.dumps(run.question.keywords)
+    return attributes
+
+
+def _caps_to_json(caps: Caps) -> str:
+    series = [_cap_to_dict(cap) for cap in caps.series]
+    covariates = {label: _cap_to_dict(cap) for label, cap in caps.covariates.items()}
+    return json.dumps({"series": series, "covariates": covariates})
+
+
+def _cap_to_dict(cap: Cap) -> dict[str, Any]:
+    return {
+        "kind": cap.kind,
+        "below": [cap.lower_limit, cap.lower_cap],
+        "above": [cap.upper_limit, cap.upper_cap],
     }
-    measures = json.dumps(
-        chains.statistics.to_dict("list") | {k: x.tolist() for k, x in chains.measures.items()}
+
+
+def _chains_group(posterior: Posterior, spec: Spec) -> xr.Dataset:
+    """Store the draws as they were sampled, with their current weights and filtered probabilities."""
+    chains = posterior.chains
+    particles = posterior.particles
+    chain_count, draw_count = chains.shape
+    variables: dict[str, Any] = {
+        "mode": ("chain", np.arange(chain_count) // CHAINS),
+        "log_weight": (_BY_DRAW, particles.log_weights.reshape(chains.shape)),
+        "filtered": ((*_BY_DRAW, _state_dim(spec)), particles.filtered.reshape(chain_count, draw_count, -1)),
+    }
+    for name, values in chains.stats.items():
+        variables[name] = (_BY_DRAW, values)
+
+    measures = chains.statistics.to_dict("list")
+    for name, values in chains.measures.items():
+        measures[name] = values.tolist()
+
+    group = dataset(chains.draws, spec, {"chain": chain_count, "draw": draw_count})
+    return group.assign(variables).assign_attrs(
+        measures=json.dumps(measures),
+        evidence_errors=json.dumps(chains.evidence_errors.tolist()),
     )
-    em_facts = {
-        "log_likelihood": em.log_likelihood,
-        "converged": int(em.converged),
-        "iterations": em.iterations,
-    }
-    groups = {
-        "": xr.Dataset(attrs=root),
-        "posterior": dataset(posterior.draws, spec, {"chain": CHAINS, "draw": chains.shape[1]}),
-        "chains": dataset(chains.draws, spec, dict(zip(_BY_DRAW, chains.shape, strict=True)))
-        .assign(carried | stats)
-        .assign_attrs(measures=measures, evidence_errors=json.dumps(chains.evidence_errors.tolist())),
-        **_data_groups(run.problem),
-        "series": _reading_group(run.problem.reading),
-        "modes": dataset(posterior.modes.draws, spec, {"mode": len(posterior.log_volumes)}).assign(
-            log_volume=("mode", posterior.log_volumes)
-        ),
-        "em": dataset(em.params, spec, {}).assign_attrs(em_facts, collapsed_on=em.collapsed_on),
-    }
-    if bagged := posterior.bagged:
-        groups["bagged"] = dataset(bagged.draws, spec, {"chain": 1, "draw": len(bagged.filtered)})
-        groups["bagged"]["filtered"] = (*_BY_DRAW, _state_dim(spec)), bagged.filtered[None]
-    if (
-        not run.reweighted_steps and chains.modes == 1
-    ):  # the sampler's statistics say nothing of resampled draws
-        groups["sample_stats"] = groups["chains"][list(stats)].drop_attrs()
-    for n, reading in enumerate(run.problem.others, start=2):
-        groups[f"series_{n}"] = _reading_group(reading)
-    for n, label in enumerate(spec.covariates):
-        groups[f"covariate_{n}"] = _reading_group(run.problem.covariates[label])
-    if (events := run.events) is not None:
-        groups["events"] = xr.Dataset({"label": ("date", events.to_numpy(object))}, {"date": events.index})
-    if (known := run.point_in_time) is not None:
-        probability = ("date", "regime"), known.to_numpy()
-        groups["point_in_time"] = xr.Dataset({"probability": probability}, {"date": known.index.to_numpy()})
-    if run.forecaster:
-        groups |= {f"forecaster/{name}".rstrip("/"): group for name, group in _groups(run.forecaster).items()}
-    return groups
+
+
+def _modes_group(posterior: Posterior, spec: Spec) -> xr.Dataset:
+    group = dataset(posterior.modes.draws, spec, {"mode": len(posterior.log_volumes)})
+    return group.assign(log_volume=("mode", posterior.log_volumes))
+
+
+def _em_group(em: Optimum, spec: Spec) -> xr.Dataset:
+    return dataset(em.params, spec, {}).assign_attrs(
+        log_likelihood=em.log_likelihood,
+        converged=int(em.converged),
+        iterations=em.iterations,
+        collapsed_on=em.collapsed_on,
+    )
+
+
+def _bagged_group(bagged: Particles, spec: Spec) -> xr.Dataset:
+    group = dataset(bagged.draws, spec, {"chain": 1, "draw": len(bagged.filtered)})
+    group["filtered"] = ((*_BY_DRAW, _state_dim(spec)), bagged.filtered[None])
+    return group
 
 
 def _data_groups(problem: Problem) -> dict[str, xr.Dataset]:
-    data, spec = problem.observations, problem.spec
-    step = "observation" if problem.sequences else str(data.index.name)
-    coords: dict[str, Any] = {str(data.index.name): (step, data.index.to_numpy())}
+    """Store the modelled values under ArviZ's names. They are never read back."""
+    observations = problem.observations
+    spec = problem.spec
+    index_name = str(observations.index.name)
+    step_dim = "observation" if problem.sequences else index_name
+    coords: dict[str, Any] = {index_name: (step_dim, observations.index.to_numpy())}
     if problem.sequences:
-        coords["sequence"] = step, np.array(spec.series, object)[data.is_start.cumsum() - 1]
+        sequence_of_step = observations.is_start.cumsum() - 1
+        coords["sequence"] = (step_dim, np.array(spec.series, object)[sequence_of_step])
+
+    values: Any
+    observed: Any
     if spec.is_joint:
         coords["series"] = np.array(spec.series, object)
-    y, observed = (
-        ((step, "series"), x) if spec.is_joint else (step, x[:, 0]) for x in (data.values, data.is_observed)
-    )
+        values = ((step_dim, "series"), observations.values)
+        observed = ((step_dim, "series"), observations.is_observed)
+    else:
+        values = (step_dim, observations.values[:, 0])
+        observed = (step_dim, observations.is_observed[:, 0])
+    starts = (step_dim, observations.is_start)
     return {
-        "observed_data": xr.Dataset({"y": y}, coords),
-        "constant_data": xr.Dataset({"observed": observed, "starts_sequence": (step, data.is_start)}, coords),
+        "observed_data": xr.Dataset({"y": values}, coords),
+        "constant_data": xr.Dataset({"observed": observed, "starts_sequence": starts}, coords),
     }
 
 
-def from_tree(tree: Any) -> Run:
-    root, spec, em = tree.attrs, Spec(**json.loads(tree.attrs["spec"])), tree["em"].attrs
-    covariates = {label: _reading(tree[f"covariate_{n}"]) for n, label in enumerate(spec.covariates)}
-    others = tuple(_reading(tree[f"series_{n}"]) for n in range(2, len(spec.series) + 1))
-    counts = dict(json.loads(root.get("regime_counts", "[]")))
-    first, caps = _reading(tree["series"]), _caps(root["caps"])
-    problem = Problem(first, spec, root["transform_reason"], covariates, counts, others, caps)
-    optimum = Optimum(
-        params=_params(tree["em"], spec),
-        log_likelihood=float(em["log_likelihood"]),
-        converged=bool(em["converged"]),
-        iterations=int(em["iterations"]),
-        collapsed_on=float(em["collapsed_on"]),
-    )
-    question, known = json.loads(root.get("question", "null")), tree.children.get("point_in_time")
-    return Run(
-        problem=problem,
-        seed=int(root["seed"]),
-        posterior=_posterior(tree, problem.hmm),
-        em=optimum,
-        sampled_at=root["sampled_at"],
-        retried=bool(root["retried"]),
-        seconds=float(root["total_seconds"]),
-        versions=json.loads(root["versions"]),
-        events=tree["events"]["label"].to_series() if "events" in tree.children else None,
-        point_in_time=known and known["probability"].to_pandas().set_axis(spec.regime_names, axis="columns"),
-        question=question and Question.of(**question),
-        forecaster=from_tree(tree["forecaster"]) if "forecaster" in tree.children else None,
-    )
-
-
-def _caps_as_json(caps: Caps) -> str:
-    def stored(cap: Cap) -> dict[str, Any]:
-        below, above = [cap.lower_limit, cap.lower_cap], [cap.upper_limit, cap.upper_cap]
-        return {"kind": cap.kind, "below": below, "above": above}
-
-    covariates = {label: stored(cap) for label, cap in caps.covariates.items()}
-    return json.dumps({"series": list(map(stored, caps.series)), "covariates": covariates})
-
-
-def _caps(text: str) -> Caps:
-    def cap(stored: dict[str, Any]) -> Cap:
-        return Cap(stored["kind"], *stored["below"], *stored["above"])
-
-    caps = json.loads(text)
-    return Caps(tuple(map(cap, caps["series"])), {label: cap(x) for label, x in caps["covariates"].items()})
-
-
-def _posterior(tree: Any, hmm: Hmm) -> Posterior:
-    def draws(group: Any) -> Params:
-        return hmm.with_initial({name: _flat(x) for name, x in _params(group, hmm.spec).items()})
-
-    group, root, modes, bagged = tree["chains"], tree.attrs, tree["modes"], None
-    sampled, errors = draws(group), np.array(json.loads(group.attrs["evidence_errors"]))
-    stats = {name: x.to_numpy() for name, x in group.data_vars.items() if name not in (*sampled, *_CARRIED)}
-    statistics, measures = chain_statistics(sampled, stats, hmm.spec, json.loads(group.attrs["measures"]))
-    steps, seconds = int(root["sampled_steps"]), float(root["sampling_seconds"])
-    chains = Chains(sampled, stats, statistics, measures, steps, seconds, errors)
-    particles = Particles(sampled, _flat(group["filtered"]), _flat(group["log_weight"]), chains.modes)
-    # Releases up to 0.5.0 bagged one-way chains too, whose shuffled draws mean nothing.
-    if (bag := tree.children.get("bagged")) and not hmm.spec.is_one_way:
-        bagged = Particles(draws(bag), _flat(bag["filtered"]), np.zeros(bag.sizes["draw"]))
-    posterior = Posterior.of(hmm, chains, _params(modes, hmm.spec), modes["log_volume"].to_numpy(), particles)
-    return replace(posterior, draws=draws(tree["posterior"]), bagged=bagged)
-
-
-def _flat(by_chain: Any) -> np.ndarray:
-    return np.asarray(by_chain).reshape(-1, *by_chain.shape[2:])
-
-
 def _reading_group(reading: Reading) -> xr.Dataset:
+    findings = [
+        {"kind": finding.kind, "detail": finding.detail, "start": finding.start, "end": finding.end}
+        for finding in reading.findings
+    ]
     about = {
         "name": str(reading.series.name),
         "source": reading.source,
         "column": reading.column,
         "labels": reading.labels,
         "skipped": reading.skipped,
-        "findings": [
-            {"kind": f.kind, "detail": f.detail, "start": f.start, "end": f.end} for f in reading.findings
-        ],
+        "findings": findings,
         "symbols": reading.symbols,
         "utc_offsets": reading.zone,
-        "options": reading.options.given,  # under the public names of `read`'s keywords
+        "options": reading.options.given,  # The keys are the public keywords of `read`.
         "bridges_gaps": reading.bridges_gaps,
     }
     variables = {"value": reading.series}
@@ -217,49 +210,182 @@ def _reading_group(reading: Reading) -> xr.Dataset:
     return xr.Dataset(variables, attrs={"reading": json.dumps(about)})
 
 
-def _reading(group: Any) -> Reading:
-    about, series = json.loads(group.attrs["reading"]), group["value"].to_series()
-
-    def optional(name: str, dtype: str = "float64") -> Any:
-        return group[name].to_series().astype(dtype).rename_axis(series.index.name) if name in group else None
-
-    reasons, verdicts = optional("reason", "str"), optional("verdict", "str")
-    return Reading(
-        series=series.rename(about["name"]),
-        blanks=None if reasons is None else reasons.index[reasons == NO_VALUE],
-        screening=reasons,
-        source=about["source"],
-        column=about["column"],
-        labels=tuple(about["labels"]),
-        skipped=about["skipped"],
-        findings=tuple(Finding(f["kind"], f["detail"], f["start"], f["end"]) for f in about["findings"]),
-        symbols=tuple(about["symbols"]),
-        options=ReadOptions(**about["options"]),
-        zone=tuple(about.get("utc_offsets", ())),
-        evidence=None
-        if verdicts is None
-        else pd.DataFrame({"verdict": verdicts, "ratio": optional("ratio")}),
-        daily=optional("daily"),
-        split_ratios=optional("split_ratio"),
-        bridges_gaps=about["bridges_gaps"],
-    )
-
-
 def dataset(params: Params, spec: Spec, leading: dict[str, int]) -> xr.Dataset:
-    """Draws follow the spec's initial distribution, so only single points store theirs."""
-    dims = {name: each.dims for name, each in spec.parameters.items()}
-    dims |= {} if "draw" in leading else {"initial": (_state_dim(spec),)}
-    variables = {
-        name: ((*leading, *own), params[name].reshape(*leading.values(), *params[name].shape[-len(own) :]))
-        for name, own in dims.items()
-    }
-    labels = {dim: pd.Index(names, dtype=object) for dim, names in spec.coords.items()}
-    return xr.Dataset(variables, {dim: np.arange(size) for dim, size in leading.items()} | labels)
+    """Return parameters as a labelled dataset, whose first dimensions have the names and sizes `leading`."""
+    dims_by_name = {name: parameter.dims for name, parameter in spec.parameters.items()}
+    # Draws follow the spec's initial distribution, so only single points store their own.
+    if "draw" not in leading:
+        dims_by_name["initial"] = (_state_dim(spec),)
+
+    variables = {}
+    for name, own_dims in dims_by_name.items():
+        own_shape = params[name].shape[-len(own_dims) :]
+        values = params[name].reshape(*leading.values(), *own_shape)
+        variables[name] = ((*leading, *own_dims), values)
+
+    coords: dict[str, Any] = {dim: np.arange(size) for dim, size in leading.items()}
+    for dim, names in spec.coords.items():
+        coords[dim] = pd.Index(names, dtype=object)
+    return xr.Dataset(variables, coords)
 
 
 def _state_dim(spec: Spec) -> str:
     return "regime" if spec.dynamics.states == spec.regimes else "state"
 
 
-def _params(group: Any, spec: Spec) -> Params:
+# Reading
+
+
+def from_tree(tree: Any) -> Run:
+    """Return the run that a tree of the current format holds."""
+    root = tree.attrs
+    problem = _read_problem(tree)
+
+    events = None
+    if "events" in tree.children:
+        events = tree["events"]["label"].to_series()
+    point_in_time = None
+    if "point_in_time" in tree.children:
+        probabilities = tree["point_in_time"]["probability"].to_pandas()
+        point_in_time = probabilities.set_axis(problem.spec.regime_names, axis="columns")
+    question = None
+    if "question" in root:
+        question = Question.of(**json.loads(root["question"]))
+    forecaster = None
+    if "forecaster" in tree.children:
+        forecaster = from_tree(tree["forecaster"])
+
+    return Run(
+        problem=problem,
+        seed=int(root["seed"]),
+        posterior=_read_posterior(tree, problem.hmm),
+        em=_read_em(tree["em"], problem.spec),
+        sampled_at=root["sampled_at"],
+        retried=bool(root["retried"]),
+        seconds=float(root["total_seconds"]),
+        versions=json.loads(root["versions"]),
+        events=events,
+        point_in_time=point_in_time,
+        question=question,
+        forecaster=forecaster,
+    )
+
+
+def _read_problem(tree: Any) -> Problem:
+    root = tree.attrs
+    spec = Spec(**json.loads(root["spec"]))
+    first = _read_reading(tree["series"])
+    others = tuple(_read_reading(tree[f"series_{number}"]) for number in range(2, len(spec.series) + 1))
+    covariates = {}
+    for number, label in enumerate(spec.covariates):
+        covariates[label] = _read_reading(tree[f"covariate_{number}"])
+    regime_counts = dict(json.loads(root.get("regime_counts", "[]")))
+    caps = _caps_from_json(root["caps"])
+    return Problem(first, spec, root["transform_reason"], covariates, regime_counts, others, caps)
+
+
+def _caps_from_json(text: str) -> Caps:
+    stored = json.loads(text)
+    series = tuple(_cap_from_dict(cap) for cap in stored["series"])
+    covariates = {label: _cap_from_dict(cap) for label, cap in stored["covariates"].items()}
+    return Caps(series, covariates)
+
+
+def _cap_from_dict(stored: dict[str, Any]) -> Cap:
+    return Cap(stored["kind"], *stored["below"], *stored["above"])
+
+
+def _read_em(group: Any, spec: Spec) -> Optimum:
+    return Optimum(
+        params=_read_params(group, spec),
+        log_likelihood=float(group.attrs["log_likelihood"]),
+        converged=bool(group.attrs["converged"]),
+        iterations=int(group.attrs["iterations"]),
+        collapsed_on=float(group.attrs["collapsed_on"]),
+    )
+
+
+def _read_posterior(tree: Any, hmm: Hmm) -> Posterior:
+    chains = _read_chains(tree, hmm)
+    filtered = _merge_chains(tree["chains"]["filtered"])
+    log_weights = _merge_chains(tree["chains"]["log_weight"])
+    particles = Particles(chains.draws, filtered, log_weights, chains.modes)
+
+    bagged = None
+    # Releases up to 0.5.0 bagged one-way chains too, whose shuffled draws mean nothing.
+    if "bagged" in tree.children and not hmm.spec.is_one_way:
+        group = tree["bagged"]
+        equal_log_weights = np.zeros(group.sizes["draw"])
+        bagged = Particles(_read_draws(group, hmm), _merge_chains(group["filtered"]), equal_log_weights)
+
+    modes = _read_params(tree["modes"], hmm.spec)
+    log_volumes = tree["modes"]["log_volume"].to_numpy()
+    posterior = Posterior.of(hmm, chains, modes, log_volumes, particles)
+    return replace(posterior, draws=_read_draws(tree["posterior"], hmm), bagged=bagged)
+
+
+def _read_chains(tree: Any, hmm: Hmm) -> Chains:
+    group = tree["chains"]
+    draws = _read_draws(group, hmm)
+    stats = {}
+    for name, values in group.data_vars.items():
+        if name not in draws and name not in _PARTICLE_VARIABLES:
+            stats[name] = values.to_numpy()
+    statistics, measures = chain_statistics(draws, stats, hmm.spec, json.loads(group.attrs["measures"]))
+    steps = int(tree.attrs["sampled_steps"])
+    seconds = float(tree.attrs["sampling_seconds"])
+    evidence_errors = np.array(json.loads(group.attrs["evidence_errors"]))
+    return Chains(draws, stats, statistics, measures, steps, seconds, evidence_errors)
+
+
+def _read_draws(group: Any, hmm: Hmm) -> Params:
+    by_chain = _read_params(group, hmm.spec)
+    return hmm.with_initial({name: _merge_chains(values) for name, values in by_chain.items()})
+
+
+def _read_params(group: Any, spec: Spec) -> Params:
     return {name: group[name].to_numpy() for name in ("initial", *spec.parameters) if name in group}
+
+
+def _merge_chains(by_chain: Any) -> np.ndarray:
+    """Merge the axes of chain and draw into one."""
+    return np.asarray(by_chain).reshape(-1, *by_chain.shape[2:])
+
+
+def _read_reading(group: Any) -> Reading:
+    about = json.loads(group.attrs["reading"])
+    series = group["value"].to_series()
+
+    def optional(name: str, dtype: str = "float64") -> Any:
+        if name not in group:
+            return None
+        return group[name].to_series().astype(dtype).rename_axis(series.index.name)
+
+    reasons = optional("reason", "str")
+    blanks = None
+    if reasons is not None:
+        blanks = reasons.index[reasons == NO_VALUE]
+    evidence = None
+    if "verdict" in group:
+        evidence = pd.DataFrame({"verdict": optional("verdict", "str"), "ratio": optional("ratio")})
+    findings = tuple(
+        Finding(stored["kind"], stored["detail"], stored["start"], stored["end"])
+        for stored in about["findings"]
+    )
+    return Reading(
+        series=series.rename(about["name"]),
+        blanks=blanks,
+        screening=reasons,
+        source=about["source"],
+        column=about["column"],
+        labels=tuple(about["labels"]),
+        skipped=about["skipped"],
+        findings=findings,
+        symbols=tuple(about["symbols"]),
+        options=ReadOptions(**about["options"]),
+        zone=tuple(about.get("utc_offsets", ())),
+        evidence=evidence,
+        daily=optional("daily"),
+        split_ratios=optional("split_ratio"),
+        bridges_gaps=about["bridges_gaps"],
+    )

@@ -1,6 +1,5 @@
-"""Backtests, comparisons and studies: the contents of their summaries, and reading a backtest back."""
+"""Summarising backtests, comparisons and studies, and reading a backtest back."""
 
-from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,111 +14,179 @@ from regimecast.evaluation.comparison import Comparison
 from regimecast.evaluation.study.running import Signal, Study
 from regimecast.model import Spec
 from regimecast.store.folder import BACKTEST, Folder
-from regimecast.store.summary import heading, plain, records
+from regimecast.store.study_summaries import (
+    BacktestSummary,
+    ComparisonSummary,
+    HindsightSummary,
+    RefitsSummary,
+    ScoresSummary,
+    StudySummary,
+)
+from regimecast.store.summarising import dated_records, heading, records
 
 
 def summarise_backtest(backtest: Backtest) -> dict[str, Any]:
-    problem, hindsight, scores = backtest.problem, backtest.hindsight, backtest.scores
-    label, delays = problem.observations.cadence.label, hindsight.episodes["delay"]
-    path = hindsight.smoothed.idxmax(axis="columns")
-    summary = heading(problem) | {
-        "kind": "point-in-time",
-        "utc_offsets": problem.reading.zone,
-        "first_date": label(backtest.lead.table.index[0]),
-        "last_date": label(backtest.lead.table.index[-1]),
-        "observations": len(backtest.table),
-        "sequences": {
-            name: {"disagreement": each.hindsight.disagreement} for name, each in backtest.sequences.items()
-        },
-        "transform": problem.spec.transform,
-        "regimes": problem.spec.regime_names,
-        "spec": problem.spec.model_dump(exclude_none=True),
-        **asdict(backtest.plan),
-        "refits": {
-            name: {
-                "dates": list(map(label, fits["date"])),
-                "bagged": int(fits["bagged"].sum()),
-                "unconverged": list(map(label, fits["date"][~fits["converged"]])),
-            }
-            for name, fits in backtest.refits.groupby("model", sort=False)
-        },
-        "hindsight": {
-            "disagreement": hindsight.disagreement,
-            "reliability": records(hindsight.reliability, problem),
-            "regime": hindsight.regime,
-            "path": {label(date): regime for date, regime in path[path != path.shift()].items()},
-            "median_delay": delays.median() if delays.notna().any() else None,
-            "missed": delays.isna().sum(),
-            "episodes": records(hindsight.episodes, problem),
-            "false_alarms": records(hindsight.false_alarms, problem),
-        },
-        "event": backtest.event,
-        "standing": (found := standing(scores)) and str(found),
-        "scores": scores and {name: records(getattr(scores, name), problem) for name in ("values", "brier")},
-        "breaches": None if not scores or scores.breaches is None else records(scores.breaches, problem),
-        "seconds": backtest.seconds,
+    """Return the contents of `backtest.json`."""
+    problem = backtest.problem
+    label = problem.observations.cadence.label
+    dates = backtest.lead.table.index
+    sequences = {
+        name: {"disagreement": sequence.hindsight.disagreement}
+        for name, sequence in backtest.sequences.items()
     }
-    return plain(summary)
+    against_baselines = standing(backtest.scores)
+
+    scores = None
+    breaches = None
+    if backtest.scores:
+        scores = ScoresSummary(
+            values=dated_records(backtest.scores.values, problem),
+            brier=dated_records(backtest.scores.brier, problem),
+        )
+        if backtest.scores.breaches is not None:
+            breaches = dated_records(backtest.scores.breaches, problem)
+
+    summary = BacktestSummary(
+        **vars(heading(problem)),
+        kind="point-in-time",
+        utc_offsets=list(problem.reading.zone),
+        first_date=label(dates[0]),
+        last_date=label(dates[-1]),
+        observations=len(backtest.table),
+        sequences=sequences,
+        transform=problem.spec.transform,
+        regimes=list(problem.spec.regime_names),
+        spec=problem.spec.model_dump(exclude_none=True),
+        seed=backtest.plan.seed,
+        window=backtest.plan.window,
+        forecast=backtest.plan.forecast,
+        above=backtest.plan.above,
+        refits=_refits(backtest),
+        hindsight=_hindsight(backtest),
+        event=backtest.event,
+        standing=str(against_baselines) if against_baselines else None,
+        scores=scores,
+        breaches=breaches,
+        seconds=backtest.seconds,
+    )
+    return summary.to_dict()
+
+
+def _refits(backtest: Backtest) -> dict[str, RefitsSummary]:
+    label = backtest.problem.observations.cadence.label
+    refits = {}
+    for model, fits in backtest.refits.groupby("model", sort=False):
+        unconverged = fits[~fits["converged"]]
+        refits[str(model)] = RefitsSummary(
+            dates=[label(date) for date in fits["date"]],
+            bagged=int(fits["bagged"].sum()),
+            unconverged=[label(date) for date in unconverged["date"]],
+        )
+    return refits
+
+
+def _hindsight(backtest: Backtest) -> HindsightSummary:
+    problem = backtest.problem
+    hindsight = backtest.hindsight
+    label = problem.observations.cadence.label
+    path = hindsight.smoothed.idxmax(axis="columns")
+    spell_starts = path[path != path.shift()]
+    delays = hindsight.episodes["delay"]
+    return HindsightSummary(
+        disagreement=hindsight.disagreement,
+        reliability=dated_records(hindsight.reliability, problem),
+        regime=hindsight.regime,
+        path={label(date): str(regime) for date, regime in spell_starts.items()},
+        median_delay=delays.median() if delays.notna().any() else None,
+        missed=delays.isna().sum(),
+        episodes=dated_records(hindsight.episodes, problem),
+        false_alarms=dated_records(hindsight.false_alarms, problem),
+    )
 
 
 def summarise_comparison(comparison: Comparison) -> dict[str, Any]:
-    problem, days = comparison.problems[comparison.choice], pd.Index(comparison.scores.index)
-    summary = heading(problem) | {
-        "first_date": problem.observations.cadence.label(days[0]),
-        "last_date": problem.observations.cadence.label(days[-1]),
-        "observations": len(days),
-        "seed": comparison.seed,
-        "choice": comparison.choice,
-        "models": records(comparison.table.reset_index(), problem),
-        "notes": comparison.notes,
-    }
-    return plain(summary)
+    """Return the contents of `comparison.json`."""
+    problem = comparison.problems[comparison.choice]
+    label = problem.observations.cadence.label
+    dates = pd.Index(comparison.scores.index)
+    summary = ComparisonSummary(
+        **vars(heading(problem)),
+        first_date=label(dates[0]),
+        last_date=label(dates[-1]),
+        observations=len(dates),
+        seed=comparison.seed,
+        choice=comparison.choice,
+        models=dated_records(comparison.table.reset_index(), problem),
+        notes=list(comparison.notes),
+    )
+    return summary.to_dict()
+
+
+def summarise_study(study: Study) -> dict[str, Any]:
+    """Return the contents of `study.json`."""
+    dates = study.returns.index
+    first_date, last_date = cadence(dates).labels(dates[[0, -1]])
+    weights: Any = study.weights.to_dict("index")
+    summary = StudySummary(
+        regimecast=version("regimecast"),
+        name=study.signal.title,
+        sample=study.signal.sample,
+        first_date=first_date,
+        last_date=last_date,
+        weights=weights,
+        delay=study.delay,
+        cost_bp=study.cost_bp,
+        seed=study.seed,
+        verdicts=study.verdicts,
+        notes=list(study.notes),
+        by_regime=records(study.by_regime.reset_index()),
+        correlations=records(study.correlations),
+        performance=records(study.performance.reset_index()),
+    )
+    return summary.to_dict()
+
+
+# A backtest cannot be summarised again from its folder, as a run can. So these readers take only the keys
+# that they need, and accept the summaries of every release.
 
 
 def read_history(path: Path) -> tuple[pd.DataFrame, Spec]:
+    """Return a saved backtest's table and spec. Of pooled series, only the first one's rows are given."""
     folder = Folder(path, BACKTEST)
     try:
         table = pd.read_csv(folder.file(BACKTEST.store), index_col="date")
-        table = table[table["sequence"] == table["sequence"].iloc[0]] if "sequence" in table else table
-        table = table if table.index.dtype.kind == "i" else table.set_axis(pd.to_datetime(table.index))
-        return table, Spec(**(folder.summary() or {})["spec"])
+        if "sequence" in table:
+            table = table[table["sequence"] == table["sequence"].iloc[0]]
+        has_dates = table.index.dtype.kind != "i"
+        if has_dates:
+            table = table.set_axis(pd.to_datetime(table.index))
+        contents = folder.summary() or {}
+        return table, Spec(**contents["spec"])
     except (OSError, ValueError, KeyError):
         raise InputError(
             f"{path} is not a backtest folder: it needs a readable {BACKTEST.store} and {BACKTEST.summary}"
         ) from None
 
 
-def summarise_study(study: Study) -> dict[str, Any]:
-    first, last = cadence(study.returns.index).labels(study.returns.index[[0, -1]])
-    summary = {
-        "regimecast": version("regimecast"),
-        "name": study.signal.title,
-        "sample": study.signal.sample,
-        "first_date": first,
-        "last_date": last,
-        "weights": study.weights.to_dict("index"),
-        **{key: getattr(study, key) for key in ("delay", "cost_bp", "seed", "verdicts", "notes")},
-        "by_regime": study.by_regime.reset_index().to_dict("records"),
-        "correlations": study.correlations.to_dict("records"),
-        "performance": study.performance.reset_index().to_dict("records"),
-    }
-    return plain(summary)
-
-
 def read_signal(path: Path) -> Signal:
-    (table, spec), summary = read_history(path), Folder(path, BACKTEST).summary() or {}
-    known = table[[f"p_{name}" for name in spec.regime_names]].set_axis(
-        list(spec.regime_names), axis="columns"
-    )
+    """Return the point-in-time regimes of a saved backtest, for a study."""
+    table, spec = read_history(path)
+    contents = Folder(path, BACKTEST).summary() or {}
+    names = spec.regime_names
+    probabilities = table[[f"p_{name}" for name in names]].set_axis(list(names), axis="columns")
+
     smoothed = None
-    if spells := summary.get("hindsight", {}).get("path"):  # which releases before 0.4.0 did not write
+    spells = contents.get("hindsight", {}).get("path")  # Releases before 0.4.0 did not write it.
+    if spells:
         starts = pd.Index(list(spells)).astype(table.index.dtype)
-        smoothed = pd.Series(list(spells.values()), starts).reindex(table.index, method="ffill").bfill()
+        regime_by_start = pd.Series(list(spells.values()), starts)
+        smoothed = regime_by_start.reindex(table.index, method="ffill").bfill()
+
     return Signal(
-        summary["title"],
-        spec.regime_names,
-        known.idxmax(axis="columns"),
-        smoothed,
-        summary.get("sample"),
-        tuple(summary.get("utc_offsets", ())),
+        title=contents["title"],
+        regimes=names,
+        known=probabilities.idxmax(axis="columns"),
+        smoothed=smoothed,
+        sample=contents.get("sample"),
+        zone=tuple(contents.get("utc_offsets", ())),
     )

@@ -1,202 +1,287 @@
-"""The contents of `summary.json`."""
+"""The contents of `summary.json`, as types. This module is light to import.
 
-import math
-from dataclasses import asdict
-from importlib.metadata import version
+A field's name is its key in the file, so renaming one changes the format. Every summary records the release
+that wrote it. One that lacks a field is rebuilt from `fit.nc`, so a new field needs no migration.
+"""
+
+from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from regimecast.data import SAMPLE_NOTICE
-from regimecast.data.screening.calendars import stale_after_days
-from regimecast.forecast.forecasts import Forecast
-from regimecast.model import INTERVAL, Problem, describe
-from regimecast.results.displays import symbol_chances
-from regimecast.results.results import Results
+from regimecast.store.json_objects import INLINE, JsonObject, Records
+from regimecast.wording import Unit
 
 
-def heading(problem: Problem) -> dict[str, Any]:
-    """How every summary starts."""
-    reading = problem.reading
-    return {
-        "regimecast": version("regimecast"),
-        "name": problem.title if problem.others else str(reading.series.name),
-        "title": problem.title,
-        "sources": [[each.source, each.column, each.options.ticker] for each in problem.others],
-        "pooled": problem.spec.pooled,
-        "source": reading.source,
-        "column": reading.column,
-        "sheet": reading.options.sheet,
-        "ticker": reading.options.ticker,
-        "every": reading.options.every,
-        "screening": [asdict(flag) for flag in problem.flags],
-        "left_out": problem.left_out,
-        "unsettled": problem.unsettled,
-        "sample": SAMPLE_NOTICE if reading.is_sample else None,
-        "step": problem.observations.cadence.unit,
-        "clock": problem.clock,
-        "labels": problem.spec.regime_labels,
-        "unit": problem.units[0]._asdict(),
-    }
+@dataclass(frozen=True)
+class ScreeningFlag(JsonObject):
+    """A stretch of rows that screening excluded, capped or doubted."""
+
+    reason: str
+    set_aside: bool
+    dates: list[str]
+    detail: str
+    action: str | None
 
 
-def summarise(results: Results) -> dict[str, Any]:
-    run, em, diagnostics, profile = results.run, results.em, results.diagnostics, results.regimes
-    problem, data, surprises = run.problem, results.lead.observations, results.surprises
-    summary = heading(problem) | {
-        "observations": len(run.hmm.observed),
-        "skipped": problem.skipped,
-        "pieced_together": problem.reading.is_pieced_together,
-        "first_date": data.date_of(0),
-        "last_date": data.date_of(-1),
-        "stale_after_days": stale_after_days(data.index),
-        "series": _series(results),
-        "contrasts": results.contrasts,
-        "odds_ratios": results.odds_ratios.to_dict("records"),
-        "effects": results.effects,
-        "variance": problem.spec.variance,
-        "transform": problem.spec.transform,
-        "rounding": bool(problem.spec.rounding),
-        "time_of_day": bool(problem.spec.time_of_day),
-        "transform_reason": problem.transform_reason,
-        "regimes": problem.spec.regime_names,
-        "order_by": problem.spec.order_by,
-        "noise": problem.spec.noise,
-        "coords": problem.spec.coords,
-        "seed": run.seed,
-        "now": asdict(results.now)
-        | {
-            "lasted": data.cadence.count(results.now.steps),
-            "kind": "filtered",
-            "uncertainty": results.uncertainty,
-            "symbol": data.words[int(results.now.value)] if data.words else None,
-            "surprising": surprises.latest_is_surprising,
-            "surprise_chance": surprises.latest_chance,
-            "drift_alarm": surprises.drift_alarm,
-        },
-        "tipping_points": results.tipping_points.to_dict("records"),
-        "tipping": results.tipping,
-        "response": None if results.response is None else _response(results.response),
-        "forecast": results.outlook and _forecast(results.outlook, problem),
-        "surprises": {
-            "model": surprises.model,
-            "days": records(surprises.days.rename_axis("date").reset_index(), problem),
-        },
-        "interval": INTERVAL,
-        "uncertainty": results.uncertainty,
-        "modes": results.modes.to_dict("records"),
-        "regime_counts": problem.regime_counts or None,
-        "posterior": {name: describe(run.posterior.draws[name]) for name in problem.spec.parameters},
-        "symbol_chances": symbol_chances(run).to_numpy() if problem.spec.symbols else None,
-        "profile": _profile(profile),
-        "boundaries": results.boundaries.to_dict("records"),
-        "em": {
-            "method": em.method,
-            "log_likelihood": em.log_likelihood,
-            "converged": em.converged,
-            "iterations": em.iterations,
-            **run.em.params,
-            "viterbi_agreement": em.viterbi_agreement,
-        },
-        "diagnostics": {
-            "ok": diagnostics.ok,
-            "model_fits": diagnostics.model_fits,
-            "verdict": diagnostics.verdict,
-            "sampler_verdict": diagnostics.sampler_verdict,
-            "model_verdict": diagnostics.model_verdict,
-            "notes": diagnostics.notes,
-            "max_rhat": diagnostics.max_rhat,
-            "min_ess": diagnostics.min_ess,
-            "min_ess_bulk": diagnostics.min_ess_bulk,
-            "min_ess_tail": diagnostics.min_ess_tail,
-            "min_ess_sd": diagnostics.min_ess_sd,
-            "sampler": diagnostics.sampler,
-            "acceptance": diagnostics.acceptance,
-            "proposal_efficiency": diagnostics.proposal_efficiency,
-            "proposal_k": diagnostics.proposal_k,
-            "divergences": diagnostics.divergences,
-            "min_bfmi": diagnostics.min_bfmi,
-            "retried": diagnostics.retried,
-            "sampled_at": diagnostics.sampled_at,
-            "sampled_through": diagnostics.sampled_through,
-            "reweighted_steps": diagnostics.reweighted_steps,
-            "pareto_k": diagnostics.pareto_k,
-            "effective_draws": diagnostics.effective_draws,
-            "max_prior_sensitivity": diagnostics.sensitivity["prior"].max(),
-            "residual_autocorrelation": diagnostics.checks.autocorrelation[0],
-            "rivals": [asdict(rival) for rival in diagnostics.rivals],
-        },
-        "seconds": {"sampling": run.posterior.chains.seconds, "total": run.seconds},
-    }
-    return plain(summary)
+@dataclass(frozen=True)
+class Heading(JsonObject):
+    """The fields that start the summary of a run, a backtest or a comparison."""
+
+    regimecast: str  # the version that wrote it
+    name: str
+    title: str
+    sources: list[list[str | None]]  # the source, column and ticker of each series after the first
+    pooled: bool
+    source: str | None
+    column: str | None
+    sheet: str | None
+    ticker: str | None
+    every: str | None
+    screening: list[ScreeningFlag]
+    left_out: list[str]  # why a newest value is not in the answer
+    unsettled: list[str]  # recent jumps that are treated as real, though they are in doubt
+    sample: str | None  # the notice, if the data are the sample
+    step: str
+    clock: str | None
+    labels: dict[str, str]  # by regime name
+    unit: Unit
+
+    @property
+    def data_troubles(self) -> list[str]:
+        """The reasons why the newest data need attention."""
+        return [*self.left_out, *self.unsettled]
 
 
-def _response(curve: pd.DataFrame) -> dict[str, Any]:
-    """For `now --if` to interpolate. A row is one line of text, which keeps the file short."""
-    rows = np.c_[curve.index, np.log(curve.to_numpy() + 1e-12)]
-    return {"rows": [f"{value:.10g} " + " ".join(map("{:.4f}".format, logs)) for value, *logs in rows]}
+@dataclass(frozen=True)
+class Estimates(JsonObject):
+    """A quantity's posterior mean, standard deviation and interval, each with an entry for each regime."""
+
+    mean: Any
+    sd: Any
+    lower: Any
+    upper: Any
 
 
-def _profile(table: pd.DataFrame) -> dict[str, Any]:
-    return {name: {key: table[name, key].tolist() for key in table[name]} for name in table.columns.unique(0)}
+@dataclass(frozen=True)
+class LatestRegime(JsonObject):
+    """The regime at a series' latest observation, with the fields of `fit.now`."""
+
+    date: str
+    value: float
+    regime: str
+    probabilities: dict[str, float]
+    band: list[float]
+    since: str
+    steps: int
+    switched: bool
+    filtered_since: str
+    decoded: str
+    previous_value: float
+    previous_probabilities: dict[str, float]
+
+    @property
+    def probability(self) -> float:
+        """The filtered probability of the likeliest regime."""
+        return self.probabilities[self.regime]
 
 
-def _series(results: Results) -> list[dict[str, Any]]:
-    """Each of several."""
-    problem, profiles, rows = results.run.problem, results.regimes_by_series, []
-    for name, reading, steps, unit in zip(
-        problem.spec.series, problem.readings, problem.frames, problem.units, strict=False
-    ):
-        values, own = steps["trusted"].dropna(), results.sequences.get(name)
-        rows.append(
-            {
-                "name": name,
-                "source": reading.source,
-                "column": reading.column,
-                "transform": problem.spec.transforms[name],
-                "unit": unit._asdict(),
-                "last_date": results.observations.cadence.label(values.index[-1]),
-                "stale_after_days": stale_after_days(values.index),
-                "value": values.iloc[-1],
-                "now": own and asdict(own.now),
-                "profile": _profile(profiles[name]),
-            }
-        )
-    return rows
+@dataclass(frozen=True)
+class NowSummary(LatestRegime):
+    """The latest regime of a run, and how well the model predicted the latest values."""
+
+    lasted: str
+    kind: str
+    uncertainty: str
+    symbol: str | None
+    surprising: bool
+    surprise_chance: float | None  # the latest value's two-sided p-value
+    drift_alarm: bool
 
 
-def _forecast(forecast: Forecast, problem: Problem) -> dict[str, Any]:
-    def as_lists(value: Any) -> Any:
-        if isinstance(value, pd.DataFrame):
-            return {str(name): column.tolist() for name, column in value.items()}
-        if isinstance(value, dict):
-            return {str(key): as_lists(item) for key, item in value.items()}
-        return value.tolist() if isinstance(value, pd.Series) else value
+@dataclass(frozen=True)
+class SeriesSummary(JsonObject):
+    """One of the several series of a joint or pooled run."""
 
-    dates = problem.observations.cadence.labels(forecast.quantiles.index)
-    fields = vars(forecast) | {
-        "risk_table": None if forecast.risk_table is None else records(forecast.risk_table, problem)
-    }
-    return {"horizon": len(dates), "dates": dates} | {key: as_lists(x) for key, x in fields.items()}
-
-
-def records(table: pd.DataFrame, problem: Problem) -> list[Any]:
-    """A table's rows, with its dates as text."""
-    dated = {
-        name: problem.observations.cadence.labels(pd.Index(table[name]))
-        for name in ("date", "start", "end")
-        if name in table
-    }
-    return table.assign(**dated).to_dict("records")
+    name: str
+    source: str | None
+    column: str | None
+    transform: str
+    unit: Unit
+    last_date: str
+    stale_after_days: int | None
+    value: float
+    now: LatestRegime | None  # only a pooled series has a regime of its own
+    profile: dict[str, Estimates]
 
 
-def plain(value: Any) -> Any:
-    """The same data in JSON's own types, which have no NaN or infinity."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {key: plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+@dataclass(frozen=True)
+class Exceedance(JsonObject):
+    """The probability of a value beyond a level, for each step ahead."""
+
+    at: list[float]  # at that step
+    by: list[float]  # at least once by that step
+
+
+@dataclass(frozen=True)
+class RiskRow(JsonObject):
+    """Value at risk and expected shortfall for one start, horizon, side and confidence."""
+
+    start: str
+    horizon: int
+    kind: str
+    side: str
+    confidence: float
+    var: float
+    es: float
+    unit: str
+    var_error: float
+    es_error: float
+
+
+@dataclass(frozen=True)
+class ForecastSummary(JsonObject):
+    """The forecast that a run keeps. Each table is a dict of columns, with an entry for each step ahead."""
+
+    horizon: int
+    dates: list[str]
+    date: str
+    regime: str
+    probabilities: dict[str, list[float]]
+    entering: dict[str, list[float]]
+    staying: list[float]
+    steps_left: dict[str, int | None]
+    quantiles: dict[str, list[float]]
+    by_series: dict[str, dict[str, list[float]]]
+    symbols: dict[str, list[float]] | None
+    levels: dict[str, float]
+    chances: dict[str, Exceedance]
+    above: float | None
+    passing: Exceedance | None
+    risk: dict[str, list[float]] | None
+    risk_table: list[RiskRow] | None
+    shown: list[int]
+    paths: int
+    value_model: str
+    regime_model: str
+    basis: str
+    uncertainty: str
+    failures: list[str]
+
+
+@dataclass(frozen=True)
+class ResponseCurve(JsonObject):
+    """The regimes' probabilities after each of a grid of next values."""
+
+    # Each row is a value and each regime's log-probability. As one line of text it keeps the file short.
+    rows: list[str]
+
+
+@dataclass(frozen=True)
+class SurprisesSummary(JsonObject):
+    """The values that a model least expected."""
+
+    model: str
+    days: Records
+
+
+@dataclass(frozen=True)
+class EmSummary(JsonObject):
+    """The maximum-likelihood fit that cross-checks the posterior."""
+
+    method: str
+    log_likelihood: float
+    converged: bool
+    iterations: int
+    parameters: dict[str, Any] = field(metadata=INLINE)
+    viterbi_agreement: float
+
+
+@dataclass(frozen=True)
+class DiagnosticsSummary(JsonObject):
+    """The checks of the sampler and of the model."""
+
+    ok: bool
+    model_fits: bool
+    verdict: str
+    sampler_verdict: str
+    model_verdict: str
+    notes: list[str]
+    max_rhat: float | None
+    min_ess: float | None
+    min_ess_bulk: float | None
+    min_ess_tail: float | None
+    min_ess_sd: float | None
+    sampler: str
+    acceptance: float | None
+    proposal_efficiency: float | None
+    proposal_k: float | None
+    divergences: int | None
+    min_bfmi: float | None
+    retried: bool
+    sampled_at: str
+    sampled_through: str
+    reweighted_steps: int
+    pareto_k: float | None
+    effective_draws: float | None
+    max_prior_sensitivity: float | None
+    residual_autocorrelation: float | None
+    rivals: Records
+
+
+@dataclass(frozen=True)
+class Summary(Heading):
+    """Everything that the commands and a watchlist say of a run."""
+
+    observations: int
+    skipped: dict[str, int]
+    pieced_together: bool
+    first_date: str
+    last_date: str
+    stale_after_days: int | None
+    series: list[SeriesSummary]  # empty for a run of one series
+    contrasts: list[str]
+    odds_ratios: Records
+    effects: list[str]
+    variance: str
+    transform: str
+    rounding: bool
+    time_of_day: bool
+    transform_reason: str
+    regimes: list[str]
+    order_by: str
+    noise: str
+    coords: dict[str, list[str]]
+    seed: int
+    now: NowSummary
+    tipping_points: Records
+    tipping: str | None
+    response: ResponseCurve | None
+    forecast: ForecastSummary | None
+    surprises: SurprisesSummary
+    interval: float
+    uncertainty: str
+    modes: Records
+    regime_counts: dict[str, float] | None
+    posterior: dict[str, Estimates]
+    symbol_chances: list[list[float]] | None  # each regime's probability of each symbol
+    profile: dict[str, Estimates]
+    boundaries: Records
+    em: EmSummary
+    diagnostics: DiagnosticsSummary
+    seconds: dict[str, float]
+
+    @property
+    def forecast_failure(self) -> str | None:
+        """The reason why the kept forecast is unreliable, if it is."""
+        if self.forecast is None or not self.forecast.failures:
+            return None
+        return " ".join(["The forecast failed its diagnostics.", *self.forecast.failures])
+
+
+def parse_summary(contents: dict[str, Any] | None) -> Summary | None:
+    """Return a stored summary, or None if it is missing, damaged, or from a release that wrote less."""
+    if contents is None:
+        return None
+    try:
+        return Summary.from_dict(contents)
+    except (KeyError, TypeError):
+        return None

@@ -104,7 +104,9 @@ def test_a_known_series_lost_covariate_names_no_directory(first_day, tmp_path):
 def test_every_command_says_that_a_kept_forecast_failed(run, capsys):
     rc.watch("vix.csv", "out")
     summary = json.loads((run / "summary.json").read_text())
-    (run / "summary.json").write_text(json.dumps(summary | {"forecast": {"failures": ["R-hat is 3.1."]}}))
+    forecast = rc.load(ROOT / "tests/fixtures/format-3").summary["forecast"]
+    summary["forecast"] = forecast | {"failures": ["R-hat is 3.1."]}
+    (run / "summary.json").write_text(json.dumps(summary))
     for words in (["now", run], ["update", run, "vix.csv"], ["watch", "vix.csv", "--out", "out"]):
         status, printed, told = command(capsys, *words)
         assert (status, "The forecast failed its diagnostics. R-hat is 3.1." in printed + told) == (

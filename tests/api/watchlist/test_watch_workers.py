@@ -1,5 +1,6 @@
 """Real workers, some of which die."""
 
+import multiprocessing
 import operator
 import os
 import shutil
@@ -41,6 +42,30 @@ def test_a_local_worker_is_kept_until_it_dies_and_then_replaced(tmp_path):
         assert (tmp_path / "died").exists()
         with pytest.raises(rc.InputError, match="died more than once"):
             pool.call(os._exit, 1)
+
+
+@pytest.mark.parametrize("seconds_until_the_next_task", [0, 0.5])
+def test_a_local_worker_that_dies_while_idle_is_replaced(seconds_until_the_next_task):
+    with closing(workers.Processes(1)) as pool:
+        pid = pool.call(operator.call, os.getpid)
+        (worker,) = [child for child in multiprocessing.active_children() if child.pid == pid]
+        worker.kill()
+        time.sleep(seconds_until_the_next_task)
+        larger_than_a_pipe = bytes(2**22)
+        assert pool.call(len, larger_than_a_pipe) == 2**22
+
+
+def test_closing_local_workers_abandons_their_calls_and_leaves_no_process(tmp_path):
+    started = tmp_path / "started"
+    earlier_children = set(multiprocessing.active_children())
+    with ThreadPoolExecutor() as thread, closing(workers.Processes(1)) as pool:
+        call = thread.submit(pool.call, exec, f"import os, time; os.mkdir({str(started)!r}); time.sleep(100)")
+        while not (started.exists() or call.done()):
+            time.sleep(0.05)
+        pool.close()
+        with pytest.raises(rc.InputError, match="stopped"):
+            call.result(timeout=30)
+    assert set(multiprocessing.active_children()) <= earlier_children
 
 
 def test_a_local_worker_returns_a_run_s_files(sample_run, tmp_path):

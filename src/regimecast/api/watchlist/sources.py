@@ -3,12 +3,10 @@
 import hashlib
 import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-
-import pandas as pd
 
 from regimecast.data import SERVICES, public_name
 from regimecast.data.formats.delimited import text_from_bytes
@@ -16,37 +14,46 @@ from regimecast.data.series.declarations import FLAGS
 from regimecast.errors import InputError
 from regimecast.wording import printable, slug, some_of
 
+SELECTORS = ("column", "sheet", "ticker", "every")  # the options that choose among a source's series
+
 _NAMED = re.compile(rf"({'|'.join(SERVICES)}|sample):(.*)", re.IGNORECASE)
 _COMMENT = re.compile(r"(^|\s)#.*")
 _OPTION = re.compile(r"\s+--([a-z-]+)[\s=]+")
 _POOLED = re.compile(r"\s+--pooled\b")
 _DECLARED = re.compile(rf"""\s+({"|".join(FLAGS.values())})[\s=]+("[^"]*"|'[^']*'|\S+)""")
-_DATA_ROW = re.compile(r"(^|[\s,;|])\W{0,2}\d")  # some cell starts with a number
+_QUOTED = re.compile(r"""^(["'])(.*)\1$""")
+_DATA_ROW = re.compile(r"(^|[\s,;|])\W{0,2}\d")  # Some cell starts with a number.
 _EXTENSION = re.compile(r"\.[a-z]{2,7}\b", re.IGNORECASE)
-PICKING = ("column", "sheet", "ticker", "every")  # the options that choose among series
-_MOST_LIST_BYTES, _TELLING_LINES = 2**20, 20
+_MAX_LIST_BYTES = 2**20
+_LINES_TO_RECOGNISE_A_LIST = 20
+
+# Splits, real dates and exclusions, by keyword.
+type Declarations = tuple[tuple[str, tuple[str, ...]], ...]
 
 
 @dataclass(frozen=True)
 class Source:
+    """One entry of a watchlist."""
+
     address: str  # spelt one way, however the user wrote it
     options: tuple[tuple[str, str], ...] = ()  # for reading, sorted by name
     more: tuple["Source", ...] = ()  # the further series of a joint or a pooled model
     pooled: bool = False
-    # Splits, real dates and exclusions, by keyword. Adding one leaves it the same series, in the same folder.
-    declared: tuple[tuple[str, tuple[str, ...]], ...] = ()
+    declared: Declarations = ()  # Adding one leaves it the same series, in the same folder.
 
     @property
     def parts(self) -> tuple["Source", ...]:
+        """Each series of the entry, as a source by itself."""
         return Source(self.address, self.options), *self.more
 
-    def picking(self, option: str, values: Sequence[str]) -> "Source":
-        """A series for each of several columns or tickers."""
-        first, *rest = (
-            Source(x.address, tuple(sorted((dict(x.options) | {option: value}).items())))
-            for x in self.parts
-            for value in values
-        )
+    def selecting(self, option: str, values: Sequence[str]) -> "Source":
+        """Return the entry with a series for each of the `values` of an option, such as several columns."""
+        parts = []
+        for part in self.parts:
+            for value in values:
+                options = dict(part.options) | {option: value}
+                parts.append(Source(part.address, tuple(sorted(options.items()))))
+        first, *rest = parts
         return replace(first, more=tuple(rest), pooled=self.pooled, declared=self.declared)
 
     @property
@@ -57,87 +64,137 @@ class Source:
     def label(self) -> str:
         if self.more:
             return some_of([part.label for part in self.parts])
-        picked = [value for option, value in self.options if option in PICKING]
-        return printable(f"{self.name} ({', '.join(picked)})") if picked else self.name
+        selected = [value for option, value in self.options if option in SELECTORS]
+        if not selected:
+            return self.name
+        return printable(f"{self.name} ({', '.join(selected)})")
 
     @property
     def folder(self) -> str:
-        """Depends on this source alone, so it stays the same as the list changes."""
-        words = [word for part in self.parts for word in (part.address, *map("=".join, part.options))]
-        identity = "\0".join(words + ["pooled"] * self.pooled)
-        return f"{slug(self.label)}-{hashlib.sha256(os.fsencode(identity)).hexdigest()[:10]}"
+        """The name of the run's folder. It depends on this entry alone, so it stays as the list changes."""
+        words = []
+        for part in self.parts:
+            words.append(part.address)
+            words += [f"{option}={value}" for option, value in part.options]
+        if self.pooled:
+            words.append("pooled")
+        digest = hashlib.sha256(os.fsencode("\0".join(words))).hexdigest()
+        return f"{slug(self.label)}-{digest[:10]}"
 
 
 def gather(given: Iterable[str | os.PathLike[str]]) -> list[Source]:
-    """Each source once, in order, with files that list sources opened up."""
-    sources = (_source(os.fspath(each)) for each in given)
-    unique = dict.fromkeys(
-        entry for source in sources for entry in ([] if source.more else _listed(source.address)) or [source]
-    )
-    if not unique:
+    """Return each source once, in order. A file that lists sources is replaced by them."""
+    sources = []
+    for entry in given:
+        source = _parse_entry(os.fspath(entry))
+        listed = [] if source.more else _read_list(source.address)
+        sources += listed or [source]
+    if not sources:
         raise InputError("there is nothing to watch: name a source, or a file that lists some")
-    return list(unique)
+    return list(dict.fromkeys(sources))
 
 
 def labels(sources: list[Source]) -> list[str]:
-    """Files of one name are numbered in the list's order, since pages name no directory."""
-    plain = pd.Series([source.label for source in sources])
-    numbered = plain + " #" + (plain.groupby(plain).cumcount() + 1).astype(str)
-    return numbered.where(plain.duplicated(keep=False), plain).tolist()
+    """Label each source. Files of one name are numbered in order, since pages name no directory."""
+    totals = Counter(source.label for source in sources)
+    seen: Counter[str] = Counter()
+    distinct = []
+    for source in sources:
+        label = source.label
+        seen[label] += 1
+        distinct.append(f"{label} #{seen[label]}" if totals[label] > 1 else label)
+    return distinct
 
 
-def _source(entry: str, base: Path = Path()) -> Source:
-    """An entry may end in reading options, as in `prices.csv --column AAPL`, and join several by `+`."""
-    if os.path.isfile(whole := _address(entry, base)):  # noqa: PTH113 (never raises)
-        return Source(whole)
-    entry, pooled = _POOLED.subn("", entry)
-    declared = tuple(
-        (keyword, tuple(_unquoted(value) for given, value in _DECLARED.findall(entry) if given == flag))
-        for keyword, flag in FLAGS.items()
-    )
+def _parse_entry(entry: str, base: Path = Path()) -> Source:
+    """Parse an entry, which may join several series by `+`, each as in `prices.csv --column AAPL`."""
+    whole_address = _address(entry, base)
+    if _is_file(whole_address):
+        return Source(whole_address)
+
+    entry, pooled_flags = _POOLED.subn("", entry)
+    declared = _parse_declarations(entry)
     entry = _DECLARED.sub("", entry)
-    first, *rest = (part for piece in entry.split(" + ") for part in _one_source(piece.strip(), base).parts)
-    return replace(first, more=tuple(rest), pooled=bool(pooled), declared=tuple(x for x in declared if x[1]))
+    parts: list[Source] = []
+    for piece in entry.split(" + "):
+        parts += _parse_source(piece.strip(), base).parts
+    first, *rest = parts
+    return replace(first, more=tuple(rest), pooled=pooled_flags > 0, declared=declared)
 
 
-def _one_source(entry: str, base: Path) -> Source:
-    place, *rest = _OPTION.split(entry)
-    source, options = Source(_address(_unquoted(place), base)), defaultdict(list)
-    for name, value in zip(rest[::2], rest[1::2], strict=True):
-        options[name.replace("-", "_")].append(_unquoted(value))
+def _parse_declarations(entry: str) -> Declarations:
+    found = _DECLARED.findall(entry)
+    declarations = []
+    for keyword, flag in FLAGS.items():
+        periods = tuple(_unquoted(value) for given_flag, value in found if given_flag == flag)
+        if periods:
+            declarations.append((keyword, periods))
+    return tuple(declarations)
+
+
+def _parse_source(text: str, base: Path) -> Source:
+    place, *words = _OPTION.split(text)
+    options = defaultdict(list)
+    for flag, value in zip(words[::2], words[1::2], strict=True):
+        options[flag.replace("-", "_")].append(_unquoted(value))
+
+    source = Source(_address(_unquoted(place), base))
     for name, values in options.items():
-        source = source.picking(name, values if name in ("column", "ticker") else values[-1:])
+        is_repeatable = name in ("column", "ticker")
+        source = source.selecting(name, values if is_repeatable else values[-1:])
     return source
 
 
 def _unquoted(text: str) -> str:
-    return re.sub(r"""^(["'])(.*)\1$""", r"\2", text.strip())
+    return _QUOTED.sub(r"\2", text.strip())
 
 
 def _address(source: str, base: Path = Path()) -> str:
-    if not (named := _NAMED.match(source)):
+    named = _NAMED.match(source)
+    if not named:
         # Links are not resolved: "latest.csv" stays one series as it is pointed at newer files.
         return os.path.abspath(base / os.path.expanduser(source))  # noqa: PTH100, PTH111
-    service, symbol = named[1].lower(), named[2].strip().upper()
+    service = named[1].lower()
+    symbol = named[2].strip().upper()
     if service == "sample":
-        return f"sample:{symbol.lower()}"
-    return f"{service}:{symbol if service == 'yahoo' else symbol.removeprefix('^')}"
+        symbol = symbol.lower()
+    elif service != "yahoo":
+        symbol = symbol.removeprefix("^")
+    return f"{service}:{symbol}"
 
 
-def _listed(address: str) -> list[Source]:
-    """Empty unless this is a list. A data file is none, even under a title such as "FRED: DGS10"."""
+def _is_file(address: str) -> bool:
+    return os.path.isfile(address)  # noqa: PTH113 (Unlike Path.is_file, this never raises.)
+
+
+def _read_list(address: str) -> list[Source]:
+    """Return the sources that a file lists, or none if it is not a list."""
     path = Path(address)
     try:
-        if _NAMED.match(address) or not path.is_file() or path.stat().st_size > _MOST_LIST_BYTES:
+        if _NAMED.match(address) or not path.is_file() or path.stat().st_size > _MAX_LIST_BYTES:
             return []
         text = text_from_bytes(path.read_bytes())
     except (OSError, ValueError):
-        return []  # reading it as a series will say what is wrong
-    lines = [line for raw in text.splitlines() if (line := _COMMENT.sub("", raw).strip())]
-    places = (_OPTION.split(line)[0] for line in lines)
-    data_rows = [place for place in places if _DATA_ROW.search(place) and not _EXTENSION.search(place)]
+        return []  # Reading it as a series will say what is wrong.
+
+    uncommented = [_COMMENT.sub("", line).strip() for line in text.splitlines()]
+    lines = [line for line in uncommented if line]
+    # A data file is not a list, even under a title such as "FRED: DGS10".
+    data_rows = [line for line in lines if _is_data_row(line)]
     if len(data_rows) > len(lines) / 2:
         return []
-    first = (_source(line, path.parent).address for line in lines[:_TELLING_LINES] if line.isprintable())
-    is_list = any(_NAMED.match(entry) or os.path.isfile(entry) for entry in first)  # noqa: PTH113 (never raises)
-    return [_source(line, path.parent) for line in lines] if is_list else []
+    if not any(_names_a_source(line, path.parent) for line in lines[:_LINES_TO_RECOGNISE_A_LIST]):
+        return []
+    return [_parse_entry(line, path.parent) for line in lines]
+
+
+def _is_data_row(line: str) -> bool:
+    place = _OPTION.split(line)[0]
+    return bool(_DATA_ROW.search(place)) and not _EXTENSION.search(place)
+
+
+def _names_a_source(line: str, base: Path) -> bool:
+    if not line.isprintable():
+        return False
+    address = _parse_entry(line, base).address
+    return bool(_NAMED.match(address)) or _is_file(address)

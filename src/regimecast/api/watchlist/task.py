@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from regimecast.api.fit import Fit, fit
+from regimecast.api.fit import fit
+from regimecast.api.fitted import Fit
 from regimecast.daily.updating import Changes
 from regimecast.daily.watchlist import Action
 from regimecast.data import Reading
@@ -14,16 +15,20 @@ from regimecast.store.replacing import loss
 
 @dataclass(frozen=True, eq=False)
 class Task:
+    """Everything that a worker needs to fit or update one series."""
+
     readings: list[Reading]
     covariates: dict[str, Reading]
     spec: Spec
     seed: int
-    known: Run | None
+    known: Run | None  # None for a new series
     has_all_files: bool
 
 
 @dataclass(frozen=True)
-class Done:
+class TaskResult:
+    """What a worker sends back."""
+
     action: Action
     files: dict[str, bytes]  # the whole run folder, or nothing if it stands as it is
     loss: str | None  # why the known run must be kept beside them
@@ -31,18 +36,25 @@ class Done:
     source_troubles: tuple[str, ...]
 
 
-def perform(task: Task) -> Done:
+def perform(task: Task) -> TaskResult:
     with parallel.one_thread():
-        fitted, action = _current(task)
-        files = {} if action == "unchanged" and task.has_all_files else fitted.files()
-        lost = loss(task.known, fitted.run) if task.known else None
-        return Done(action, files, lost, fitted.changes, fitted.source_troubles)
+        fitted, action = _fit_or_update(task)
+        is_saved = action == "unchanged" and task.has_all_files
+        return TaskResult(
+            action=action,
+            files={} if is_saved else fitted.files(),
+            loss=loss(task.known, fitted.run) if task.known else None,
+            changes=fitted.changes,
+            source_troubles=fitted.source_troubles,
+        )
 
 
-def _current(task: Task) -> tuple[Fit, Action]:
+def _fit_or_update(task: Task) -> tuple[Fit, Action]:
     if task.known is None:
         return fit(task.readings, task.spec, task.seed, covariates=task.covariates), "fitted"
     fitted = Fit(task.known).update(task.readings, covariates=task.covariates)
     if fitted.changes is None:
         return fitted, "unchanged"
-    return fitted, "refitted" if fitted.changes.refit_reason else "updated"
+    if fitted.changes.refit_reason:
+        return fitted, "refitted"
+    return fitted, "updated"

@@ -1,97 +1,125 @@
 """Where tasks run: in processes on this machine, or on a Dask cluster. Both outlive a worker's death."""
 
 import multiprocessing
-import signal
 from asyncio import CancelledError
 from collections.abc import Callable
+from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
-from multiprocessing.connection import Connection
-from queue import LifoQueue
+from threading import Lock
 from typing import Any, Protocol
+
+from pebble import ProcessExpired, ProcessPool
 
 from regimecast.daily.watchlist import explain
 from regimecast.errors import InputError
 from regimecast.runtime.parallel import core_count
 from regimecast.runtime.process import collect_rarely
 
-CONNECT_SECONDS, _POLL_SECONDS = 30, 1
+CONNECT_SECONDS = 30
+_CLOSE_SECONDS = 5
+_CLUSTER_POLL_SECONDS = 1
+_LOCAL_POLL_SECONDS = 0.1
 _ATTEMPTS = 2
 _DIED = "its worker died more than once, perhaps for lack of memory"
 
 
 class Workers(Protocol):
+    """A place where functions run, outside this process."""
+
     size: int
 
     def call[In, Out](self, function: Callable[[In], Out], argument: In) -> Out:
-        """Waits for the result. Up to `size` threads may call at once."""
+        """Run `function` on a worker and wait for its result. Up to `size` threads may call at once."""
 
     def close(self) -> None:
         """Abandon the calls that are under way."""
 
 
 class Processes:
-    """Each has a pipe of its own: in the standard library's pools, one death fails every task or hangs."""
+    """Processes on this machine, which Pebble starts, watches and stops.
+
+    Each is a pool of its own. So it starts only when it is needed, and its death cannot break the others,
+    as it would in a shared pool if it died while idle or while holding the pool's pipe.
+    """
 
     def __init__(self, size: int | None) -> None:
         self.size = size or core_count()
-        self._started: list[multiprocessing.process.BaseProcess] = []
+        self._idle: list[ProcessPool] = []
         self._is_closed = False
-        # Last in, first out: a process that has compiled is preferred to one that is yet to start.
-        self._idle: LifoQueue[Connection | None] = LifoQueue()
-        for _ in range(self.size):
-            self._idle.put(None)
+        self._lock = Lock()
 
     def call[In, Out](self, function: Callable[[In], Out], argument: In) -> Out:
-        pipe = self._idle.get()
-        try:
-            for _ in range(_ATTEMPTS):
-                pipe = pipe or self._start()
-                try:
-                    pipe.send((function, argument))
-                    result, error = pipe.recv()
-                except (EOFError, OSError):
-                    pipe = None
-                    continue
-                if error:
-                    raise error
-                return result
-            raise InputError(_DIED)
-        finally:
-            self._idle.put(pipe)
+        for _ in range(_ATTEMPTS):
+            pool = self._take_pool()
+            try:
+                result, error = self._run(pool, function, argument)
+            except (ProcessExpired, RuntimeError):  # A pool that has lost its process raises RuntimeError.
+                _stop([pool])
+                continue
+            except BaseException:
+                _stop([pool])
+                raise
+            self._release(pool)
+            if error:
+                raise error
+            return result
+        raise InputError(_DIED)
 
     def close(self) -> None:
-        self._is_closed = True
-        for process in self._started:
-            process.kill()
-            process.join()
+        """Stop the idle processes. Each busy one is stopped by the thread that waits for it."""
+        with self._lock:
+            self._is_closed = True
+            idle = self._idle
+            self._idle = []
+        _stop(idle)
 
-    def _start(self) -> Connection:
+    def _take_pool(self) -> ProcessPool:
+        """Prefer the process that finished last, since it has its imports and its compiled code."""
+        with self._lock:
+            self._require_open()
+            if self._idle:
+                return self._idle.pop()
+        context = multiprocessing.get_context("spawn")
+        return ProcessPool(max_workers=1, initializer=collect_rarely, context=context)
+
+    def _run(self, pool: ProcessPool, function: Callable[[Any], Any], argument: Any) -> tuple[Any, Any]:
+        future = pool.schedule(_result_or_error, args=(function, argument))
+        while True:
+            with suppress(TimeoutError):
+                return future.result(timeout=_LOCAL_POLL_SECONDS)
+            self._require_open()
+            if not pool.active:
+                raise BrokenProcessPool
+
+    def _release(self, pool: ProcessPool) -> None:
+        with self._lock:
+            if not self._is_closed:
+                self._idle.append(pool)
+                return
+        _stop([pool])
+
+    def _require_open(self) -> None:
         if self._is_closed:
             raise InputError("the workers were stopped")
-        context = multiprocessing.get_context("spawn")
-        ours, theirs = context.Pipe()
-        process = context.Process(target=_serve, args=(theirs,), daemon=True)
-        with theirs:
-            process.start()
-        self._started.append(process)
-        return ours
 
 
-def _serve(pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent answers Ctrl-C
-    collect_rarely()
-    with suppress(EOFError, ConnectionError):  # the parent is gone
-        while True:
-            function, argument = pipe.recv()
-            try:
-                reply: tuple[Any, Any] = function(argument), None
-            except Exception as error:  # not every exception survives pickling
-                reply = None, InputError(explain(error))
-            pipe.send(reply)
+def _stop(pools: list[ProcessPool]) -> None:
+    for pool in pools:
+        pool.stop()
+    for pool in pools:
+        pool.join()
+
+
+def _result_or_error(function: Callable[[Any], Any], argument: Any) -> tuple[Any, InputError | None]:
+    """Run in a worker. An error comes back as an `InputError`, since not every exception can be pickled."""
+    try:
+        return function(argument), None
+    except Exception as error:
+        return None, InputError(explain(error))
 
 
 class Cluster:
-    """Dask itself moves a dead worker's task to another."""
+    """The workers of a Dask cluster. Dask itself moves a dead worker's task to another."""
 
     def __init__(self, address: str, size: int | None) -> None:
         try:
@@ -113,21 +141,22 @@ class Cluster:
         from distributed import KilledWorker
 
         try:
-            future = self._client.submit(function, argument, pure=False) if self._is_running else None
-            while future and self._is_running:
-                with suppress(TimeoutError):
-                    return future.result(timeout=_POLL_SECONDS)
+            if self._is_connected:
+                future = self._client.submit(function, argument, pure=False)
+                while self._is_connected:
+                    with suppress(TimeoutError):
+                        return future.result(timeout=_CLUSTER_POLL_SECONDS)
         except KilledWorker:
             raise InputError(_DIED) from None
         except (Exception, CancelledError):
-            if self._is_running:
+            if self._is_connected:
                 raise
         raise InputError("the connection to the Dask scheduler was lost")
 
     @property
-    def _is_running(self) -> bool:
+    def _is_connected(self) -> bool:
         return bool(self._client.status == "running")
 
     def close(self) -> None:
-        with suppress(OSError):  # a timeout is one
-            self._client.close(timeout=5 * _POLL_SECONDS)
+        with suppress(OSError):  # This includes TimeoutError.
+            self._client.close(timeout=_CLOSE_SECONDS)

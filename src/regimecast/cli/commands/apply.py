@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from regimecast.cli import options
-from regimecast.cli.output import finish, progress_bars, tell
+from regimecast.cli.output import progress_bars, tell
 from regimecast.cli.reading import WhatToRead
+from regimecast.cli.status import finish
 from regimecast.errors import InputError
 from regimecast.wording import chance
 
@@ -41,15 +42,20 @@ def apply(
     _require_ours(out, b"date,value,filtered_")
     fit = load(run)
     every = what.every or fit.run.problem.reading.options.every
-    applied = fit.apply(replace(what, every=every).read(sources, fit.lead.spec), sequence=sequence)
-    write_file(out, to_csv(applied.table)) if out else sys.stdout.write(to_csv(applied.table).decode())
+    readings = replace(what, every=every).read(sources, fit.lead.spec)
+    applied = fit.apply(readings, sequence=sequence)
+    csv = to_csv(applied.table)
+    if out:
+        write_file(out, csv)
+    else:
+        sys.stdout.write(csv.decode())
+
     for flag in applied.problem.flags:
         tell(f"Note: {flag.detail}")
-    latest, data = applied.filtered.iloc[-1], applied.problem.observations
-    tell(
-        f"At {data.date_of(-1)}: {fit.spec.regime_labels[str(latest.idxmax())]} ({chance(latest.max())}). "
-        f"Mean log score: {applied.log_score.mean():.3f}."
-    )
+    last_date = applied.problem.observations.date_of(-1)
+    latest = applied.filtered.iloc[-1]
+    label = fit.spec.regime_labels[str(latest.idxmax())]
+    tell(f"At {last_date}: {label} ({chance(latest.max())}). Mean log score: {applied.log_score.mean():.3f}.")
     _finish(out, applied.problem.troubles, fit.run)
 
 
@@ -74,21 +80,26 @@ def scenarios(
     with progress_bars() as progress:
         fit = load(run, progress)
         result = fit.scenarios(horizon, paths, start, seed)
-    result.save(out) if out else sys.stdout.write(safe_csv(result.table, index=False).decode())
+    if out:
+        result.save(out)
+    else:
+        sys.stdout.write(safe_csv(result.table, index=False).decode())
     _finish(out, fit.run.problem.troubles, result.futures.run, result.futures.forecaster)
 
 
 def _require_ours(out: Path | None, header: bytes) -> None:
-    """Only an earlier output of the same command is replaced."""
-    if out and out.is_file() and out.stat().st_size:
-        with out.open("rb") as file:
-            start = file.read(len(header))
-        if start.startswith(b"PAR1"):
-            from pyarrow.parquet import read_schema
+    """Refuse to replace a file, unless it starts with the `header` of this command's own output."""
+    if out is None or not out.is_file() or not out.stat().st_size:
+        return
+    with out.open("rb") as file:
+        start = file.read(len(header))
+    is_parquet = start.startswith(b"PAR1")
+    if is_parquet:
+        from pyarrow.parquet import read_schema
 
-            start = ",".join(read_schema(out).names).encode()
-        if not start.startswith(header):
-            raise InputError(f"{out} holds something else, which would be lost: choose another file")
+        start = ",".join(read_schema(out).names).encode()
+    if not start.startswith(header):
+        raise InputError(f"{out} holds something else, which would be lost: choose another file")
 
 
 def _finish(out: Path | None, troubles: list[str], *runs: "Run | None") -> None:
@@ -96,6 +107,7 @@ def _finish(out: Path | None, troubles: list[str], *runs: "Run | None") -> None:
 
     if out:
         tell(f"Wrote {out}")
-    if is_unreliable := any(has_failed(run) for run in runs if run):
+    is_unreliable = any(has_failed(run) for run in runs if run)
+    if is_unreliable:
         tell("A model behind this failed its diagnostics. Do not rely on it.")
     finish(troubles, is_unreliable)

@@ -1,18 +1,23 @@
 """`regimecast backtest`."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from regimecast.cli import options
 from regimecast.cli.destination import Destination
 from regimecast.cli.model import Model
-from regimecast.cli.output import cells, finish, print_table, progress_bars, resumable, say
+from regimecast.cli.output import cells, print_table, progress_bars, resumable, say
 from regimecast.cli.reading import WhatToRead
+from regimecast.cli.status import finish
 from regimecast.cli.summary import print_sample_notice, print_screening
 from regimecast.wording import chance
 
-_FORMS = {
+if TYPE_CHECKING:
+    from regimecast.store.study_summaries import BacktestSummary
+
+_MODEL_NAMES = {"regimes": "the regime model", "regimecast": "the forecaster"}
+_SCORE_FORMATS = {
     "model": "",
     "horizon": "d",
     "log_score": ".3f",
@@ -21,7 +26,7 @@ _FORMS = {
     "crps": "#.3g",
     "coverage_90": ".1%",
 }
-_BREACH_FORMS = {
+_BREACH_FORMATS = {
     "model": "",
     "side": "",
     "breaches": "d",
@@ -72,43 +77,42 @@ def backtest(
     finish(result.problem.troubles)
 
 
-def _print(summary: dict[str, Any]) -> None:
-    say(
-        f"{summary['title']}: {summary['observations']:,} point-in-time rows from {summary['first_date']}.",
-        "bold",
-    )
-    if summary["sources"]:
-        say(f"The scores{' and hindsight' * summary['pooled']} below are of the first series.")
-    if len(summary["regimes"]) > 1:
-        _print_hindsight(
-            summary["hindsight"], summary["step"], summary["labels"][summary["hindsight"]["regime"]]
-        )
-    for name, fits in summary["refits"].items():
-        model = {"regimes": "the regime model", "regimecast": "the forecaster"}.get(name, name)
-        say(f"Fits of {model}: {len(fits['dates'])}, of which {len(fits['unconverged'])} did not converge.")
-    if summary["scores"]:
-        say(summary["standing"] or "", "bold")
+def _print(contents: dict[str, Any]) -> None:
+    from regimecast.store.study_summaries import BacktestSummary
+
+    summary = BacktestSummary.from_dict(contents)
+    say(f"{summary.title}: {summary.observations:,} point-in-time rows from {summary.first_date}.", "bold")
+    if summary.sources:
+        subject = "The scores and hindsight" if summary.pooled else "The scores"
+        say(f"{subject} below are of the first series.")
+    if len(summary.regimes) > 1:
+        _print_hindsight(summary)
+    for name, fits in summary.refits.items():
+        model = _MODEL_NAMES.get(name, name)
+        say(f"Fits of {model}: {len(fits.dates)}, of which {len(fits.unconverged)} did not converge.")
+    if summary.scores:
+        say(summary.standing or "", "bold")
         headings = ["Model", "Steps ahead", "Log score", "Our lead", "p", "CRPS", "90% covers"]
-        print_table(headings, (cells(row, _FORMS) for row in summary["scores"]["values"]))
+        print_table(headings, [cells(row, _SCORE_FORMATS) for row in summary.scores.values])
         say("A higher log score and a lower CRPS are better. A negative lead is a loss.")
-    if summary["breaches"]:
-        rows = (
-            row for row in summary["breaches"] if row["confidence"] == summary["breaches"][-1]["confidence"]
-        )
+    if summary.breaches:
+        highest_confidence = summary.breaches[-1]["confidence"]
+        rows = [row for row in summary.breaches if row["confidence"] == highest_confidence]
         headings = ["Model", "99% VaR of a", "Breaches", "Expected", "Kupiec p", "Christoffersen p"]
-        print_table(headings, (cells(row, _BREACH_FORMS) for row in rows))
+        print_table(headings, [cells(row, _BREACH_FORMATS) for row in rows])
         say("A small p says that breaches were too many, too few or, by Christoffersen's test, bunched.")
     print_screening(summary)
-    print_sample_notice(summary)
+    print_sample_notice(summary.sample)
 
 
-def _print_hindsight(hindsight: dict[str, Any], unit: str, label: str) -> None:
-    say(f"Hindsight changes the label on {hindsight['disagreement']:.1%} of {unit}s.")
-    for row in hindsight["reliability"]:
-        steps = f"{row['steps']:,} {unit}s"
+def _print_hindsight(summary: "BacktestSummary") -> None:
+    hindsight = summary.hindsight
+    say(f"Hindsight changes the label on {hindsight.disagreement:.1%} of {summary.step}s.")
+    for row in hindsight.reliability:
+        steps = f"{row['steps']:,} {summary.step}s"
         say(f"Calls stated at {chance(row['stated'])} were confirmed on {row['confirmed']:.0%} of {steps}.")
-    delay = "" if hindsight["median_delay"] is None else f"; median delay {hindsight['median_delay']:g}"
-    say(
-        f"Episodes of {label}: {len(hindsight['episodes'])}, of which {hindsight['missed']} "
-        f"missed{delay}. False alarms: {len(hindsight['false_alarms'])}."
-    )
+    label = summary.labels[hindsight.regime]
+    episodes = f"Episodes of {label}: {len(hindsight.episodes)}, of which {hindsight.missed} missed"
+    if hindsight.median_delay is not None:
+        episodes += f"; median delay {hindsight.median_delay:g}"
+    say(f"{episodes}. False alarms: {len(hindsight.false_alarms)}.")

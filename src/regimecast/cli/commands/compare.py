@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,12 +11,14 @@ import typer
 from regimecast.cli import options
 from regimecast.cli.destination import Destination
 from regimecast.cli.model import Overrides, model_option
-from regimecast.cli.output import cells, finish, print_table, progress_bars, say, tell
+from regimecast.cli.output import cells, print_table, progress_bars, say, tell
 from regimecast.cli.reading import WhatToRead
-from regimecast.cli.summary import print_sample_notice, print_screening
+from regimecast.cli.status import finish
+from regimecast.cli.summary import print_notes, print_sample_notice, print_screening
 from regimecast.errors import InputError
 
-_FORMS = {
+_COUNT_OR_RANGE = re.compile(r"\s*(\d\d?)(?:\s*(?:-|\.\.|:)\s*(\d\d?))?\s*")
+_FORMATS = {
     "model": "",
     "score": ".3f",
     "gap": "+.3f",
@@ -47,40 +50,55 @@ def compare(
     from regimecast.api import comparison as api
     from regimecast.store.folder import CHOSEN_SPEC, COMPARISON
 
-    counts = _counts(regimes) if regimes else None if files else api.USUAL_COUNTS
+    counts: Sequence[int] | None
+    if regimes:
+        counts = _parse_counts(regimes)
+    elif files:
+        counts = None  # Each spec keeps its own number.
+    else:
+        counts = api.USUAL_COUNTS
     specs = {name: overrides.applied_to(spec) for name, spec in api.by_name(files).items()}
-    readings = what.read(sources, next(iter(specs.values())))
+    first_spec, *_ = specs.values()
+    readings = what.read(sources, first_spec)
     folder = destination.folder(readings, COMPARISON)
     with progress_bars() as progress:
         result = api.compare(readings, specs, counts, first, seed, progress=progress)
         result.save(folder, report=not destination.no_report)
     destination.announce(folder, result.summary, _print)
-    words = [
-        "regimecast",
-        "fit",
-        *(sources or ()),
-        *what.flags,
-        *["--seed", str(seed)] * (seed != 1),
-        "--spec",
-        str(folder / CHOSEN_SPEC),
-    ]
-    (tell if destination.as_json else say)(f"To fit the choice: {shlex.join(words)}")
+
+    words = ["regimecast", "fit", *(sources or ()), *what.flags]
+    if seed != 1:
+        words += ["--seed", str(seed)]
+    words += ["--spec", str(folder / CHOSEN_SPEC)]
+    advice = f"To fit the choice: {shlex.join(words)}"
+    if destination.as_json:
+        tell(advice)
+    else:
+        say(advice)
     finish(result.problems[result.choice].troubles)
 
 
-def _counts(text: str) -> list[int]:
-    spans = [re.fullmatch(r"\s*(\d\d?)(?:\s*(?:-|\.\.|:)\s*(\d\d?))?\s*", part) for part in text.split(",")]
-    counts = [n for span in spans if span for n in range(int(span[1]), int(span[2] or span[1]) + 1)]
-    if not (all(spans) and counts):
-        raise InputError(f"--regimes takes counts such as 2-5 or 2,4, not {text!r}")
+def _parse_counts(text: str) -> list[int]:
+    refusal = InputError(f"--regimes takes counts such as 2-5 or 2,4, not {text!r}")
+    counts: list[int] = []
+    for part in text.split(","):
+        match = _COUNT_OR_RANGE.fullmatch(part)
+        if not match:
+            raise refusal
+        least = int(match[1])
+        most = int(match[2] or least)
+        counts += range(least, most + 1)
+    if not counts:
+        raise refusal
     return counts
 
 
-def _print(summary: dict[str, Any]) -> None:
-    say(
-        f"{summary['title']}: one-step forecasts of {summary['observations']:,} {summary['step']}s "
-        f"from {summary['first_date']}."
-    )
+def _print(contents: dict[str, Any]) -> None:
+    from regimecast.store.study_summaries import ComparisonSummary
+
+    summary = ComparisonSummary.from_dict(contents)
+    steps = f"{summary.observations:,} {summary.step}s"
+    say(f"{summary.title}: one-step forecasts of {steps} from {summary.first_date}.")
     headings = [
         "Model",
         "Log score",
@@ -91,10 +109,9 @@ def _print(summary: dict[str, Any]) -> None:
         "BIC",
         "Autocorrelation",
     ]
-    print_table(headings, (cells(row, _FORMS) for row in summary["models"]))
+    print_table(headings, [cells(row, _FORMATS) for row in summary.models])
     say("A higher log score is better. A gap within its standard error may be luck.")
-    say(f"Choice: {summary['choice']}, the simplest within one standard error of the best candidate.", "bold")
-    for note in summary["notes"]:
-        say(f"Note: {note}", "yellow")
+    say(f"Choice: {summary.choice}, the simplest within one standard error of the best candidate.", "bold")
+    print_notes(summary.notes)
     print_screening(summary)
-    print_sample_notice(summary)
+    print_sample_notice(summary.sample)

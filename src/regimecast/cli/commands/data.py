@@ -54,15 +54,25 @@ def _print_rows(reading: "Reading") -> None:
 
 
 def _account(reading: "Reading") -> dict[str, Any]:
+    """Return what `--json` prints."""
     from regimecast.data import cadence, choose_transform
     from regimecast.data.screening.survey import survey
 
     series = reading.series
     steps = cadence(series.index)
+    transform: str | None
     try:
         transform, reason = choose_transform(reading)
     except InputError as doubt:
-        transform, reason = None, str(doubt)
+        transform = None
+        reason = str(doubt)
+
+    suspects = {}
+    for kind, (count, worst) in survey(series).items():
+        key = kind.replace(" ", "_") + "s"
+        examples = [{"start": each.start, "end": each.end, "detail": each.detail} for each in worst]
+        suspects[key] = {"count": count, "worst": examples}
+
     return {
         "name": series.name,
         "source": reading.source,
@@ -79,36 +89,35 @@ def _account(reading: "Reading") -> dict[str, Any]:
         "transform": transform,
         "transform_reason": reason,
         "skipped": reading.skipped,
-        **{
-            f"{kind}s".replace(" ", "_"): {
-                "count": count,
-                "worst": [{"start": each.start, "end": each.end, "detail": each.detail} for each in worst],
-            }
-            for kind, (count, worst) in survey(series).items()
-        },
+        **suspects,
         "screening": _screening(reading, transform or "log-return"),
         "notes": reading.notes,
     }
 
 
 def _screening(reading: "Reading", transform_name: str) -> list[dict[str, Any]]:
-    """What the default model would find. Intraday caps depend on its pattern for the time of day."""
+    """Return what the default model would find. Intraday caps depend on its pattern for the time of day."""
     from regimecast.data import TRANSFORMS, cadence, on_steps, screen
     from regimecast.data.screening.account import flags
     from regimecast.data.screening.extremes import Cap
 
     transform = TRANSFORMS[transform_name]
-    screened, capped = screen(reading, transform), None
+    screened = screen(reading, transform)
+    capped_dates = None
     if not (reading.options.keep_all or cadence(reading.series.index).is_intraday):
-        with suppress(InputError):  # the transform does not suit the series, which a fit will say
+        with suppress(InputError):  # A fit will say if the transform does not suit the series.
             modelled = on_steps(screened, transform)["modelled"].dropna()
             values = modelled.to_numpy()
             cap = Cap.of(values, "level" if transform.is_level else "change")
-            capped = modelled.index[cap.along(values)[0] != values]
-    return [asdict(flag) for flag in flags(screened, capped)]
+            capped_values = cap.along(values)[0]
+            capped_dates = modelled.index[capped_values != values]
+    return [asdict(flag) for flag in flags(screened, capped_dates)]
 
 
 def _as_text(account: dict[str, Any]) -> str:
+    transform = account["transform_reason"]
+    if account["transform"]:
+        transform = f"{account['transform']}: {transform}"
     rows = [
         ("Source", account["source"] or account["name"]),
         ("Column", account["column"]),
@@ -116,14 +125,16 @@ def _as_text(account: dict[str, Any]) -> str:
         ("First", "{first_date}  {first_value:.8g}".format_map(account)),
         ("Last", "{last_date}  {last_value:.8g}".format_map(account)),
         ("Range", "{minimum:.8g} to {maximum:.8g}".format_map(account)),
-        ("Auto transform", ": ".join(filter(None, (account["transform"], account["transform_reason"])))),
+        ("Auto transform", transform),
         ("Skipped rows", _counted(account["skipped"]) or "none"),
     ]
     for kind, title in FINDING_TITLES.items():
-        count, worst = account[kind]["count"], account[kind]["worst"]
-        rows.append(
-            (title, f"{count:,}{', the worst being' if count > len(worst) else ''}" if count else "none")
-        )
+        count = account[kind]["count"]
+        worst = account[kind]["worst"]
+        tally = f"{count:,}" if count else "none"
+        if count > len(worst):
+            tally += ", the worst being"
+        rows.append((title, tally))
         rows += [("", "{start} to {end}: {detail}".format_map(finding)) for finding in worst]
     details = [flag["detail"] for flag in account["screening"]]
     rows += [("Screening", detail) for detail in details or ["nothing is excluded or capped"]]

@@ -8,10 +8,10 @@ import typer
 from regimecast.cli import options
 from regimecast.cli.destination import Destination
 from regimecast.cli.model import Model
-from regimecast.cli.output import finish, progress_bars, tell
+from regimecast.cli.output import progress_bars, tell
 from regimecast.cli.reading import WhatToRead
+from regimecast.cli.status import finish
 from regimecast.cli.summary import print_failure, print_summary
-from regimecast.store.verdict import data_troubles
 
 
 def fit(
@@ -31,12 +31,12 @@ def fit(
 
     readings = what.read(sources, spec)
     folder = destination.folder(readings, RUN)
-    marks = read_events(events) if events else None
+    event_labels = read_events(events) if events else None
     with progress_bars() as progress:
-        fitted = api.fit(readings, spec, seed, progress).with_events(marks)
+        fitted = api.fit(readings, spec, seed, progress).with_events(event_labels)
         fitted.save(folder, report=not destination.no_report)
     destination.announce(folder, fitted.summary, print_summary)
-    finish(data_troubles(fitted.summary), has_failed=not fitted.diagnostics.ok)
+    finish(fitted.run.problem.troubles, has_failed=not fitted.diagnostics.ok)
 
 
 def report(
@@ -47,12 +47,14 @@ def report(
     ] = None,
 ) -> None:
     """Rebuild a run's report, summary and table from its fit.nc."""
+    from regimecast.api.fitted import Fit
     from regimecast.api.runs import change_run
 
+    def annotate(fitted: Fit) -> Fit:
+        return fitted.with_events(events).with_backtest(backtest)
+
     with progress_bars() as progress:
-        summary, _ = change_run(
-            run, lambda fit: fit.with_events(events).with_backtest(backtest), progress, True
-        )
+        summary = change_run(run, annotate, progress, rebuild=True)
     print_failure(summary)
     tell(f"Wrote {run / 'report.html'}")
-    finish(data_troubles(summary), has_failed=not summary["diagnostics"]["ok"])
+    finish(summary.data_troubles, has_failed=not summary.diagnostics.ok)

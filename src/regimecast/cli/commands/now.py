@@ -1,20 +1,31 @@
 """`regimecast now`: a morning note, from the run's summary alone."""
 
 from contextlib import suppress
-from dataclasses import asdict
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from regimecast.cli import options
-from regimecast.cli.output import exit_by_standing, print_json, say
-from regimecast.cli.standing import marks, warn
-from regimecast.cli.summary import print_answer, print_failure, print_sample_notice, value_form
+from regimecast.cli.output import print_json, say
+from regimecast.cli.status import finish_by_status, status_fields
+from regimecast.cli.summary import print_answer, print_failure, print_sample_notice, value_format
 from regimecast.store.folder import Folder
-from regimecast.store.response import interpolated
-from regimecast.store.verdict import is_complete, standing
-from regimecast.wording import Unit, chance, counted
+from regimecast.store.response import interpolate_response
+from regimecast.store.status import Status, saved_status
+from regimecast.store.summary import ForecastSummary, Summary, parse_summary
+from regimecast.wording import chance, counted
+
+
+@dataclass(frozen=True)
+class WhatIf:
+    """The regime after a supposed next value. The fields are the keys of "if" in the JSON."""
+
+    value: float | str
+    regime: str
+    probabilities: dict[str, float]
+    switched: bool
 
 
 def now(
@@ -28,91 +39,118 @@ def now(
     """Show a run's latest regime, its probabilities, and how old the data are."""
     folder = Folder(run)
     folder.require_store()
-    summary = folder.summary() or {}
-    if not is_complete(summary):
+    summary = parse_summary(folder.summary())
+    if summary is None:
         from regimecast.api.runs import repaired_summary
 
         summary = repaired_summary(folder)
-    found = standing(summary, folder.troubles(summary["last_date"]))
-    after = None if supposed is None else _suppose(run, summary, supposed)
+    status = saved_status(folder, summary)
+    what_if = None if supposed is None else _what_if(run, summary, supposed)
+
     if as_json:
-        about = {"name": summary["name"], "age_days": found.age_days, "sample": summary["sample"]}
-        about |= (
-            {"sequences": {each["name"]: each["now"] for each in summary["series"]}}
-            if summary["pooled"] and summary["series"]
-            else {}
-        )
-        print_json(
-            summary["now"]
-            | {"switched": summary["now"]["switched"] and not found.is_held_back}
-            | about
-            | {"tipping_points": summary["tipping_points"]}
-            | ({"if": after} if after else {})
-            | marks(found)
-        )
+        print_json(_as_json(summary, status, what_if))
     else:
-        print_answer(summary)
-        chances = (f"{name} {chance(p)}" for name, p in summary["now"]["probabilities"].items())
-        say(f"The chance of each regime now: {', '.join(chances)}.")
         _print_note(summary)
-        if after:
-            odds = ", ".join(f"{name} {chance(p)}" for name, p in after["probabilities"].items())
-            regime = summary["labels"][after["regime"]]
-            say(
-                f"If the next value is {supposed}, the regime is {regime}: {odds}.",
-                "bold",
-            )
-        if found.age_days is not None:
-            say(f"The data are {counted(found.age_days, 'day')} old{', which is stale' * found.stale}.")
+        if what_if:
+            label = summary.labels[what_if.regime]
+            probabilities = _list_probabilities(what_if.probabilities)
+            say(f"If the next value is {supposed}, the regime is {label}: {probabilities}.", "bold")
+        _print_age(status)
         print_failure(summary)
-        print_sample_notice(summary)
-    warn(found, summary)
-    exit_by_standing(found)
+        print_sample_notice(summary.sample)
+    finish_by_status(status)
 
 
-def _print_note(summary: dict[str, Any]) -> None:
-    now, ahead = summary["now"], summary["forecast"]
-    if not now["symbol"]:
-        regime, unit = now["regime"], Unit(**summary["unit"])
-        before, after = now["previous_value"], now["value"]
-        moved = (
-            f"{after / before - 1:+.2%}"
-            if unit.name == "%"
-            else f"{unit.factor * (after - before):+.4g}{' bp' * (unit.name == 'bp')}"
-        )
-        was, latest = (chance(now[key][regime]) for key in ("previous_probabilities", "probabilities"))
-        odds = f"stayed at {was}" if was == latest else f"went from {was} to {latest}"
-        odds = f"the chance of {summary['labels'][regime]} {odds}"
-        is_split = any(
-            flag["reason"] in ("split", "change of units") and flag["dates"] == [now["date"]]
-            for flag in summary["screening"]
-        )
-        change = "there was a split or a change of units" if is_split else f"the value moved by {moved}"
-        say(f"Since the {summary['step']} before, {change}, and {odds}.")
-    if summary["tipping"]:
-        say(summary["tipping"])
-    if ahead and not ahead["failures"]:
-        odds = ", ".join(f"{name} {chance(p[-1])}" for name, p in ahead["probabilities"].items())
-        low, high = (ahead["quantiles"][quantile][-1] for quantile in ("0.05", "0.95"))
-        form = value_form(summary, [low, high])
-        values = "" if ahead["symbols"] else f"; nine times in ten, a value of {form(low)} to {form(high)}"
-        say(f"In {counted(ahead['horizon'], summary['step'])}: {odds}{values}.")
-        for name, chances in ahead["chances"].items():
-            say(f"The chance of a value {name} by then: {chance(chances['by'][-1])}.")
+def _what_if(run: Path, summary: Summary, text: str) -> WhatIf:
+    """Interpolate in the summary where it reaches that value, and otherwise load the model."""
+    value: float | str = text
+    if not summary.now.symbol:
+        with suppress(ValueError):  # The model will say that it is no number.
+            value = float(text)
 
-
-def _suppose(run: Path, summary: dict[str, Any], text: str) -> dict[str, Any]:
-    value: Any = text
-    with suppress(ValueError):
-        value = text if summary["now"]["symbol"] else float(text)
-    if not (isinstance(value, float) and (probabilities := interpolated(summary, value))):
+    probabilities = None
+    if isinstance(value, float):
+        probabilities = interpolate_response(summary, value)
+    if probabilities is None:
         from regimecast.api.fit import load
 
-        probabilities = asdict(load(run).what_if(value))["probabilities"]
+        probabilities = load(run).what_if(value).probabilities
     regime = max(probabilities, key=probabilities.__getitem__)
-    return {
-        "value": value,
-        "regime": regime,
-        "probabilities": probabilities,
-        "switched": regime != summary["now"]["regime"],
-    }
+    return WhatIf(value, regime, probabilities, switched=regime != summary.now.regime)
+
+
+def _as_json(summary: Summary, status: Status, what_if: WhatIf | None) -> dict[str, Any]:
+    result = summary.now.to_dict()
+    result["switched"] = status.switched
+    result["name"] = summary.name
+    result["age_days"] = status.age_days
+    result["sample"] = summary.sample
+    sequences = {series.name: series.now.to_dict() for series in summary.series if series.now}
+    if sequences:
+        result["sequences"] = sequences
+    result["tipping_points"] = summary.tipping_points
+    if what_if:
+        result["if"] = vars(what_if)
+    return result | status_fields(status)
+
+
+def _print_note(summary: Summary) -> None:
+    print_answer(summary)
+    say(f"The chance of each regime now: {_list_probabilities(summary.now.probabilities)}.")
+    if not summary.now.symbol:
+        value_change = _describe_value_change(summary)
+        probability_change = _describe_probability_change(summary)
+        say(f"Since the {summary.step} before, {value_change}, and {probability_change}.")
+    if summary.tipping:
+        say(summary.tipping)
+    if summary.forecast and not summary.forecast.failures:
+        _print_forecast(summary, summary.forecast)
+
+
+def _describe_value_change(summary: Summary) -> str:
+    latest = summary.now
+    for flag in summary.screening:
+        if flag.reason in ("split", "change of units") and flag.dates == [latest.date]:
+            return "there was a split or a change of units"
+    unit = summary.unit
+    if unit.name == "%":
+        simple_return = latest.value / latest.previous_value - 1
+        return f"the value moved by {simple_return:+.2%}"
+    difference = unit.factor * (latest.value - latest.previous_value)
+    return f"the value moved by {difference:+.4g}{unit.suffix}"
+
+
+def _describe_probability_change(summary: Summary) -> str:
+    latest = summary.now
+    label = summary.labels[latest.regime]
+    before = chance(latest.previous_probabilities[latest.regime])
+    after = chance(latest.probability)
+    if before == after:
+        return f"the chance of {label} stayed at {before}"
+    return f"the chance of {label} went from {before} to {after}"
+
+
+def _print_forecast(summary: Summary, ahead: ForecastSummary) -> None:
+    at_horizon = {regime: by_step[-1] for regime, by_step in ahead.probabilities.items()}
+    outlook = _list_probabilities(at_horizon)
+    if not ahead.symbols:
+        low = ahead.quantiles["0.05"][-1]
+        high = ahead.quantiles["0.95"][-1]
+        show = value_format(summary, [low, high])
+        outlook += f"; nine times in ten, a value of {show(low)} to {show(high)}"
+    say(f"In {counted(ahead.horizon, summary.step)}: {outlook}.")
+    for name, exceedance in ahead.chances.items():
+        say(f"The chance of a value {name} by then: {chance(exceedance.by[-1])}.")
+
+
+def _print_age(status: Status) -> None:
+    if status.age_days is None:
+        return
+    age = f"The data are {counted(status.age_days, 'day')} old"
+    if status.stale:
+        age += ", which is stale"
+    say(f"{age}.")
+
+
+def _list_probabilities(probabilities: dict[str, float]) -> str:
+    return ", ".join(f"{regime} {chance(probability)}" for regime, probability in probabilities.items())

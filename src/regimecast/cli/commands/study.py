@@ -7,12 +7,13 @@ import typer
 
 from regimecast.cli import options
 from regimecast.cli.destination import Destination
-from regimecast.cli.output import cells, finish, print_table, say
+from regimecast.cli.output import cells, print_table, say
 from regimecast.cli.reading import WhatToRead
-from regimecast.cli.summary import print_sample_notice
+from regimecast.cli.status import finish
+from regimecast.cli.summary import print_notes, print_sample_notice
 from regimecast.errors import InputError
 
-_ASSETS = {
+_ASSET_FORMATS = {
     "asset": "",
     "regime": "",
     "steps": ",d",
@@ -21,7 +22,13 @@ _ASSETS = {
     "sharpe": ".2f",
     "tail_loss": ".2%",
 }
-_STRATEGIES = {"return": ".1%", "volatility": ".1%", "sharpe": ".2f", "drawdown": ".1%", "turnover": ".1f"}
+_STRATEGY_FORMATS = {
+    "return": ".1%",
+    "volatility": ".1%",
+    "sharpe": ".2f",
+    "drawdown": ".1%",
+    "turnover": ".1f",
+}
 
 
 def study(
@@ -48,52 +55,48 @@ def study(
     from regimecast.model import Spec
     from regimecast.store.folder import STUDY
 
-    readings = api.by_column(what.read([*assets, *(more or ())], Spec(pooled=True)))
+    sources = [*assets, *(more or ())]
+    readings = api.by_column(what.read(sources, Spec(pooled=True)))
     folder = destination.folder(readings, STUDY)
-    result = api.study(
-        backtest,
-        readings,
-        _rule(weights, str(readings[0].series.name)) if weights else None,
-        delay,
-        cost_bp,
-        seed,
-    )
+    first_asset = str(readings[0].series.name)
+    rule = _parse_weights(weights, first_asset) if weights else None
+    result = api.study(backtest, readings, rule, delay, cost_bp, seed)
     result.save(folder, report=not destination.no_report)
     destination.announce(folder, result.summary, _print)
     finish(result.warnings)
 
 
-def _rule(settings: list[str], first_asset: str) -> dict[str, dict[str, float]]:
+def _parse_weights(given: list[str], first_asset: str) -> dict[str, dict[str, float]]:
+    """Return the weights by regime and asset. One option may hold several, between commas."""
     rule: dict[str, dict[str, float]] = {}
-    for setting in (part.strip() for each in settings for part in each.split(",")):
-        key, _, weight = setting.rpartition("=")
+    for part in ",".join(given).split(","):
+        setting = part.strip()
+        key, _, number = setting.rpartition("=")
         regime, _, asset = key.partition(":")
         try:
-            rule.setdefault(regime, {})[asset or first_asset] = float(weight)
+            weight = float(number)
         except ValueError:
             raise InputError(f"--weight takes REGIME=WEIGHT, as in high=0.5, not {setting!r}") from None
+        weights = rule.setdefault(regime, {})
+        weights[asset or first_asset] = weight
     return rule
 
 
-def _print(summary: dict[str, Any]) -> None:
+def _print(contents: dict[str, Any]) -> None:
     from regimecast.evaluation.study.running import NAMES
+    from regimecast.store.study_summaries import StudySummary
 
-    say(
-        f"By the regime of {summary['name']} known beforehand, "
-        f"{summary['first_date']} to {summary['last_date']}.",
-        "bold",
-    )
+    summary = StudySummary.from_dict(contents)
+    period = f"{summary.first_date} to {summary.last_date}"
+    say(f"By the regime of {summary.name} known beforehand, {period}.", "bold")
     headings = ["Asset", "Regime", "Steps", "Mean return a year", "Volatility", "Sharpe", "Tail loss"]
-    print_table(headings, (cells(row, _ASSETS) for row in summary["by_regime"]))
-    for regime, weights in summary["weights"].items():
-        say(
-            f"In {regime}, the rule holds "
-            f"{', '.join(f'{w:.0%} in {name}' for name, w in weights.items() if w) or 'cash'}."
-        )
-    rows = ([NAMES[row["strategy"]], *cells(row, _STRATEGIES)] for row in summary["performance"])
+    print_table(headings, [cells(row, _ASSET_FORMATS) for row in summary.by_regime])
+    for regime, weights in summary.weights.items():
+        holdings = ", ".join(f"{weight:.0%} in {asset}" for asset, weight in weights.items() if weight)
+        say(f"In {regime}, the rule holds {holdings or 'cash'}.")
+    rows = [[NAMES[row["strategy"]], *cells(row, _STRATEGY_FORMATS)] for row in summary.performance]
     print_table(["After costs", "Return a year", "Volatility", "Sharpe", "Drawdown", "Turnover"], rows)
-    for sentence in summary["verdicts"]:
+    for sentence in summary.verdicts:
         say(sentence)
-    for note in summary["notes"]:
-        say(f"Note: {note}", "yellow")
-    print_sample_notice(summary)
+    print_notes(summary.notes)
+    print_sample_notice(summary.sample)

@@ -1,20 +1,22 @@
 """`regimecast update`."""
 
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from regimecast.cli import options
-from regimecast.cli.output import exit_by_standing, print_json, print_table, progress_bars, say, tell
+from regimecast.cli.output import print_json, print_table, progress_bars, say, tell
 from regimecast.cli.reading import HowToRead
-from regimecast.cli.standing import marks, warn
+from regimecast.cli.status import finish_by_status, status_fields
 from regimecast.cli.summary import print_answer, print_failure, print_verdict
-from regimecast.store.folder import Folder
-from regimecast.store.verdict import standing
+from regimecast.store.summary import Summary
 from regimecast.wording import counted
 
-_MOST_MOVES = 8
+if TYPE_CHECKING:
+    from regimecast.daily.updating import Changes, Move
+
+_MOVES_SHOWN = 8
 
 
 def update(
@@ -38,47 +40,65 @@ def update(
     """Take in new days, without sampling unless that is needed."""
     from regimecast.api.runs import update_run
 
-    paths = {
-        name: path
-        for name, _, path in (
-            each.partition("=") if "=" in each else ("", "", each) for each in covariates or ()
-        )
-    }
+    moved_covariates = _parse_covariates(covariates or [])
     with progress_bars() as progress:
-        summary, changes = update_run(run, sources, how.options, refit, paths, progress)
-    found = standing(summary, Folder(run).troubles(summary["last_date"]))
+        updated = update_run(run, sources, how.options, refit, moved_covariates, progress)
+    summary = updated.summary
+    changes = updated.changes
+
     if as_json:
-        print_json(summary | {"update": changes and asdict(changes)} | marks(found))
-        for note in changes.notes if changes else ():
-            tell(note)
+        result = summary.to_dict()
+        result["update"] = asdict(changes) if changes else None
+        print_json(result | status_fields(updated.status))
+        if changes:
+            for note in changes.notes:
+                tell(note)
     elif changes is None:
-        say(f"No new data after {summary['last_date']}: nothing changed.")
+        say(f"No new data after {summary.last_date}: nothing changed.")
         if sources:
             say("The run records a new source only when that brings something new.")
         print_answer(summary)
         print_failure(summary)
     else:
-        _print_changes(summary, asdict(changes))
-    warn(found, summary)
-    exit_by_standing(found)
+        _print_changes(summary, changes)
+    finish_by_status(updated.status)
 
 
-def _print_changes(summary: dict[str, Any], changes: dict[str, Any]) -> None:
-    count, reason = changes["new_observations"], changes["refit_reason"]
-    say(f"{counted(count, 'new ' + summary['step'])} after {changes['previous_date']}.")
-    for note in changes["notes"]:
+def _parse_covariates(given: list[str]) -> dict[str, str]:
+    """Return each path by its covariate's name, which is empty where none is given."""
+    paths = {}
+    for text in given:
+        if "=" in text:
+            name, _, path = text.partition("=")
+            paths[name] = path
+        else:
+            paths[""] = text
+    return paths
+
+
+def _print_changes(summary: Summary, changes: "Changes") -> None:
+    new_steps = counted(changes.new_observations, f"new {summary.step}")
+    say(f"{new_steps} after {changes.previous_date}.")
+    for note in changes.notes:
         say(note, "yellow")
-    if reason or count:
-        say(f"Refitted, since {reason}." if reason else "The model took them in without a refit.")
-    if changes["previous_regime"] != summary["now"]["regime"]:
-        before, after = (
-            summary["labels"][name] for name in (changes["previous_regime"], summary["now"]["regime"])
-        )
+    if changes.refit_reason:
+        say(f"Refitted, since {changes.refit_reason}.")
+    elif changes.new_observations:
+        say("The model took them in without a refit.")
+    if changes.previous_regime != summary.now.regime:
+        before = summary.labels[changes.previous_regime]
+        after = summary.labels[summary.now.regime]
         say(f"Regime switch: {before} to {after}.", "bold yellow")
     print_answer(summary)
-    if moves := sorted(changes["moves"], key=lambda move: -abs(move["sds"]))[:_MOST_MOVES]:
-        rows = (
-            [m["parameter"], f"{m['before']:.4g}", f"{m['after']:.4g}", f"{m['sds']:+.1f}"] for m in moves
-        )
-        print_table(["Parameters that moved most", "Before", "After", "In standard deviations"], rows)
+    if changes.moves:
+        _print_moves(changes.moves)
     print_verdict(summary)
+
+
+def _print_moves(moves: "tuple[Move, ...]") -> None:
+    largest_first = sorted(moves, key=lambda move: abs(move.sds), reverse=True)
+    rows = [
+        [move.parameter, f"{move.before:.4g}", f"{move.after:.4g}", f"{move.sds:+.1f}"]
+        for move in largest_first[:_MOVES_SHOWN]
+    ]
+    print_table(["Parameters that moved most", "Before", "After", "In standard deviations"], rows)

@@ -7,21 +7,15 @@ import typer
 
 from regimecast.cli import options
 from regimecast.cli.model import Model
-from regimecast.cli.output import (
-    BAD_INPUT,
-    DATA_NEED_ATTENTION,
-    FAILED_DIAGNOSTICS,
-    print_json,
-    print_table,
-    progress_bars,
-    resumable,
-    tell,
-)
+from regimecast.cli.output import print_json, print_table, progress_bars, resumable, tell
 from regimecast.cli.reading import HowToRead
+from regimecast.cli.status import BAD_INPUT, DATA_NEED_ATTENTION, FAILED_DIAGNOSTICS
 from regimecast.wording import chance
 
 if TYPE_CHECKING:
     from regimecast.daily.watchlist import Row
+
+_HEADINGS = ["Series", "Regime", "Chance", "Steps in it", "Switched", "Days old", "Verdict", "Action"]
 
 
 def watch(
@@ -54,38 +48,34 @@ def watch(
     if as_json:
         print_json(watchlist.summary)
     else:
-        headings = [
-            "Series",
-            "Regime",
-            "Chance",
-            "Steps in it",
-            "Switched",
-            "Days old",
-            "Verdict",
-            "Action",
-        ]
-        print_table(headings, map(_cells, watchlist.by_urgency))
+        print_table(_HEADINGS, [_cells(row) for row in watchlist.by_urgency])
     for row in watchlist.rows:
-        if row.error:
-            tell(f"error: {row.source}: {row.error}")
-        elif row.why_unreliable:
-            tell(f"unreliable: {row.source}: {row.why_unreliable}")
-        for warning in row.warnings:
-            tell(f"warning: {row.source}: {warning}")
-    if (model, how) != (Model(), HowToRead()) and any(
-        row.action not in ("fitted", "failed") for row in watchlist.rows
-    ):
+        _tell_troubles(row)
+    has_options = model != Model() or how != HowToRead()
+    has_known_series = any(row.action not in ("fitted", "failed") for row in watchlist.rows)
+    if has_options and has_known_series:
         tell("Known series keep the model and reading options of their first fit.")
     tell(f"Wrote {out / 'report.html'}")
-    for verdict, status in (("error", BAD_INPUT), ("unreliable", FAILED_DIAGNOSTICS)):
-        if watchlist.count(verdict):
-            raise typer.Exit(status)
+
+    if watchlist.count("error"):
+        raise typer.Exit(BAD_INPUT)
+    if watchlist.count("unreliable"):
+        raise typer.Exit(FAILED_DIAGNOSTICS)
     if any(row.needs_attention for row in watchlist.rows):
         raise typer.Exit(DATA_NEED_ATTENTION)
 
 
 def _cells(row: "Row") -> list[str]:
-    probability = row.probability and chance(row.probability)
+    probability = None if row.probability is None else chance(row.probability)
     switched = "yes" if row.is_news else None
-    cells = row.source, row.label, probability, row.steps, switched, row.age_days, row.standing, row.action
+    cells = [row.source, row.label, probability, row.steps, switched, row.age_days, row.standing, row.action]
     return ["" if cell is None else str(cell) for cell in cells]
+
+
+def _tell_troubles(row: "Row") -> None:
+    if row.error:
+        tell(f"error: {row.source}: {row.error}")
+    elif row.why_unreliable:
+        tell(f"unreliable: {row.source}: {row.why_unreliable}")
+    for warning in row.warnings:
+        tell(f"warning: {row.source}: {warning}")

@@ -1,21 +1,39 @@
 // Cells sort by their data-rank, a number, or their data-key, a text. Those with neither always come last.
-const body = document.querySelector("#watchlist tbody"), headings = document.querySelectorAll("#watchlist th");
-const rows = [...body.rows], words = new Intl.Collator(undefined, { numeric: true });
-const isBlank = ({ rank, key }) => (rank ?? key) === undefined;
+const ASCENDING = 1;
+const DESCENDING = -1;
 
-function sortBy(heading, sign = heading.ariaSort === "ascending" ? -1 : 1) {
-  history.replaceState({ column: heading.cellIndex, sign }, ""); // so that Back finds the same order
+const body = document.querySelector("#watchlist tbody");
+const headings = document.querySelectorAll("#watchlist th");
+const rows = [...body.rows];
+const collator = new Intl.Collator(undefined, { numeric: true });
+
+function isBlank(cell) {
+  return cell.rank === undefined && cell.key === undefined;
+}
+
+function compareCells(first, second, sign) {
+  if (isBlank(first) || isBlank(second)) return isBlank(first) - isBlank(second);
+  if (first.rank) return sign * (first.rank - second.rank);
+  return sign * collator.compare(first.key, second.key);
+}
+
+function sortBy(heading, sign) {
+  const column = heading.cellIndex;
+  // The Back button then finds the same order.
+  history.replaceState({ column, sign }, "");
   for (const other of headings) other.ariaSort = null;
-  heading.ariaSort = sign > 0 ? "ascending" : "descending";
-  body.append(...rows.toSorted((...pair) => {
-    const [a, b] = pair.map((row) => row.cells[heading.cellIndex].dataset);
-    return isBlank(a) - isBlank(b) || sign * (a.rank ? a.rank - b.rank : words.compare(a.key, b.key));
-  }));
+  heading.ariaSort = sign === ASCENDING ? "ascending" : "descending";
+  const sorted = rows.toSorted((first, second) =>
+    compareCells(first.cells[column].dataset, second.cells[column].dataset, sign),
+  );
+  body.append(...sorted);
 }
 
 for (const heading of headings) {
-  const button = Object.assign(document.createElement("button"), { type: "button", textContent: heading.textContent });
-  button.onclick = () => sortBy(heading);
+  const button = document.createElement("button");
+  button.type = "button";
+  button.textContent = heading.textContent;
+  button.onclick = () => sortBy(heading, heading.ariaSort === "ascending" ? DESCENDING : ASCENDING);
   heading.replaceChildren(button);
 }
 if (history.state?.sign) sortBy(headings[history.state.column], history.state.sign);

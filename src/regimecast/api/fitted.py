@@ -1,0 +1,355 @@
+"""`Fit`: a fitted model, and everything that can be done with one."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+import xarray as xr
+
+from regimecast.api import arviz_groups
+from regimecast.api.inputs import Place, matching
+from regimecast.api.rereading import next_readings, reread
+from regimecast.api.scenarios import Scenarios
+from regimecast.arguments import as_path, require_seed, whole
+from regimecast.daily.updating import Changes, update
+from regimecast.data import Reading, ReadOptions
+from regimecast.data import load as load_series
+from regimecast.data.sources.events import as_events, read_events
+from regimecast.diagnostics.residuals import pseudo_residuals
+from regimecast.errors import InputError
+from regimecast.evaluation.backtest.joining import matched
+from regimecast.forecast.forecaster import fit_forecaster
+from regimecast.forecast.forecasts import Forecast, forecast, levels_of
+from regimecast.forecast.futures import simulate
+from regimecast.forecast.surprises import drift
+from regimecast.inference import Question, Run
+from regimecast.inference.chains import CHAINS
+from regimecast.limits import MAX_HORIZON, MAX_PATH_STEPS
+from regimecast.model.covariates import checked_sources
+from regimecast.results.applied import Applied, apply, screened_for
+from regimecast.results.pooled import run_for
+from regimecast.results.results import Results
+from regimecast.runtime.files import write_file
+from regimecast.store import netcdf, schema
+from regimecast.store.csv import to_csv
+from regimecast.store.folder import REPORT, RUN, Folder, to_json
+from regimecast.store.replacing import replace_run
+from regimecast.store.status import Status, status_of
+from regimecast.store.studies import read_history
+from regimecast.store.summarising import summarise
+from regimecast.store.summary import Summary
+from regimecast.wording import chance
+
+if TYPE_CHECKING:
+    import plotly.graph_objects
+
+    from regimecast.evaluation.backtest.running import Backtest
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Results):
+    """A fitted model, from `fit` or `load`. It never changes, and only `save` and `report` write files.
+
+    >>> regime = rc.fit("sample:vix").now.regime
+    """
+
+    changes: Changes | None = None  # set on the result of `update`
+    source_troubles: tuple[str, ...] = ()  # what the latest update found wrong with the sources
+
+    # Daily use
+
+    def update(
+        self,
+        data: Any = None,
+        refit: bool = False,
+        covariates: Mapping[str, Any] | None = None,
+        **options: Any,
+    ) -> "Fit":
+        """Return a fit with the new days of `data`, or of the run's own source.
+
+        It is `self` if there are none, and the sources give no new cause for `warnings`.
+        `refit` samples afresh even if reweighting would do. `covariates` gives new data, or a new path, by
+        source. For several series, `data` is a dict, a list or a frame.
+        `options` override those of `read` that the run stores. `splits`, `real` and `exclude` add to its own.
+        >>> later = fit.update("sample:vix")
+        """
+        fresh_covariates = self._reread_covariates(covariates)
+        fresh = next_readings(self.run.problem, data, refit, ReadOptions.of(**options))
+        outcome = update(self.run, fresh, fresh_covariates, refit, self.progress)
+        new_troubles = set(outcome.source_troubles) - set(self.source_troubles)
+        if outcome.changes is None and not new_troubles:
+            return self
+        return Fit(outcome.run, self.progress, outcome.changes, outcome.source_troubles)
+
+    def _reread_covariates(self, covariates: Mapping[str, Any] | None) -> dict[str, Reading]:
+        """Read each covariate from what is given for it, or else from its own source if it has one."""
+        given = checked_sources(self.spec, covariates)
+        readings = {}
+        for label, held in self.run.problem.covariates.items():
+            source = given.get(self.spec.covariates[label].source, held.source)
+            readings[label] = held if source is None else reread(load_series, held, source)
+        return readings
+
+    @property
+    def stale(self) -> bool:
+        """Whether the data are older than weekends, holidays and the cadence explain, as in `fit.stale`."""
+        return self._status.stale
+
+    @property
+    def warnings(self) -> list[str]:
+        """What to know of the newest data and the forecast before acting, as in `fit.warnings`."""
+        return self._status.warnings
+
+    @property
+    def _status(self) -> Status:
+        return status_of(self._summary, self.source_troubles)
+
+    # Forecasts
+
+    def forecast(
+        self,
+        horizon: int | Sequence[int] = 21,
+        above: Any = None,
+        below: Any = None,
+        *,
+        confidence: Any = None,
+        paths: int | None = None,
+        seed: int | None = None,
+    ) -> Forecast:
+        """Forecast regimes, values and risk up to `horizon` steps ahead, from that many `paths` and a `seed`.
+
+        `above` and `below` are levels, or moves such as "-5%", and `confidence` is for value at risk. Each
+        takes one or several, as does `horizon`. The first call may fit a dynamic model.
+        >>> chance = fit.forecast(21, above=[25, 30]).chances["above 30"]["by"]
+        """
+        question = Question.of(horizon, above, below, confidence, paths, seed)
+        self._check_question(question)
+        return forecast(self.lead.run, self._forecaster, question)
+
+    def with_forecast(
+        self, horizon: int | Sequence[int] = 21, above: Any = None, below: Any = None, **others: Any
+    ) -> "Fit":
+        """Return the same fit, keeping the `forecast` for `horizon`, `above`, `below` and `others` current.
+
+        >>> quantiles = fit.with_forecast(5).outlook.quantiles
+        """
+        question = Question.of(horizon, above, below, **others)
+        self._check_question(question)
+        return self._with_run(question=question, forecaster=self._forecaster)
+
+    def without_forecast(self) -> "Fit":
+        """Return the same fit, keeping no forecast, as in `fit.with_forecast(5).without_forecast()`."""
+        if not self.run.question:
+            return self
+        return self._with_run(question=None, forecaster=None)
+
+    def _check_question(self, question: Question) -> None:
+        """Refuse bad levels, or too many paths, before a dynamic model is fitted."""
+        levels_of(question, self.lead.run.hmm.view().observations)
+        series_count = self.observations.values.shape[1]
+        most_paths = MAX_PATH_STEPS // (question.horizon * series_count)
+        whole(question.paths, "paths", 1, most_paths)
+
+    @cached_property
+    def _forecaster(self) -> Run | None:
+        return fit_forecaster(self.lead.run, self.progress)
+
+    def scenarios(
+        self, horizon: int = 21, paths: int = 1000, start: str | None = None, seed: int | None = None
+    ) -> Scenarios:
+        """Simulate that many `paths` of `horizon` steps with `seed`, from today or from the regime `start`.
+
+        >>> values = fit.scenarios(21, paths=1000, start="high", seed=1).values
+        """
+        names = self.spec.regime_names
+        run = self.lead.run
+        steps = whole(horizon, "the horizon", 1, MAX_HORIZON)
+        most_paths = MAX_PATH_STEPS // (steps * len(run.problem.readings))
+        count = whole(paths, "paths", 1, most_paths)
+        if start not in (None, *names):
+            raise InputError(
+                f"there is no regime {start!r} to start from: the regimes are {', '.join(names)}"
+            )
+        require_seed(seed or 0)
+        if start is None:
+            return Scenarios(simulate(run, self._forecaster, steps, count, seed))
+        return Scenarios(simulate(run, None, steps, count, seed, names.index(start)))
+
+    # The frozen model on other data
+
+    def apply(
+        self,
+        data: Any,
+        covariates: Mapping[str, Any] | None = None,
+        sequence: str | None = None,
+        **options: Any,
+    ) -> Applied:
+        """Run the model, frozen, on other `data` and `covariates`, read with `options` as in `read`.
+
+        A pooled model takes one series, on that series' own scale. `sequence` says which of the fit's it is,
+        where its name and its values do not.
+        >>> probabilities = fit.apply(fit.series["2018":]).filtered
+        """
+        given = checked_sources(self.spec, covariates)
+        readings = matching(self.lead.run.problem, data, **options)
+        run = run_for(self.run, readings[0], sequence)
+        covariate_readings = {}
+        for label, covariate in run.hmm.spec.covariates.items():
+            if covariate.source in given:
+                reading = load_series(given[covariate.source], ReadOptions(covariate.column))
+            else:
+                reading = run.problem.covariates[label]
+            covariate_readings[label] = reading
+        return apply(run, readings, covariate_readings)
+
+    def drift(self, data: Any, **options: Any) -> pd.Series:
+        """Return the drift alarm's evidence on each step of `data`, read with `options`, as in `surprises`.
+
+        The model is frozen. It is the dynamic one if the run keeps a forecast.
+        >>> evidence = fit.drift(1.5 * fit.series)
+        """
+        sequence = None
+        if self.sequences and isinstance(data, pd.DataFrame | Mapping):
+            # The alarm of a pooled run is that of its first series.
+            sequence = self.spec.series[0]
+            data = data[sequence]
+        readings = matching(self.lead.run.problem, data, **options)
+        regime_run = run_for(self.run, readings[0], sequence)
+        run = regime_run.forecaster or regime_run
+        hmm = screened_for(run.problem, readings).hmm
+        residuals = pseudo_residuals(hmm, run.posterior.draws, in_full=True)
+        return drift(hmm.observations.index, residuals)
+
+    # Charts
+
+    def with_backtest(self, backtest: "Place | Backtest | None") -> "Fit":
+        """Return the same fit, whose report also shows the probabilities of `backtest`, or of its folder.
+
+        >>> both = fit.with_backtest(rc.backtest("sample:vix", "2018-12-01", forecast=False))
+        """
+        if backtest is None:
+            return self
+        if isinstance(backtest, str | PathLike):
+            table, spec = read_history(Path(backtest))
+        elif hasattr(backtest, "hindsight"):
+            table = backtest.lead.table
+            spec = backtest.problem.spec
+        else:
+            raise InputError(f"backtest must be a backtest or its folder, not {type(backtest).__name__}")
+        return self._with_run(point_in_time=matched(table, spec, self.run.problem))
+
+    def with_events(self, events: Place | pd.Series | Mapping[Any, str] | None) -> "Fit":
+        """Return the same fit, with `events` on its charts: a file of `date,label` rows, or labels by date.
+
+        >>> marked = fit.with_events({"2016-06-24": "Brexit vote"})
+        """
+        if events is None:
+            return self
+        labels = read_events(events) if isinstance(events, str | PathLike) else as_events(events)
+        return self._with_run(events=labels)
+
+    def _with_run(self, **fields: Any) -> "Fit":
+        return replace(self, run=replace(self.run, **fields))
+
+    def figure(self, name: str = "series") -> "plotly.graph_objects.Figure":
+        """Draw the chart called `name`.
+
+        The names are series, probabilities, parameters, transitions, trace, ranks, residuals and forecast.
+        >>> chart = fit.figure("probabilities")
+        """
+        from regimecast.reports import figure
+
+        return figure(self, name)
+
+    # The draws
+
+    @cached_property
+    def trace(self) -> xr.DataTree:
+        """The draws, for ArviZ and laid out as `fit.nc`, as in `fit.trace["posterior"]["mu"]`."""
+        return schema.to_tree(self.run)
+
+    def to_arviz(self, draws: int | None = None, seed: int | None = None) -> xr.DataTree:
+        """Return the exact posterior, with prior, predictive, log-prior and log-likelihood groups.
+
+        Each chain keeps that many `draws`: by default all, or as many as keep a group to 20 million numbers.
+        `seed` fixes the simulated groups. The log-likelihood of each step is given the steps before it.
+        >>> terms = fit.to_arviz(draws=100)["log_likelihood"]["y"]
+        """
+        if draws is None:
+            draws = self._draws_within(arviz_groups.USUAL_CELLS)
+        count = whole(draws, "draws", 1, self._draws_within(arviz_groups.MOST_CELLS))
+        seed = self.run.seed if seed is None else require_seed(seed)
+        return arviz_groups.with_groups(self.run, count, seed)
+
+    def _draws_within(self, cells: int) -> int:
+        """Return the most draws of each chain that keep a group to that many numbers."""
+        cells_per_draw = CHAINS * self.observations.values.size
+        sampled = self.run.posterior.chains.shape[1]
+        return min(sampled, max(1, cells // cells_per_draw))
+
+    # Files
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The contents of `summary.json`, as in `fit.summary["em"]["log_likelihood"]`."""
+        return self._summary.to_dict()
+
+    @cached_property
+    def _summary(self) -> Summary:
+        return summarise(self)
+
+    def report(self, path: Place) -> Path:
+        """Write the HTML report to `path`, as in `fit.report("vix.html")`."""
+        write_file(as_path(path, "path"), self._page())
+        return Path(path)
+
+    def files(self, report: bool = True) -> dict[str, bytes]:
+        """Return what `save` writes, by file name, with or without the `report`, as in `fit.files(False)`."""
+        files = {
+            RUN.summary: to_json(self.summary),
+            RUN.store: netcdf.to_bytes(self.run),
+            "regimes.csv": to_csv(self.table),
+        }
+        if report:
+            files[REPORT] = self._page(files["regimes.csv"])
+        return files
+
+    def save(self, run: Place, report: bool = True) -> Path:
+        """Write the folder `run`, with or without its `report`. A run there that would be lost is kept in it.
+
+        >>> folder = fit.save("runs/vix")
+        """
+        folder = Folder(as_path(run, "run"))
+        replace_run(folder, self.files(report), self.run)
+        folder.note_troubles(self._summary.last_date, self.source_troubles)
+        return folder.path
+
+    def _page(self, table: bytes | None = None) -> bytes:
+        from regimecast.reports import fit_page
+
+        self.progress("Writing the report", 0, None)
+        return fit_page(self, table).encode()
+
+    def _repr_html_(self) -> str:
+        from regimecast.reports import fit_card
+
+        return fit_card(self)
+
+    def __repr__(self) -> str:
+        now = self.now
+        title = self.run.problem.title
+        if self.observations.is_sample:
+            title += " (a sample)"
+        label = self.spec.regime_labels[now.regime]
+        probability = chance(now.probabilities[now.regime])
+        outcome = "passed" if self.diagnostics.ok else "FAILED"
+        return f"<Fit of {title}: {label} ({probability}) at {now.date}, diagnostics {outcome}>"
+
+
+def summary_of(fit: Fit) -> Summary:
+    """Return the typed summary behind the public dict `fit.summary`."""
+    return fit._summary

@@ -1,0 +1,75 @@
+"""Whether a run can be relied on, judged from its summary alone. This module is light to import."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from regimecast.store.folder import Folder
+from regimecast.store.summary import Summary
+from regimecast.wording import age_in_days
+
+
+@dataclass(frozen=True)
+class Status:
+    """What to know of a run before acting on it. The commands, a watchlist and `Fit` all report this."""
+
+    age_days: int | None  # None for a series with no dates
+    stale: bool  # older than its cadence, weekends and holidays explain
+    switched: bool  # the regime changed on the newest row of the source
+    failure: str | None  # of the fit's diagnostics
+    forecast_failure: str | None
+    troubles: tuple[str, ...]  # why the data need attention
+    remarks: tuple[str, ...]  # on the data, which need none
+
+    @property
+    def ok(self) -> bool:
+        return not (self.failure or self.troubles)
+
+    @property
+    def data_warnings(self) -> list[str]:
+        return [*self.troubles, *self.remarks]
+
+    @property
+    def warnings(self) -> list[str]:
+        if self.forecast_failure:
+            return [*self.data_warnings, self.forecast_failure]
+        return self.data_warnings
+
+
+def status_of(summary: Summary, source_troubles: Sequence[str] = ()) -> Status:
+    """Judge a run from its summary, and from what its latest update found wrong with the sources."""
+    age = age_in_days(summary.last_date)
+    # The answer is then that of an earlier row, so a switch in it is no news.
+    is_held_back = bool(summary.left_out or source_troubles)
+    return Status(
+        age_days=age,
+        stale=is_stale(age, summary.stale_after_days),
+        switched=summary.now.switched and not is_held_back,
+        failure=None if summary.diagnostics.ok else summary.diagnostics.verdict,
+        forecast_failure=summary.forecast_failure,
+        troubles=(*summary.data_troubles, *source_troubles),
+        remarks=_remarks(summary),
+    )
+
+
+def saved_status(folder: Folder, summary: Summary) -> Status:
+    """Judge a saved run, with the troubles that its latest update recorded in the folder."""
+    return status_of(summary, folder.troubles(summary.last_date))
+
+
+def is_stale(age_days: int | None, stale_after_days: int | None) -> bool:
+    if age_days is None or not stale_after_days:
+        return False
+    return age_days > stale_after_days
+
+
+def _remarks(summary: Summary) -> tuple[str, ...]:
+    """Name the stray dates past the end of the data, and the joint series that end early."""
+    remarks = []
+    for flag in summary.screening:
+        if flag.reason == "stray date" and flag.dates[-1] >= summary.last_date:
+            remarks.append(flag.detail)
+    if not summary.pooled:
+        for series in summary.series:
+            if series.last_date != summary.last_date:
+                remarks.append(f"The value of {series.name} is that of {series.last_date}.")
+    return tuple(remarks)

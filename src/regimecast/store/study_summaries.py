@@ -1,0 +1,100 @@
+"""The contents of `backtest.json`, `comparison.json` and `study.json`, as types.
+
+A field's name is its key in the file, so renaming one changes the format.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from regimecast.store.json_objects import JsonObject, Records
+from regimecast.store.summary import Heading
+
+
+@dataclass(frozen=True)
+class RefitsSummary(JsonObject):
+    """The fits of one model during a backtest."""
+
+    dates: list[str]
+    bagged: int
+    unconverged: list[str]
+
+
+@dataclass(frozen=True)
+class HindsightSummary(JsonObject):
+    """How the point-in-time calls compare with the smoothed ones."""
+
+    disagreement: float
+    reliability: Records
+    regime: str  # the one whose episodes are listed
+    path: dict[str, str]  # the smoothed regime, by the date on which each spell starts
+    median_delay: float | None
+    missed: int
+    episodes: Records
+    false_alarms: Records
+
+
+@dataclass(frozen=True)
+class ScoresSummary(JsonObject):
+    """The scores of the forecasts of values, and the Brier scores of the forecasts of events."""
+
+    values: Records
+    brier: Records
+
+
+@dataclass(frozen=True)
+class BacktestSummary(Heading):
+    """The contents of `backtest.json`."""
+
+    kind: str
+    utc_offsets: list[float]
+    first_date: str
+    last_date: str
+    observations: int
+    sequences: dict[str, dict[str, float]]
+    transform: str
+    regimes: list[str]
+    spec: dict[str, Any]
+    seed: int
+    window: int | None
+    forecast: bool
+    above: float | None
+    refits: dict[str, RefitsSummary]
+    hindsight: HindsightSummary
+    event: str | None
+    standing: str | None
+    scores: ScoresSummary | None
+    breaches: Records | None
+    seconds: float
+
+
+@dataclass(frozen=True)
+class ComparisonSummary(Heading):
+    """The contents of `comparison.json`."""
+
+    first_date: str
+    last_date: str
+    observations: int
+    seed: int
+    choice: str
+    models: Records
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class StudySummary(JsonObject):
+    """The contents of `study.json`."""
+
+    regimecast: str  # the version that wrote it
+    name: str
+    sample: str | None
+    first_date: str
+    last_date: str
+    weights: dict[str, dict[str, float]]  # by regime and asset
+    delay: int
+    cost_bp: float
+    seed: int
+    verdicts: list[str]
+    notes: list[str]
+    by_regime: Records
+    correlations: Records
+    performance: Records

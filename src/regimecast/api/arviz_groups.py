@@ -1,65 +1,99 @@
 """The groups that ArviZ's checks need and a run does not store, since they are large and can be derived."""
 
-from typing import Any
-
 import numpy as np
 import xarray as xr
 
 from regimecast.inference import Run
 from regimecast.inference.chains import CHAINS
 from regimecast.inference.reweighting import pointwise
-from regimecast.model import Params, positions_of, split, take
+from regimecast.model import Hmm, Params, positions_of, split, take
 from regimecast.model.simulation import replicates
 from regimecast.runtime.parallel import PYTENSOR_LOCK
 from regimecast.store import schema
 
-USUAL_CELLS, MOST_CELLS = 20_000_000, 250_000_000  # of one group: draws times observations
-_PRIOR_DRAWS, _DRAWS_AT_ONCE = 500, 250
-_OF_ONE_DRAW = ("diverging", "reached_max_treedepth", "tree_depth", "n_steps", "accepted")
+# These bound the size of one group, which is its draws times its observations.
+USUAL_CELLS = 20_000_000
+MOST_CELLS = 250_000_000
+
+_MAX_PRIOR_DRAWS = 500
+_DRAWS_PER_BATCH = 250
+_STATS_OF_A_SINGLE_DRAW = ("diverging", "reached_max_treedepth", "tree_depth", "n_steps", "accepted")
 
 
 def with_groups(run: Run, count: int, seed: int) -> xr.DataTree:
-    """For the first `count` draws of each chain, and the steps that have an observation."""
+    """Build every group for the first `count` draws of each chain, and the steps with an observation."""
+    hmm = run.hmm
+    rng = np.random.default_rng(seed)
+    stored = schema.to_tree(run)
+    draws = _first_of_each_chain(run.posterior.draws, count)
     with PYTENSOR_LOCK:
         from regimecast.model.graph.pymc_model import prior_draws
 
-    hmm, chains, rng, stored = run.hmm, run.posterior.chains, np.random.default_rng(seed), schema.to_tree(run)
-    draws = take(
-        run.posterior.draws, np.arange(len(run.posterior.draws["A"])).reshape(CHAINS, -1)[:, :count].ravel()
-    )
-    sampled, seen = positions_of(draws, chains.draws), hmm.observations.is_observed.any(axis=1)
-    step = stored["observed_data"]["y"].dims[0]
-    observed = stored["observed_data"]["y"].isel({step: seen})
+        prior = prior_draws(hmm, min(_MAX_PRIOR_DRAWS, CHAINS * count), rng)
 
-    def by_draw(values: np.ndarray, like: Any, chains: int = CHAINS) -> xr.DataArray:
-        values = values.reshape(chains, -1, *like.shape)
-        leading = {"chain": range(chains), "draw": range(values.shape[1])}
-        return xr.DataArray(values, dims=(*leading, *like.dims), coords=leading | dict(like.coords))
+    all_steps = stored["observed_data"].dataset["y"]
+    step_dimension = all_steps.dims[0]
+    observed = all_steps.isel({step_dimension: _has_observation(hmm)})
 
-    def predictive(params: Params, chains: int) -> xr.Dataset:
-        values = np.vstack([replicates(hmm, some, rng).mT[:, seen] for some in split(params, _DRAWS_AT_ONCE)])
-        return by_draw(
-            np.where(hmm.observations.is_observed[seen], values, np.nan), observed, chains
-        ).to_dataset(name="y")
+    stats = _sample_stats(run, draws)
+    log_prior = stats["log_prior"]
+    if "sample_stats" not in stored:
+        # Resampling breaks up the chains, so only what belongs to a single draw still means anything.
+        stats = {name: stats[name] for name in _STATS_OF_A_SINGLE_DRAW if name in stats}
 
-    with PYTENSOR_LOCK:
-        prior = prior_draws(hmm, min(_PRIOR_DRAWS, CHAINS * count), rng)
-    # Resampling breaks up the chains, so only what belongs to a single draw still means anything.
-    names = (
-        chains.stats if "sample_stats" in stored else [name for name in _OF_ONE_DRAW if name in chains.stats]
-    )
-    stats = {name: by_draw(x.ravel()[sampled], xr.DataArray()) for name, x in chains.stats.items()}
-    terms = np.vstack([each[:, seen] for each in pointwise(hmm, draws)])
     groups = {
         "posterior": stored["posterior"].to_dataset().isel(draw=slice(count)),
-        "sample_stats": xr.Dataset({name: stats[name] for name in names}),
+        "sample_stats": xr.Dataset(stats),
         "observed_data": observed.to_dataset(),
-        "log_prior": stats["log_prior"].to_dataset(name="total"),
-        "log_likelihood": by_draw(
-            terms, observed.isel(series=0, drop=True, missing_dims="ignore")
-        ).to_dataset(name="y"),
-        "posterior_predictive": predictive(draws, CHAINS),
+        "log_prior": log_prior.to_dataset(name="total"),
+        "log_likelihood": _log_likelihood(hmm, draws, observed),
+        "posterior_predictive": _predictive(hmm, draws, observed, CHAINS, rng),
         "prior": schema.dataset(prior, hmm.spec, {"chain": 1, "draw": len(prior["A"])}),
-        "prior_predictive": predictive(prior, 1),
+        "prior_predictive": _predictive(hmm, prior, observed, 1, rng),
     }
     return xr.DataTree.from_dict(groups)
+
+
+def _first_of_each_chain(draws: Params, count: int) -> Params:
+    positions = np.arange(len(draws["A"])).reshape(CHAINS, -1)
+    return take(draws, positions[:, :count].ravel())
+
+
+def _has_observation(hmm: Hmm) -> np.ndarray:
+    return hmm.observations.is_observed.any(axis=1)
+
+
+def _sample_stats(run: Run, draws: Params) -> dict[str, xr.DataArray]:
+    """Look up what the sampler recorded for each of `draws`."""
+    chains = run.posterior.chains
+    positions = positions_of(draws, chains.draws)
+    scalar = xr.DataArray()
+    stats = {}
+    for name, values in chains.stats.items():
+        stats[name] = _by_chain_and_draw(values.ravel()[positions], scalar, CHAINS)
+    return stats
+
+
+def _log_likelihood(hmm: Hmm, draws: Params, observed: xr.DataArray) -> xr.Dataset:
+    """Give each observed step's log-density, given the steps before it, under each draw."""
+    is_kept = _has_observation(hmm)
+    log_densities = np.vstack([batch[:, is_kept] for batch in pointwise(hmm, draws)])
+    steps = observed.isel(series=0, drop=True, missing_dims="ignore")
+    return _by_chain_and_draw(log_densities, steps, CHAINS).to_dataset(name="y")
+
+
+def _predictive(
+    hmm: Hmm, draws: Params, observed: xr.DataArray, chains: int, rng: np.random.Generator
+) -> xr.Dataset:
+    """Simulate a replicate of the data for each draw. It is missing wherever the data are."""
+    is_kept = _has_observation(hmm)
+    batches = [replicates(hmm, batch, rng).mT[:, is_kept] for batch in split(draws, _DRAWS_PER_BATCH)]
+    values = np.where(hmm.observations.is_observed[is_kept], np.vstack(batches), np.nan)
+    return _by_chain_and_draw(values, observed, chains).to_dataset(name="y")
+
+
+def _by_chain_and_draw(values: np.ndarray, like: xr.DataArray, chains: int) -> xr.DataArray:
+    """Split the first axis of `values` into chains and draws, and label the rest as in `like`."""
+    values = values.reshape(chains, -1, *like.shape)
+    leading = {"chain": range(chains), "draw": range(values.shape[1])}
+    return xr.DataArray(values, dims=(*leading, *like.dims), coords=leading | dict(like.coords))

@@ -27,20 +27,25 @@ USUAL_COUNTS = (2, 3, 4)
 
 
 class Comparison(comparison.Comparison):
+    """A ranking of models by their forecasts, which can be shown and saved."""
+
     @property
     def summary(self) -> dict[str, Any]:
-        """The contents of `comparison.json`."""
+        """Return the contents of `comparison.json`."""
         return summarise_comparison(self)
 
     def save(self, out: Place, report: bool = True) -> Path:
         """Write the folder `out`, with or without its `report`, as in `comparison.save("runs/models")`."""
         from regimecast.reports import comparison_page
 
-        files = {COMPARISON.summary: to_json(self.summary), COMPARISON.store: to_csv(self.scores)}
-        files[CHOSEN_SPEC] = self.spec.to_toml().encode()
-        return replace_study(
-            Folder(as_path(out, "out"), COMPARISON), files, comparison_page(self) if report else None
-        )
+        folder = Folder(as_path(out, "out"), COMPARISON)
+        files = {
+            COMPARISON.summary: to_json(self.summary),
+            COMPARISON.store: to_csv(self.scores),
+            CHOSEN_SPEC: self.spec.to_toml().encode(),
+        }
+        page = comparison_page(self) if report else None
+        return replace_study(folder, files, page)
 
     def _repr_html_(self) -> str:
         why = "It is the simplest model within one standard error of the best. A higher score is better."
@@ -72,38 +77,45 @@ def compare(
     require_progress(progress)
     named = {name: with_keys(spec, keys) for name, spec in by_name(specs).items()}
     if regimes is not None:
-        counts = regimes if isinstance(regimes, Iterable) and not isinstance(regimes, str) else [regimes]
-        named = _with_counts(named, [whole(count, "regimes", 1, MAX_REGIMES) for count in counts])
+        named = _with_counts(named, _checked_counts(regimes))
     elif specs is None:
         named = _with_counts(named, USUAL_COUNTS)
     if not named:
         raise InputError("there are no models to compare")
-    readings = gathered(series, next(iter(named.values())), keys)[1]
+    first_spec = next(iter(named.values()))
+    _, readings = gathered(series, first_spec, keys)
     first = first_date(readings, start)
-    return Comparison(
-        **vars(
-            comparison.compare(
-                named, settler(readings, first, covariates, int(seed), progress), first, int(seed), progress
-            )
-        )
-    )
+    resolve = settler(readings, first, covariates, int(seed), progress)
+    result = comparison.compare(named, resolve, first, int(seed), progress)
+    return Comparison(**vars(result))
 
 
 def by_name(specs: Specs) -> dict[str, Spec]:
-    """A file goes by its own name, and a `Spec` by its place in the list."""
+    """Name each spec: a file by its own name, and a `Spec` by its place in the list."""
     if isinstance(specs, Mapping):
         return {name: as_spec(spec) for name, spec in specs.items()}
     named: dict[str, Spec] = {}
     given = [specs] if isinstance(specs, Spec | str) or not isinstance(specs, Iterable) else specs
-    for n, spec in enumerate(given, start=1):
-        name = Path(spec).stem if isinstance(spec, str | PathLike) else f"model {n}"
-        named[f"{name} ({n})" if name in named else name] = as_spec(spec)
+    for number, spec in enumerate(given, start=1):
+        name = Path(spec).stem if isinstance(spec, str | PathLike) else f"model {number}"
+        if name in named:
+            name = f"{name} ({number})"
+        named[name] = as_spec(spec)
     return named
 
 
+def _checked_counts(regimes: int | Iterable[int]) -> list[int]:
+    counts = regimes if isinstance(regimes, Iterable) and not isinstance(regimes, str) else [regimes]
+    return [whole(count, "regimes", 1, MAX_REGIMES) for count in counts]
+
+
 def _with_counts(named: dict[str, Spec], counts: Sequence[int]) -> dict[str, Spec]:
-    return {
-        f"{name}, " * (len(named) > 1) + counted(count, "regime"): spec.with_regimes(count)
-        for name, spec in named.items()
-        for count in counts
-    }
+    """Give each spec with each number of regimes."""
+    candidates = {}
+    for name, spec in named.items():
+        for count in counts:
+            label = counted(count, "regime")
+            if len(named) > 1:
+                label = f"{name}, {label}"
+            candidates[label] = spec.with_regimes(count)
+    return candidates

@@ -19,8 +19,9 @@ except ImportError as error:
 
 
 class RegimeModel(TransformerMixin, BaseEstimator):
-    """Filtered regime probabilities, one row for each row of `X`, which is a series or a column for each.
+    """An estimator that gives the filtered regime probabilities for each row of `X`.
 
+    `X` is one series, or has a column for each.
     `regimes`, `noise` and `series_transform` override those of `spec`. The `Fit` is `fit_`.
     >>> features = rc.RegimeModel(regimes=2).fit(fit.series[:1000]).transform(fit.series[1000:])
     """
@@ -33,62 +34,72 @@ class RegimeModel(TransformerMixin, BaseEstimator):
         spec: Spec | Place | None = None,
         seed: int = 1,
     ) -> None:
-        self.regimes, self.noise, self.series_transform, self.spec, self.seed = (
-            regimes,
-            noise,
-            series_transform,
-            spec,
-            seed,
-        )
+        self.regimes = regimes
+        self.noise = noise
+        self.series_transform = series_transform
+        self.spec = spec
+        self.seed = seed
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the model to `X`, and ignore `y`."""
         keys: dict[str, Any] = {
             "regimes": self.regimes,
             "noise": self.noise,
             "transform": self.series_transform,
         }
+        overrides = {name: value for name, value in keys.items() if value is not None}
         series = _columns(X)
-        self.fit_ = fit(
-            series, self.spec, self.seed, **{name: x for name, x in keys.items() if x is not None}
-        )
-        self.n_features_in_, self.regime_names_ = len(series), self.fit_.spec.regime_names
+        self.fit_ = fit(series, self.spec, self.seed, **overrides)
+        self.n_features_in_ = len(series)
+        self.regime_names_ = self.fit_.spec.regime_names
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
-        """A row with nothing to add repeats the one before, and the first start from the model's own odds."""
-        filtered, index = self._applied(X).filtered, next(iter(_columns(X).values())).index
+        """Return the filtered probabilities, as (row, regime).
+
+        A row that is not modelled repeats the one before, or at the start takes the initial distribution.
+        """
+        filtered = self._applied(X).filtered
+        by_row = filtered.reindex(_as_frame(X).index, method="ffill")
         run = self.fit_.run
-        start = run.hmm.dynamics.by_regime(run.posterior.reported_draws["initial"].mean(axis=0))
-        return (
-            filtered.reindex(index, method="ffill").fillna(dict(zip(filtered, start, strict=True))).to_numpy()
-        )
+        initial_states = run.posterior.reported_draws["initial"].mean(axis=0)
+        initial_regimes = run.hmm.dynamics.by_regime(initial_states)
+        initial = dict(zip(filtered.columns, initial_regimes, strict=True))
+        return by_row.fillna(initial).to_numpy()
 
     def transform(self, X: Any) -> np.ndarray:
+        """Return the filtered probabilities as features."""
         return self.predict_proba(X)
 
     def predict(self, X: Any) -> np.ndarray:
-        """The number of the likeliest regime, whose name is at that place in `regime_names_`."""
+        """Return the number of the likeliest regime, whose name is at that place in `regime_names_`."""
         return self.predict_proba(X).argmax(axis=1)
 
     def score(self, X: Any, y: Any = None) -> float:
-        """The mean one-step log score, in the series' own units, so that transforms compare."""
+        """Return the mean one-step log score, in the series' own units, so that transforms compare."""
         applied = self._applied(X)
         return float((applied.log_score + applied.problem.observations.log_jacobian).mean())
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """Name the columns that `transform` returns."""
         return np.array([f"p_{name}" for name in self.regime_names_], object)
 
     def _applied(self, X: Any) -> Applied:
         check_is_fitted(self)
         run = self.fit_.lead.run
-        return apply(run, matching(run.problem, _columns(X)), run.problem.covariates, is_causal=True)
+        readings = matching(run.problem, _columns(X))
+        return apply(run, readings, run.problem.covariates, is_causal=True)
 
 
-def _columns(X: Any) -> dict[str, pd.Series]:
+def _as_frame(X: Any) -> pd.DataFrame:
+    """Index the rows by their dates, without a time zone, or else by their positions."""
     frame = pd.DataFrame(X)
     if not (frame.index.is_monotonic_increasing and frame.index.is_unique):
         raise InputError("the rows must be in order of time, so do not shuffle them: use TimeSeriesSplit")
-    frame = (
-        frame.tz_localize(None) if isinstance(frame.index, pd.DatetimeIndex) else frame.reset_index(drop=True)
-    )
-    return {str(name): column.rename(str(name)) for name, column in frame.items()}
+    if isinstance(frame.index, pd.DatetimeIndex):
+        return frame.tz_localize(None)
+    return frame.reset_index(drop=True)
+
+
+def _columns(X: Any) -> dict[str, pd.Series]:
+    return {str(name): column.rename(str(name)) for name, column in _as_frame(X).items()}

@@ -24,126 +24,166 @@ READING_KEYS = (*vars(data.ReadOptions()), "columns", "tickers")
 
 
 def as_spec(spec: Spec | Place | None) -> Spec:
-    if spec is None or isinstance(spec, Spec):
-        return spec or Spec()
+    """Accept a `Spec`, the path of one, or None for the default."""
+    if spec is None:
+        return Spec()
+    if isinstance(spec, Spec):
+        return spec
     if not isinstance(spec, str | PathLike):
         raise InputError(f"spec must be a Spec or the path of a TOML file, not {type(spec).__name__}")
     return Spec.from_toml(spec)
 
 
 def read_for(spec: Spec, source: Any, options: data.ReadOptions | None = None) -> data.Reading:
+    """Read one series, as numbers or as symbols, whichever the spec models."""
     if not spec.emission.takes_symbols:
         return data.load(source, options)
-    from regimecast.data.sources.words import load_symbols  # imports every file reader
+    from regimecast.data.sources.words import load_symbols  # This imports every file reader.
 
     return load_symbols(source, options, spec.symbols or ())
 
 
 def gathered(series: Any, spec: Spec | Place | None, keys: Mapping[str, Any]) -> tuple[Spec, Readings]:
-    """Keywords are reading options, or else keys of the spec, which is checked before any long read."""
+    """Build the spec and read the series. Each of `keys` is a reading option or a key of the spec."""
+    # The spec comes first, so that a mistake in it is found before any long read.
     checked = with_keys(spec, keys)
-    return checked, read_all(checked, series, **{name: x for name, x in keys.items() if name in READING_KEYS})
+    options = {name: value for name, value in keys.items() if name in READING_KEYS}
+    return checked, read_all(checked, series, **options)
 
 
 def with_keys(spec: Spec | Place | None, keys: Mapping[str, Any]) -> Spec:
-    own = {name: value for name, value in keys.items() if name not in READING_KEYS}
-    if unknown := own.keys() - Spec.model_fields.keys():
+    """Override the spec with those of `keys` that are not reading options."""
+    overrides = {name: value for name, value in keys.items() if name not in READING_KEYS}
+    unknown = overrides.keys() - Spec.model_fields.keys()
+    if unknown:
         raise InputError(unknown_key(min(unknown), [*Spec.model_fields, *READING_KEYS]))
-    return as_spec(spec).replace(**own) if own else as_spec(spec)
-
-
-def are_sources(given: Any, spec: Spec) -> bool:
-    """Whether this is a list of series or of their sources, rather than of one series' values."""
-    kinds = (
-        data.Reading
-        | pd.Series
-        | pd.DataFrame
-        | (PathLike if spec.emission.takes_symbols else str | PathLike)
-    )
-    return (
-        isinstance(given, list | tuple)
-        and bool(given)
-        and all(isinstance(x, kinds) or np.size(x) > 1 for x in given)
-    )
+    if not overrides:
+        return as_spec(spec)
+    return as_spec(spec).replace(**overrides)
 
 
 def sources_in(given: Any, spec: Spec) -> list[Any]:
+    """List the source of each series in a mapping, a list of sources, or a single source."""
     if isinstance(given, Mapping):
         return list(given.values())
-    return list(given) if are_sources(given, spec) else [given]
+    if _is_list_of_sources(given, spec):
+        return list(given)
+    return [given]
+
+
+def _is_list_of_sources(given: Any, spec: Spec) -> bool:
+    """Tell whether this is a list of series or of their sources, rather than of one series' values."""
+    if not isinstance(given, list | tuple) or not given:
+        return False
+    return all(_is_source(item, spec) for item in given)
+
+
+def _is_source(item: Any, spec: Spec) -> bool:
+    if isinstance(item, data.Reading | pd.Series | pd.DataFrame | PathLike):
+        return True
+    if isinstance(item, str):
+        # In a series of symbols, a string is one value.
+        return not spec.emission.takes_symbols
+    return np.size(item) > 1
 
 
 def read_all(spec: Spec, given: Any, columns: Any = None, tickers: Any = None, **options: Any) -> Readings:
-    """One reading, or several under names of their own."""
-    declared = data.ReadOptions.of(**{name: options.pop(name, None) for name in FLAGS})
+    """Read one series, or several under distinct names."""
+    declarations = {}
+    for name in FLAGS:
+        declarations[name] = options.pop(name, None)
+    declared = data.ReadOptions.of(**declarations)
     readings = _read_each(spec, given, columns, tickers, options)
-    names = [str(each.series.name) for each in readings]
+    names = [str(reading.series.name) for reading in readings]
     return tuple(with_declarations(readings, declared, names))
 
 
 def _read_each(spec: Spec, given: Any, columns: Any, tickers: Any, options: dict[str, Any]) -> Readings:
     if isinstance(given, np.ndarray) and given.ndim == 2 and min(given.shape) > 1:
         given = list(given.T)
-    sources = sources_in(given, spec)
-    picks = {"column": columns, "ticker": tickers}
-    picks = {name: options.pop(name, None) if x is None else x for name, x in picks.items()}
-    lists = [sources, *(list(x) if isinstance(x, list | tuple | pd.Index) else [x] for x in picks.values())]
-    count, most = max(map(len, lists)), MAX_SEQUENCES if spec.pooled else MAX_JOINT_SERIES
-    if count > most:
-        kind = "pooled" if spec.pooled else "joint"
-        raise InputError(f"{count:,} series are over the limit of {most} for a {kind} model")
-    if any(len(each) not in (1, count) for each in lists) or not count:
-        raise InputError("give one source, column or ticker for all the series, or one for each")
+    if columns is None:
+        columns = options.pop("column", None)
+    if tickers is None:
+        tickers = options.pop("ticker", None)
+    names = [str(name) for name in given] if isinstance(given, Mapping) else None
+    selections = _broadcast(spec, sources_in(given, spec), _as_list(columns), _as_list(tickers))
+
     readings = []
-    for n, (source, column, ticker) in enumerate(
-        zip(*(each * (count // len(each)) for each in lists), strict=True)
-    ):
+    for position, (source, column, ticker) in enumerate(selections):
+        own_options = options | {"column": column, "ticker": ticker}
         try:
-            readings.append(
-                read_for(spec, source, data.ReadOptions.of(**options | {"column": column, "ticker": ticker}))
-            )
+            readings.append(read_for(spec, source, data.ReadOptions.of(**own_options)))
         except SeveralColumns as error:
-            if count > 1 or not isinstance(source, pd.DataFrame):
+            if len(selections) > 1 or not isinstance(source, pd.DataFrame):
                 raise
+            # Each column of a lone frame is a series.
             return _read_each(spec, source, error.names, None, options)
         except InputError as error:
-            if not isinstance(given, Mapping):
+            if names is None:
                 raise
-            raise InputError(f"{list(given)[n]}: {with_flags(error)}") from None
-    return named(readings, list(map(str, given)) if isinstance(given, Mapping) else None)
+            raise InputError(f"{names[position]}: {with_flags(error)}") from None
+    return named(readings, names)
+
+
+def _as_list(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple | pd.Index) else [given]
+
+
+def _broadcast(
+    spec: Spec, sources: list[Any], columns: list[Any], tickers: list[Any]
+) -> list[tuple[Any, ...]]:
+    """Give each series its source, column and ticker. A list of one serves all the series."""
+    count = max(len(sources), len(columns), len(tickers))
+    limit = MAX_SEQUENCES if spec.pooled else MAX_JOINT_SERIES
+    if count > limit:
+        kind = "pooled" if spec.pooled else "joint"
+        raise InputError(f"{count:,} series are over the limit of {limit} for a {kind} model")
+    full_lists = []
+    for items in (sources, columns, tickers):
+        if count == 0 or len(items) not in (1, count):
+            raise InputError("give one source, column or ticker for all the series, or one for each")
+        full_lists.append(items * count if len(items) == 1 else items)
+    return list(zip(*full_lists, strict=True))
 
 
 def named(readings: list[data.Reading], names: list[str] | None = None) -> Readings:
-    """The readings under distinct names, which are `names` if those are given."""
+    """Return the readings under distinct names, which are `names` if those are given."""
     if names is None and len(readings) == 1:
         return tuple(readings)
-    candidates = (
-        names,
-        [str(x.series.name) for x in readings],
-        [x.options.column and x.column for x in readings],
-        [x.title for x in readings],
-    )
-    numbered = [f"{x.series.name} {n}" for n, x in enumerate(readings, start=1)]
-    chosen: Any = next((x for x in candidates if x and all(x) and len(set(x)) == len(readings)), numbered)
-    return tuple(
-        replace(x, series=x.series.rename(name), labels=(*x.labels, name) if names else x.labels)
-        for x, name in zip(readings, chosen, strict=True)
-    )
+    renamed = []
+    for reading, name in zip(readings, _distinct_names(readings, names), strict=True):
+        labels = (*reading.labels, name) if names else reading.labels
+        renamed.append(replace(reading, series=reading.series.rename(name), labels=labels))
+    return tuple(renamed)
+
+
+def _distinct_names(readings: list[data.Reading], preferred: list[str] | None) -> list[str]:
+    """Choose the first way of naming the series that tells them all apart, or else number them."""
+    own_names = [str(reading.series.name) for reading in readings]
+    chosen_columns = [reading.column if reading.options.column else None for reading in readings]
+    titles = [reading.title for reading in readings]
+    candidates: list[Any] = [preferred, own_names, chosen_columns, titles]
+    for names in candidates:
+        if names and all(names) and len(set(names)) == len(readings):
+            return names
+    return [f"{name} {number}" for number, name in enumerate(own_names, start=1)]
 
 
 def matching(problem: Problem, given: Any, **options: Any) -> list[data.Reading]:
-    """Other data for a fitted model: by name where the names are its own, and otherwise in order."""
-    names, options = problem.spec.series, {"every": problem.reading.options.every} | options
+    """Read other data for a fitted model: by name where the names are its own, and otherwise in order."""
+    names = problem.spec.series
+    options.setdefault("every", problem.reading.options.every)
     if names and isinstance(given, pd.DataFrame) and set(names) <= set(given):
         given = {name: given[name] for name in names}
     readings = read_all(problem.spec, given, **options)
     if len(readings) != len(problem.readings):
         raise InputError(f"the model is of {len(problem.readings)} series, and {len(readings)} were given")
-    by_name = {str(each.series.name): each for each in readings}
+    by_name = {str(reading.series.name): reading for reading in readings}
     if by_name.keys() == set(names):
         return [by_name[name] for name in names]
-    if moved := [name for n, name in enumerate(by_name) if name in names and names[n] != name]:
-        raise InputError(
-            f"{moved[0]} is out of place: the model's series are {', '.join(names)}, in that order"
-        )
+    for position, name in enumerate(by_name):
+        if name in names and names[position] != name:
+            raise InputError(
+                f"{name} is out of place: the model's series are {', '.join(names)}, in that order"
+            )
     return list(readings)

@@ -4,6 +4,7 @@ import io
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,69 +17,83 @@ from regimecast.store.csv import safe_csv
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Scenarios:
-    """Tables have a row for each step ahead, from 1, and a column for each path."""
+    """A set of simulated paths. Its tables have a row for each step ahead, from 1, and a column a path."""
 
     futures: Futures
 
     @property
     def dates(self) -> pd.Index:
-        """The likely date of each step."""
-        return self.futures.run.problem.dates_ahead(self.futures.regimes.shape[1])
+        """Return the likely date of each step."""
+        _, steps = self.futures.regimes.shape
+        return self.futures.run.problem.dates_ahead(steps)
 
     @property
     def by_series(self) -> dict[str, pd.DataFrame]:
-        """Each series in its own units."""
-        names = (str(each.series.name) for each in self.futures.run.problem.readings)
-        return dict(zip(names, map(self._wide, self.futures.values), strict=True))
+        """Return each series' paths, in its own units."""
+        tables = {}
+        for reading, values in zip(self.futures.run.problem.readings, self.futures.values, strict=True):
+            tables[str(reading.series.name)] = _by_step_and_path(values)
+        return tables
 
     @property
     def values(self) -> pd.DataFrame:
-        """Of the first series."""
-        return self._wide(self.futures.values[0])
+        """Return the first series' paths, in its own units."""
+        return _by_step_and_path(self.futures.values[0])
 
     @property
     def regimes(self) -> pd.DataFrame:
-        return self._wide(np.array(self.futures.run.hmm.spec.regime_names, object)[self.futures.regimes])
+        """Return the regime's name along each path."""
+        names = np.array(self.futures.run.hmm.spec.regime_names, object)
+        return _by_step_and_path(names[self.futures.regimes])
 
     @property
     def table(self) -> pd.DataFrame:
-        """A row for each path and step."""
-        (paths, steps), problem = self.futures.regimes.shape, self.futures.run.problem
-        names = ["value", *(f"value_{name}" for name in problem.spec.series[1:])]
-        columns = {
+        """Return one long table, with a row for each path and step."""
+        spec = self.futures.run.problem.spec
+        regimes = self.futures.regimes
+        paths, steps = regimes.shape
+        columns: dict[str, Any] = {
             "path": np.arange(paths).repeat(steps),
             "step": np.tile(np.arange(1, steps + 1), paths),
             "date": np.tile(self.dates, paths),
-            "regime": pd.Categorical.from_codes(
-                self.futures.regimes.ravel(), pd.Index(problem.spec.regime_names)
-            ),
+            "regime": pd.Categorical.from_codes(regimes.ravel(), pd.Index(spec.regime_names)),
         }
-        return pd.DataFrame(
-            columns | {name: x.ravel() for name, x in zip(names, self.futures.values, strict=True)}
-        )
+        value_names = ["value"] + [f"value_{name}" for name in spec.series[1:]]
+        for name, values in zip(value_names, self.futures.values, strict=True):
+            columns[name] = values.ravel()
+        return pd.DataFrame(columns)
 
     def save(self, path: str | PathLike[str]) -> Path:
         """Write `table` as CSV or Parquet, by the file's extension."""
-        if require_format(Path(path)) == ".csv":
+        file = Path(path)
+        if require_format(file) == ".csv":
             content = safe_csv(self.table, index=False)
         else:
-            self.table.to_parquet(buffer := io.BytesIO(), index=False)
+            buffer = io.BytesIO()
+            self.table.to_parquet(buffer, index=False)
             content = buffer.getvalue()
-        write_file(Path(path), content)
-        return Path(path)
-
-    def _wide(self, by_path: np.ndarray) -> pd.DataFrame:
-        steps, paths = (
-            pd.RangeIndex(1, by_path.shape[1] + 1, name="step"),
-            pd.RangeIndex(len(by_path), name="path"),
-        )
-        return pd.DataFrame(by_path.T, steps, paths, by_path.dtype, copy=True)
+        write_file(file, content)
+        return file
 
     def __repr__(self) -> str:
-        return "<{:,} paths of {:,} steps>".format(*self.futures.regimes.shape)
+        paths, steps = self.futures.regimes.shape
+        return f"<{paths:,} paths of {steps:,} steps>"
+
+
+def _by_step_and_path(by_path: np.ndarray) -> pd.DataFrame:
+    paths, steps = by_path.shape
+    return pd.DataFrame(
+        by_path.T,
+        index=pd.RangeIndex(1, steps + 1, name="step"),
+        columns=pd.RangeIndex(paths, name="path"),
+        dtype=by_path.dtype,
+        copy=True,
+    )
 
 
 def require_format(path: Path) -> str:
-    if path.suffix.lower() not in (".csv", ".parquet"):
+    """Return the file's extension, which must be one that scenarios can be saved in."""
+    extension = path.suffix.lower()
+    if extension not in (".csv", ".parquet"):
         raise InputError(f"{path} must end in .csv or .parquet")
-    return path.suffix.lower()
+    return extension

@@ -1,4 +1,4 @@
-"""The choices that the data settle, made on all of them or only on those before a date."""
+"""The choices that depend on the data, resolved on all of them or only on those before a date."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -22,40 +22,64 @@ def pose_from(
     seed: int = 1,
     progress: Progress = silent,
 ) -> Problem:
-    checked, (first, *others) = gathered(series, spec, {})
-    covariates = load_covariates(checked, given)
-    problem = choose_count(checked, lambda each: pose(first, each, covariates, others), seed, progress)
-    return with_ordering(problem, progress) if checked.order_by == "auto" else problem
+    """Read the data, and resolve every choice that `spec` leaves open.
+
+    `given` holds any covariates that the caller hands over in place of their sources.
+    """
+    requested, readings = gathered(series, spec, {})
+    first, *others = readings
+    covariates = load_covariates(requested, given)
+
+    def resolve(candidate: Spec) -> Problem:
+        return pose(first, candidate, covariates, others)
+
+    problem = choose_count(requested, resolve, seed, progress)
+    if requested.order_by == "auto":
+        return with_ordering(problem, progress)
+    return problem
 
 
 def settler(
     readings: Readings, first: Any, given: Mapping[str, Any] | None, seed: int, progress: Progress
 ) -> Callable[..., Problem]:
-    """Gives problems that hold all of `readings`, but were settled on the data before `first` alone."""
+    """Make a function that resolves a spec on the data before `first`, and then puts it on all of them.
 
-    def settle(spec: Spec, alone: bool = False) -> Problem:
+    With `alone`, that function uses only the first of the `readings`.
+    """
+    given_covariates = given or {}
+
+    def resolve(spec: Spec, alone: bool = False) -> Problem:
         whole = readings[:1] if alone else readings
-        earlier = [replace(each, series=each.series[each.series.index < first]) for each in whole]
+        earlier = [_before(reading, first) for reading in whole]
         sources = {covariate.source for covariate in spec.covariates.values()}
-        own = {key: x for key, x in (given or {}).items() if key in sources}
+        covariates = {source: values for source, values in given_covariates.items() if source in sources}
         try:
-            settled = pose_from(earlier, spec, own, seed, progress)
+            resolved = pose_from(earlier, spec, covariates, seed, progress)
         except InputError as error:
-            raise InputError(
-                f"before {data.cadence(readings[0].series.index).label(first)}, {with_flags(error)}"
-            ) from None
-        problem = settled.on(whole, hindsight_to=max(each.series.index[-1] for each in earlier))
+            date = data.cadence(readings[0].series.index).label(first)
+            raise InputError(f"before {date}, {with_flags(error)}") from None
+        last_seen = max(reading.series.index[-1] for reading in earlier)
+        problem = resolved.on(whole, hindsight_to=last_seen)
         problem.require_covariates()
         return problem
 
-    return settle
+    return resolve
+
+
+def _before(reading: data.Reading, date: Any) -> data.Reading:
+    series = reading.series
+    return replace(reading, series=series[series.index < date])
 
 
 def first_date(readings: Readings, start: data.Bound) -> Any:
-    """The earliest from `start` on. With none, halfway through the time that the series share."""
-    indexes = [each.series.index for each in readings]
-    if start is None:
-        shared = indexes[0][indexes[0] >= max(index[0] for index in indexes)]
-        return shared[len(shared) // 2] if len(shared) else indexes[0][-1]
-    every = indexes[0].append(indexes[1:])
-    return every[is_within(every, start, None)].min()
+    """Return the earliest date from `start` on, or by default the middle of the time that series share."""
+    indexes = [reading.series.index for reading in readings]
+    first_index, *other_indexes = indexes
+    if start is not None:
+        all_dates = first_index.append(other_indexes)
+        return all_dates[is_within(all_dates, start, None)].min()
+    latest_beginning = max(index[0] for index in indexes)
+    shared = first_index[first_index >= latest_beginning]
+    if shared.empty:
+        return first_index[-1]
+    return shared[len(shared) // 2]

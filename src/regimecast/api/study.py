@@ -24,17 +24,24 @@ MOST_ASSETS = 50
 
 
 class Study(running.Study):
+    """A study of assets by regime, which can be shown and saved."""
+
     @property
     def summary(self) -> dict[str, Any]:
-        """The contents of `study.json`."""
+        """Return the contents of `study.json`."""
         return summarise_study(self)
 
     def save(self, out: Place, report: bool = True) -> Path:
         """Write the folder `out`, with or without its `report`, as in `study.save("runs/study")`."""
         from regimecast.reports import study_page
 
-        files = {STUDY.summary: to_json(self.summary), STUDY.store: to_csv(self.returns.join(self.acted_on))}
-        return replace_study(Folder(as_path(out, "out"), STUDY), files, study_page(self) if report else None)
+        folder = Folder(as_path(out, "out"), STUDY)
+        files = {
+            STUDY.summary: to_json(self.summary),
+            STUDY.store: to_csv(self.returns.join(self.acted_on)),
+        }
+        page = study_page(self) if report else None
+        return replace_study(folder, files, page)
 
     def _repr_html_(self) -> str:
         figures = ["return", "volatility", "sharpe"]
@@ -42,9 +49,8 @@ class Study(running.Study):
             "After costs": self.performance[[*figures, "drawdown", "turnover"]],
             "By regime": self.by_regime[["steps", *figures]],
         }
-        return notebook.card(
-            f"A rule on the regimes of {self.signal.title}", [*self.verdicts, *self.notes], tables
-        )
+        title = f"A rule on the regimes of {self.signal.title}"
+        return notebook.card(title, [*self.verdicts, *self.notes], tables)
 
     def __repr__(self) -> str:
         return f"<Study of {self.signal.title}'s regimes\n{self.performance.iloc[:, :5]}>"
@@ -59,7 +65,7 @@ def study(
     seed: int = 1,
     **options: Any,
 ) -> Study:
-    """The prices of `assets` by the regime that a `backtest`, or its folder, knew beforehand.
+    """Study the returns of `assets` by the regime that a `backtest`, or its folder, knew beforehand.
 
     `weights` gives each regime a weight on the first asset, or a dict of them by asset. The rule trades
     `delay` closes after the signal's, and pays `cost_bp` basis points of what it trades. `seed` is the
@@ -67,39 +73,36 @@ def study(
     >>> table = rc.study(rc.backtest("sample:vix", "2018-12-01", forecast=False), fit.series).performance
     """
     require_seed(seed)
-    signal, readings = _signal(backtest), by_column(read_all(Spec(pooled=True), assets, **options))
+    signal = _signal(backtest)
+    readings = by_column(read_all(Spec(pooled=True), assets, **options))
     if len(readings) > MOST_ASSETS:
         raise InputError(f"{len(readings)} assets are over the limit of {MOST_ASSETS}")
-    return Study(**vars(running.run(signal, readings, weights, delay, cost_bp, int(seed))))
+    result = running.run(signal, readings, weights, delay, cost_bp, int(seed))
+    return Study(**vars(result))
 
 
 def by_column(readings: Readings) -> Readings:
-    """A lone column that was picked out of a file goes by its own name, as several would."""
-    first = readings[0]
-    is_picked = (
-        len(readings) == 1
-        and first.source
-        and first.column
-        and first.options.column
-        and not closeness(first.column)
-    )
-    return (replace(first, series=first.series.rename(first.column)),) if is_picked else readings
+    """Name a lone series after the column that was picked out of its file, as several would be."""
+    if len(readings) != 1:
+        return readings
+    reading = readings[0]
+    if not (reading.source and reading.column and reading.options.column):
+        return readings
+    if closeness(reading.column):
+        # A heading such as "Close" does not say which asset this is.
+        return readings
+    return (replace(reading, series=reading.series.rename(reading.column)),)
 
 
 def _signal(given: Any) -> running.Signal:
+    """Take the regime called on each day from a backtest, or from the folder of one."""
     if isinstance(given, Backtest):
-        known, smoothed = (
-            x.idxmax(axis="columns") for x in (given.lead.probabilities, given.lead.hindsight.smoothed)
-        )
-        notice = SAMPLE_NOTICE if given.problem.reading.is_sample else None
-        return running.Signal(
-            given.problem.title,
-            given.problem.spec.regime_names,
-            known,
-            smoothed,
-            notice,
-            given.problem.reading.zone,
-        )
+        problem = given.problem
+        known = given.lead.probabilities.idxmax(axis="columns")
+        smoothed = given.lead.hindsight.smoothed.idxmax(axis="columns")
+        notice = SAMPLE_NOTICE if problem.reading.is_sample else None
+        names = problem.spec.regime_names
+        return running.Signal(problem.title, names, known, smoothed, notice, problem.reading.zone)
     if isinstance(given, str | PathLike) and not Folder(Path(given)).summary():
         return read_signal(Path(given))
     raise InputError(

@@ -7,40 +7,23 @@ import numpy as np
 from regimecast import fitting
 from regimecast.diagnostics.convergence import has_failed
 from regimecast.inference import Run
-from regimecast.model import Problem, Spec, centre_and_spread, pose, time_of_day
+from regimecast.model import Observations, Problem, Spec, centre_and_spread, pose, time_of_day
 from regimecast.progress import Progress, renamed
 
-_HAR, _SCALE_HAR, _MOVES = (5, 10, 22, 66), (5, 22, 66), (5, 44, 250)
-# In the scale of changes. Signed trends score a little better, but make the scale absurd after a crash.
-_SLOW_MOVES = (66, 250)
-_OBSERVATIONS_A_WINDOW = 4
-_CHANGES: dict[str, Any] = {
-    "regimes": 2,
-    "noise": "skewed-t",
-    "variance": "gjr",
-    "uncertainty": "posterior",
-    "sampler": {"starts": 4, "draws": 500, "target_accept": 0.96},  # regimes that coincide leave steep walls
-}
-# Left free, the terms, the variance's memory and its floor would trade places along a ridge.
-_PRIORS_OF_CHANGES: dict[str, Any] = {
-    "A": {"stay": 980, "switch": 20},
-    "garch": {"concentration": (3, 9, 200, 4)},
-    "gamma": {"mean": 0, "sd": 0.1},
-    "nu": {"shape": 4, "rate": 0.4},
-}
-_JOINT: dict[str, Any] = {
-    "regimes": 2,
-    "noise": "student-t",
-    "mean": {"lags": 1},
-    "shared": ["mu", "beta", "corr", "nu"],
-    "order_by": "sigma",
-    "priors": {"A": {"stay": 98, "switch": 2}},
-    "uncertainty": "posterior",
-    "sampler": {"starts": 4},
-}
+# These are the windows, in steps, of the terms in a model of levels.
+_MEAN_HAR_WINDOWS = (5, 10, 22, 66)
+_SCALE_HAR_WINDOWS = (5, 22, 66)
+_SCALE_MOVE_WINDOWS = (5, 44, 250)
+# A model of changes has only these. Signed trends score a little better, but misbehave after a crash.
+_SLOW_MOVE_WINDOWS = (66, 250)
+
+_MIN_WINDOWS_IN_DATA = 4
+_WEEKDAY_NUMBERS = {"mon": 0, "fri": 4}
+_MIN_WEEKDAY_COUNT = 30
 
 
 def needs_forecaster(spec: Spec) -> bool:
+    """Tell whether a second, dynamic model should forecast the values."""
     return spec.forecaster and (ignores_the_level(spec) or _ignores_recent_moves(spec))
 
 
@@ -53,73 +36,144 @@ def regimes_follow_values(spec: Spec) -> bool:
 
 
 def ignores_the_level(spec: Spec) -> bool:
-    """A model of levels with no lags does, so it forecasts badly."""
+    """Tell whether this is a model of levels with no lags, which forecasts badly."""
     is_static = not (spec.is_autoregressive or spec.emission.is_discrete or spec.emission.is_positive)
     return bool(spec.forecaster and spec.are_levels.any() and is_static and spec.variance == "constant")
 
 
 def _ignores_recent_moves(spec: Spec) -> bool:
-    """A few fixed scales are too coarse for the risk of changes."""
+    """Tell whether this is a model of changes with a few fixed scales, which are too coarse for risk."""
     return spec.has_fixed_distributions and not (spec.is_level or spec.is_joint or spec.regressions)
 
 
-def described(spec: Spec) -> str:
-    terms = ["HAR mean" if spec.is_level else "GJR-GARCH", *["regressed scale"] * bool(spec.scale.labels)]
-    kind = ", ".join([*terms, "skewed t"])
-    kind = "each level on its own lag, Student-t" if spec.is_joint else kind
-    return f"the dynamic model (two regimes, {kind})"
+def describe_forecaster(spec: Spec) -> str:
+    """Name the dynamic model and its main terms."""
+    if spec.is_joint:
+        terms = ["each level on its own lag", "Student-t"]
+    else:
+        terms = ["HAR mean" if spec.is_level else "GJR-GARCH"]
+        if spec.scale.labels:
+            terms.append("regressed scale")
+        terms.append("skewed t")
+    return f"the dynamic model (two regimes, {', '.join(terms)})"
 
 
 def forecaster_spec(problem: Problem) -> Spec:
-    """Nothing in it is particular to one index."""
-    if (spec := problem.spec).is_joint:
-        same = {key: getattr(spec, key) for key in ("series", "transform", "transforms", "rounding")}
-        return Spec(**same, **_JOINT, time_of_day=spec.time_of_day or False)
-    data, steps, pattern = problem.transformed, problem.steps, None
+    """Build the dynamic model's spec for these data. Nothing in it is particular to one index."""
+    if problem.spec.is_joint:
+        return _joint_spec(problem.spec)
+    if problem.spec.is_level:
+        return _level_spec(problem)
+    return _changes_spec(problem)
 
-    def affordable(windows: tuple[int, ...]) -> list[int]:
-        return [n for n in windows if n * _OBSERVATIONS_A_WINDOW <= len(data)]
 
-    if not spec.is_level:
-        scale = {"moves": _SLOW_MOVES if affordable(_SLOW_MOVES[-1:]) else ()}
-        shared = ["mu", "garch", "nu", "skew", *["gamma"] * any(scale.values())]
-        same = {
-            "transform": spec.transform,
-            "rounding": spec.rounding,
-            "time_of_day": spec.time_of_day or False,
-        }
-        floor = {"shape": 10, "scale": 4.5 * centre_and_spread(problem.hmm.observed.values)[1]}
-        return Spec(
-            **_CHANGES, **same, scale=scale, shared=shared, priors=_PRIORS_OF_CHANGES | {"sigma": floor}
-        )
+def _joint_spec(spec: Spec) -> Spec:
+    settings: dict[str, Any] = {
+        "series": spec.series,
+        "transform": spec.transform,
+        "transforms": spec.transforms,
+        "rounding": spec.rounding,
+        "time_of_day": spec.time_of_day or False,
+        "regimes": 2,
+        "noise": "student-t",
+        "mean": {"lags": 1},
+        "shared": ["mu", "beta", "corr", "nu"],
+        "order_by": "sigma",
+        "priors": {"A": {"stay": 98, "switch": 2}},
+        "uncertainty": "posterior",
+        "sampler": {"starts": 4},
+    }
+    return Spec(**settings)
+
+
+def _changes_spec(problem: Problem) -> Spec:
+    spec = problem.spec
+    shared = ["mu", "garch", "nu", "skew"]
+    moves: tuple[int, ...] = ()
+    if _is_long_enough(problem.transformed, max(_SLOW_MOVE_WINDOWS)):
+        moves = _SLOW_MOVE_WINDOWS
+        shared.append("gamma")
+    _, spread = centre_and_spread(problem.hmm.observed.values)
+    # The terms, the variance's persistence and its floor are weakly identified, so their priors are tight.
+    priors = {
+        "A": {"stay": 980, "switch": 20},
+        "garch": {"concentration": (3, 9, 200, 4)},
+        "gamma": {"mean": 0, "sd": 0.1},
+        "nu": {"shape": 4, "rate": 0.4},
+        "sigma": {"shape": 10, "scale": 4.5 * spread},
+    }
+    settings: dict[str, Any] = {
+        "transform": spec.transform,
+        "rounding": spec.rounding,
+        "time_of_day": spec.time_of_day or False,
+        "regimes": 2,
+        "noise": "skewed-t",
+        "variance": "gjr",
+        "scale": {"moves": moves},
+        "shared": shared,
+        "priors": priors,
+        "uncertainty": "posterior",
+        # Nearly equal regimes cause divergences, so take smaller steps.
+        "sampler": {"starts": 4, "draws": 500, "target_accept": 0.96},
+    }
+    return Spec(**settings)
+
+
+def _level_spec(problem: Problem) -> Spec:
+    data = problem.transformed
+    daily_pattern = None
     if data.cadence.is_intraday and problem.spec.time_of_day is not False:
-        pattern = time_of_day.estimate(steps["modelled"].diff(), steps["previous"])
-    weekdays = []
-    if data.cadence.unit in ("day", "trading day"):
-        seen = np.bincount(data.index.day_of_week, minlength=7)  # type: ignore[attr-defined]
-        weekdays = [day for day, count in (("mon", seen[0]), ("fri", seen[4])) if count >= 30]
+        daily_pattern = time_of_day.estimate(problem.steps["modelled"].diff(), problem.steps["previous"])
+    weekdays = _weekday_terms(data)
     return Spec(
         regimes=2,
         transform=data.transform.name,
         noise="skewed-t",
-        mean={"lags": 1, "har": affordable(_HAR), "weekdays": weekdays},
-        scale={"lags": 1, "har": affordable(_SCALE_HAR), "moves": affordable(_MOVES), "weekdays": weekdays}
-        | {"time_of_day": bool(pattern)},
-        time_of_day=pattern,
+        mean={"lags": 1, "har": _usable_windows(data, _MEAN_HAR_WINDOWS), "weekdays": weekdays},
+        scale={
+            "lags": 1,
+            "har": _usable_windows(data, _SCALE_HAR_WINDOWS),
+            "moves": _usable_windows(data, _SCALE_MOVE_WINDOWS),
+            "weekdays": weekdays,
+            "time_of_day": bool(daily_pattern),
+        },
+        time_of_day=daily_pattern,
         shared=["mu", "beta", "gamma", "nu", "skew"],
-        # Spells of about 50 steps. Left free, the regimes would copy the terms' quicker work in many ways.
+        # Spells last about 50 steps. Shorter ones would mimic the terms, and make the posterior multimodal.
         priors={"A": {"stay": 980, "switch": 20}},
         uncertainty="posterior",
         sampler={"starts": 6},
     )
 
 
+def _is_long_enough(data: Observations, window: int) -> bool:
+    return len(data) >= _MIN_WINDOWS_IN_DATA * window
+
+
+def _usable_windows(data: Observations, windows: tuple[int, ...]) -> list[int]:
+    return [window for window in windows if _is_long_enough(data, window)]
+
+
+def _weekday_terms(data: Observations) -> list[str]:
+    """Choose Monday and Friday, if the data are daily and hold enough of each."""
+    if data.cadence.unit not in ("day", "trading day"):
+        return []
+    counts = np.bincount(data.index.day_of_week, minlength=7)  # type: ignore[attr-defined]
+    return [day for day, number in _WEEKDAY_NUMBERS.items() if counts[number] >= _MIN_WEEKDAY_COUNT]
+
+
 def fit_forecaster(run: Run, progress: Progress) -> Run | None:
-    """None if the run's own model forecasts. One that failed its diagnostics is fitted again."""
-    if not needs_forecaster(run.hmm.spec) or (run.forecaster and not has_failed(run.forecaster)):
+    """Return the run's dynamic model, fitting it if it is missing or has failed its diagnostics.
+
+    The result is None if the run's own model forecasts.
+    """
+    if not needs_forecaster(run.hmm.spec):
         return run.forecaster
+    seed = run.seed
+    if run.forecaster:
+        if not has_failed(run.forecaster):
+            return run.forecaster
+        # The same seed would fail in the same way.
+        seed = run.forecaster.seed // 2 + 1_000_003
     problem = pose(run.problem.reading, forecaster_spec(run.problem), others=run.problem.others)
-    seed = (
-        run.forecaster.seed // 2 + 1_000_003 if run.forecaster else run.seed
-    )  # the same would fail the same way
     return fitting.fit(problem, seed, progress=renamed(progress, "Forecaster: {}"))

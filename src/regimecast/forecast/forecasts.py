@@ -1,225 +1,203 @@
 """What comes next: regimes and values ahead, with parameter uncertainty."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy import ndarray
 
 from regimecast import notebook
-from regimecast.data import are_in_percent
 from regimecast.diagnostics.convergence import assess
-from regimecast.errors import InputError
-from regimecast.forecast import risk
-from regimecast.forecast.forecaster import described, regimes_follow_values
+from regimecast.forecast.forecaster import describe_forecaster, regimes_follow_values
 from regimecast.forecast.futures import Futures, simulate
-from regimecast.forecast.origin import Origin
+from regimecast.forecast.levels import levels_of
+from regimecast.forecast.risk_tables import risk_tables
 from regimecast.inference import Question, Run
-from regimecast.inference.question import Level
-from regimecast.model import Observations
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
-_LONG_RUN, _LONG_PATHS = 500, 1000
-NOW = "now"  # in place of a starting regime
+_DURATION_QUANTILES = (0.05, 0.5, 0.95)
+_DURATION_STEPS = 500
+_DURATION_PATHS = 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Forecast:
-    """Tables have a row for each step ahead, by its likely date."""
+    """A forecast of regimes and values. Its tables have a row for each step ahead, by its likely date."""
 
     date: str  # of the latest observation
     regime: str  # the likeliest now
     probabilities: pd.DataFrame  # of each regime at that step
-    entering: pd.DataFrame  # the chance of switching into each regime at least once by that step
-    staying: pd.Series  # the chance of not having left `regime` by that step
+    entering: pd.DataFrame  # the probability of switching into each regime at least once by that step
+    staying: pd.Series  # the probability of not having left `regime` by that step
     steps_left: dict[float, int | None]  # quantiles of the further steps in `regime`; None if over 500
     quantiles: pd.DataFrame  # of the value, in its own units. Where there are several, of the first series
     by_series: dict[str, pd.DataFrame]  # the same for each series of a joint model
-    symbols: pd.DataFrame | None  # the chance of each, for a series of symbols
+    symbols: pd.DataFrame | None  # the probability of each, for a series of symbols
     levels: dict[str, float]  # those asked about, under names such as "above 30" and "below -5%"
-    chances: dict[str, pd.DataFrame]  # of a value beyond each of them: "at" that step, and "by" it
+    chances: dict[str, pd.DataFrame]  # the probability of a value beyond each: "at" that step, and "by" it
     above: float | None  # the first level to pass upwards
-    passing: pd.DataFrame | None  # and its `chances`
+    passing: pd.DataFrame | None  # that level's table in `chances`
     risk: pd.DataFrame | None  # of the total change up to that step: var_99, es_99, rise_var_99 and so on
     risk_table: pd.DataFrame | None  # a row for each start, horizon, side and confidence, with its unit
     shown: tuple[int, ...]  # the horizons of that table
     paths: int
     value_model: str
     regime_model: str
-    basis: str  # the same in a sentence or two
+    basis: str  # both models, described in a sentence or two
     uncertainty: str  # "bagged" or "posterior": the draws of the fitted model
     failures: tuple[str, ...]  # of the diagnostics of the models behind it
 
     def _repr_html_(self) -> str:
         tables = {"The chance of each regime": self.probabilities}
-        tables |= (
-            {"Quantiles of the value": self.quantiles} if self.symbols is None else {"Symbols": self.symbols}
-        )
-        tables |= {f"The chance of a value {name}": table for name, table in self.chances.items()}
-        tables |= {} if self.risk is None else {"Value at risk and expected shortfall": self.risk}
-        warnings = [f"Do not rely on this forecast. {failure}" for failure in self.failures]
+        if self.symbols is None:
+            tables["Quantiles of the value"] = self.quantiles
+        else:
+            tables["Symbols"] = self.symbols
+        for name, table in self.chances.items():
+            tables[f"The chance of a value {name}"] = table
+        if self.risk is not None:
+            tables["Value at risk and expected shortfall"] = self.risk
         rows = [step - 1 for step in self.shown]
-        return notebook.card(
-            f"Forecast from {self.date}",
-            [*warnings, self.basis],
-            {name: x.iloc[rows] for name, x in tables.items()},
-        )
+        shortened = {title: table.iloc[rows] for title, table in tables.items()}
+        warnings = [f"Do not rely on this forecast. {failure}" for failure in self.failures]
+        return notebook.card(f"Forecast from {self.date}", [*warnings, self.basis], shortened)
 
     def __repr__(self) -> str:
         values = self.quantiles[[0.05, 0.5, 0.95]] if self.symbols is None else self.symbols
-        last = pd.concat([self.probabilities, values], axis="columns", sort=False)
-        return (
-            f"<Forecast from {self.date}. Values: {self.value_model}. Regimes: {self.regime_model}.\n{last}>"
-        )
+        table = pd.concat([self.probabilities, values], axis="columns", sort=False)
+        models = f"Values: {self.value_model}. Regimes: {self.regime_model}."
+        return f"<Forecast from {self.date}. {models}\n{table}>"
 
 
 def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
-    hmm, names = run.hmm, list(run.hmm.spec.regime_names)
+    """Answer `question` by simulating paths from the run's last step."""
+    hmm = run.hmm
+    names = hmm.spec.regime_names
     levels = levels_of(question, hmm.view().observations)
     dates = run.problem.dates_ahead(question.horizon)
-    futures = simulate(run, forecaster, question.horizon, question.paths, question.seed)
-    current, values = int(run.posterior.probabilities(hmm).argmax()), futures.values[0]
-    labeller = forecaster if regimes_follow_values(hmm.spec) else None
-    chain = (
-        futures
-        if labeller is forecaster
-        else simulate(run, None, question.horizon, question.paths, question.seed)
-    )
-    lasting = simulate(run, labeller, _LONG_RUN, _LONG_PATHS, question.seed).regimes
-    stays = np.logical_and.accumulate(lasting == current, axis=1).sum(axis=1)
-    visits = [chain.regimes == k for k in range(len(names))]
-    switches = chain.regimes != np.c_[chain.before, chain.regimes[:, :-1]]
+    current_regime = int(run.posterior.probabilities(hmm).argmax())
 
-    def table(columns: dict[Any, ndarray]) -> pd.DataFrame:
-        return pd.DataFrame(columns, dates)
+    value_paths = simulate(run, forecaster, question.horizon, question.paths, question.seed)
+    if forecaster is None or regimes_follow_values(hmm.spec):
+        regime_paths = value_paths
+    else:
+        regime_paths = simulate(run, None, question.horizon, question.paths, question.seed)
+    filters_paths = regime_paths.forecaster is not None
 
-    def quantiles(paths: ndarray) -> pd.DataFrame:
-        return table(
-            dict(zip(QUANTILES, np.quantile(paths, QUANTILES, axis=0, method="nearest"), strict=True))
-        )
-
-    symbols, by_step, risk_table = None, None, None
-    if alphabet := hmm.spec.coords.get("symbol"):
-        symbols = table(
-            {symbol: (futures.modelled[:, 0] == n).mean(axis=0) for n, symbol in enumerate(alphabet)}
-        )
+    risk = None
+    risk_table = None
     if not hmm.observations.transform.is_level:
-        by_step, risk_table = _risk(futures, question)
-    chances = {
-        name: table({"at": beyond.mean(axis=0), "by": _ever(beyond)})
-        for name, level in levels.items()
-        for beyond in [values > level if name.startswith("above") else values < level]
-    }
-    first = next(iter(levels)) if question.above else ""
+        risk, risk_table = risk_tables(value_paths, question, dates)
+
+    values = value_paths.values[0]
+    exceedances = {name: _exceedance(values, name, level, dates) for name, level in levels.items()}
+    above = None
+    passing = None
+    if question.above:
+        first_name = next(iter(levels))
+        above = levels[first_name]
+        passing = exceedances[first_name]
+
+    by_series = {}
+    for name, paths in zip(hmm.spec.series, value_paths.values, strict=False):
+        by_series[name] = _quantiles(paths, dates)
+    symbols = None
+    if alphabet := hmm.spec.coords.get("symbol"):
+        symbols = _frequencies(value_paths.modelled[:, 0], alphabet, dates)
+
+    has_left = _share_by_step(regime_paths.regimes != current_regime)
     return Forecast(
         date=hmm.observations.date_of(-1),
-        regime=names[current],
-        probabilities=table({name: visit.mean(axis=0) for name, visit in zip(names, visits, strict=True)}),
-        entering=table({name: _ever(visit & switches) for name, visit in zip(names, visits, strict=True)}),
-        staying=table({"staying": 1 - _ever(~visits[current])})["staying"],
-        steps_left={
-            q: n if (n := int(np.quantile(stays, q))) < _LONG_RUN else None for q in (0.05, 0.5, 0.95)
-        },
-        quantiles=quantiles(values),
-        by_series=dict(zip(hmm.spec.series, map(quantiles, futures.values), strict=False)),
+        regime=names[current_regime],
+        probabilities=_frequencies(regime_paths.regimes, names, dates),
+        entering=_entering(regime_paths, names, dates),
+        staying=pd.Series(1 - has_left, dates, name="staying"),
+        steps_left=_steps_left(run, regime_paths.forecaster, current_regime, question.seed),
+        quantiles=_quantiles(values, dates),
+        by_series=by_series,
         symbols=symbols,
         levels=levels,
-        chances=chances,
-        above=levels.get(first),
-        passing=chances.get(first),
-        risk=None if by_step is None else table(by_step),
+        chances=exceedances,
+        above=above,
+        passing=passing,
+        risk=risk,
         risk_table=risk_table,
         shown=question.shown,
         paths=question.paths,
-        value_model=described(forecaster.hmm.spec) if forecaster else "the fitted model",
-        regime_model="the fitted model's filter, run along those paths" if labeller else "the fitted model",
-        basis=_basis(forecaster is not None, labeller is not None, len(names) > 1),
-        uncertainty="bagged" if run.posterior.bagged else "posterior",
-        failures=tuple(
-            f"{'The dynamic' if each is forecaster else 'The fitted'} model: {failure}"
-            for each in (run, forecaster)
-            if each
-            for failure in assess(each.hmm, each.posterior).failures
+        value_model=describe_forecaster(forecaster.hmm.spec) if forecaster else "the fitted model",
+        regime_model=(
+            "the fitted model's filter, run along those paths" if filters_paths else "the fitted model"
         ),
+        basis=_basis(forecaster is not None, filters_paths, len(names) > 1),
+        uncertainty="bagged" if run.posterior.bagged else "posterior",
+        failures=_failures(run, forecaster),
     )
 
 
-def _basis(has_forecaster: bool, is_labelled: bool, has_regimes: bool) -> str:
-    if not has_forecaster:
-        return "The forecast is simulated from the fitted model."
-    odds = (
-        "how often the regime model would make each call on those paths"
-        if is_labelled
-        else "the regime model's own"
-    )
-    values = (
-        "Values are simulated from a second model, which also follows recent moves and so forecasts better."
-    )
-    return f"{values} The regime odds are {odds}." if has_regimes else values
-
-
-def _ever(happens: ndarray) -> ndarray:
+def _share_by_step(happens: ndarray) -> ndarray:
+    """Give the share of paths on which a (path, step) event has happened by each step."""
     return np.logical_or.accumulate(happens, axis=1).mean(axis=0)
 
 
-def levels_of(question: Question, data: Observations) -> dict[str, float]:
-    asked = [("above", x) for x in question.above] + [("below", x) for x in question.below]
-    return {
-        f"{side} {x if isinstance(x, str) else format(x, '.10g')}": _level(side, x, data) for side, x in asked
-    }
+def _frequencies(codes: ndarray, names: Sequence[str], dates: pd.Index) -> pd.DataFrame:
+    """Give the share of paths with each name at each step. The (path, step) `codes` index `names`."""
+    columns = {name: (codes == code).mean(axis=0) for code, name in enumerate(names)}
+    return pd.DataFrame(columns, dates)
 
 
-def _level(side: str, asked: Level, data: Observations) -> float:
-    transform, latest = data.transform, data.latest
-    if not isinstance(asked, str):
-        if transform.takes_log and asked <= latest / 1000 * transform.takes_difference:
-            example = f"{asked:+.0%}" if 0 < abs(asked) < 1 else "-5%"
-            raise InputError(
-                f"the series is at {latest:g}, and never near {asked:g}: write a move as {example}"
-            )
-        return asked
-    move = float(asked.removesuffix("%")) / 100
-    move *= -1 if side == "below" and asked[0] not in "+-" else 1
-    if transform.name == "already-returns":
-        return move * (100 if are_in_percent(data.shown) else 1)
-    if not transform.takes_log or move <= -1:
-        raise InputError(f"a move of {asked} is for a price that stays positive: give the level as a number")
-    return latest * (1 + move)
+def _entering(paths: Futures, names: Sequence[str], dates: pd.Index) -> pd.DataFrame:
+    """Give the probability of switching into each regime at least once by each step."""
+    previous = np.column_stack([paths.before, paths.regimes[:, :-1]])
+    switches = paths.regimes != previous
+    columns = {}
+    for regime, name in enumerate(names):
+        enters = switches & (paths.regimes == regime)
+        columns[name] = _share_by_step(enters)
+    return pd.DataFrame(columns, dates)
 
 
-def _risk(futures: Futures, question: Question) -> tuple[dict[str, ndarray], pd.DataFrame]:
-    run, confidence, rows = futures.run, question.confidence, []
-    transform = run.hmm.observations.transform
-    unit, factor = run.problem.units[0]
-    starts = {NOW: (Origin.latest(futures.forecaster or run, 1), futures)}
-    for k, name in enumerate(run.hmm.spec.regime_names if run.hmm.spec.regimes > 1 else ()):
-        own = simulate(run, None, question.horizon, question.paths, question.seed, k)
-        starts[name] = Origin.latest(run, 1).starting_in(k), own
-    by_step: dict[str, ndarray] = {}
-    for start, (origin, paths) in starts.items():
-        figures, errors = risk.simulated(paths.modelled[:, 0].cumsum(axis=1), confidence, transform.takes_log)
-        figures[0] = risk.exact(origin, confidence)
-        errors[0] = 0
-        for (s, side), (c, level) in product(enumerate(risk.SIDES), enumerate(confidence)):
-            if start == NOW:
-                by_step |= {
-                    risk.column(name, level, side): figures[:, s, c, m]
-                    for m, name in enumerate(risk.MEASURES)
-                }
-            rows += [
-                (
-                    start,
-                    n,
-                    "cumulative" if n > 1 else "one step",
-                    side,
-                    level,
-                    *factor * figures[n - 1, s, c],
-                    unit,
-                    *factor * errors[n - 1, s, c],
-                )
-                for n in question.shown
-            ]
-    columns = ["start", "horizon", "kind", "side", "confidence", "var", "es", "unit", "var_error", "es_error"]
-    return by_step, pd.DataFrame(rows, columns=columns)
+def _quantiles(values: ndarray, dates: pd.Index) -> pd.DataFrame:
+    by_level = np.quantile(values, QUANTILES, axis=0, method="nearest")
+    columns = dict(zip(QUANTILES, by_level, strict=True))
+    return pd.DataFrame(columns, dates)
+
+
+def _exceedance(values: ndarray, name: str, level: float, dates: pd.Index) -> pd.DataFrame:
+    """Give the probability of a value beyond the named `level`, "at" each step and "by" it."""
+    is_beyond = values > level if name.startswith("above") else values < level
+    return pd.DataFrame({"at": is_beyond.mean(axis=0), "by": _share_by_step(is_beyond)}, dates)
+
+
+def _steps_left(run: Run, forecaster: Run | None, regime: int, seed: int | None) -> dict[float, int | None]:
+    """Give quantiles of how many more steps `regime` lasts. One that outlasts the paths is None."""
+    regimes = simulate(run, forecaster, _DURATION_STEPS, _DURATION_PATHS, seed).regimes
+    durations = np.logical_and.accumulate(regimes == regime, axis=1).sum(axis=1)
+    steps_left = {}
+    for level in _DURATION_QUANTILES:
+        steps = int(np.quantile(durations, level))
+        steps_left[level] = steps if steps < _DURATION_STEPS else None
+    return steps_left
+
+
+def _basis(has_forecaster: bool, filters_paths: bool, has_regimes: bool) -> str:
+    """Say which model gives the values, and which the regimes."""
+    if not has_forecaster:
+        return "The forecast is simulated from the fitted model."
+    values = (
+        "Values are simulated from a second model, which also follows recent moves and so forecasts better."
+    )
+    if not has_regimes:
+        return values
+    if filters_paths:
+        return f"{values} The regime odds are how often the regime model would make each call on those paths."
+    return f"{values} The regime odds are the regime model's own."
+
+
+def _failures(run: Run, forecaster: Run | None) -> tuple[str, ...]:
+    """List the convergence checks that either model fails."""
+    failures = [f"The fitted model: {failure}" for failure in assess(run.hmm, run.posterior).failures]
+    if forecaster:
+        for failure in assess(forecaster.hmm, forecaster.posterior).failures:
+            failures.append(f"The dynamic model: {failure}")
+    return tuple(failures)

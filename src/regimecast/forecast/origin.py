@@ -26,28 +26,31 @@ class Origin:
 
     @classmethod
     def latest(cls, run: Run, steps: int) -> Self:
+        """Stand at the run's last step, looking `steps` ahead."""
         return cls(run.hmm, run.posterior.reported, len(run.hmm) - 1, run.problem.ahead(steps))
 
     @classmethod
     def in_the_past(cls, hmm: Hmm, particles: Particles, step: int, steps: int) -> Self:
-        """The `particles` must have seen the data up to `step`, and no further."""
+        """Stand at an earlier `step`. The `particles` must have seen the data up to it, and no further."""
         return cls(hmm, particles, step, Ahead.in_the_past(hmm, step, steps))
 
     def starting_in(self, regime: int) -> Self:
         """Suppose that `regime` is known to hold now."""
-        weights = (self.particles.filtered + 1e-300) * (self.hmm.dynamics.regime_of_state == regime)
+        is_in_regime = self.hmm.dynamics.regime_of_state == regime
+        weights = (self.particles.filtered + 1e-300) * is_in_regime
         filtered = weights / weights.sum(axis=1, keepdims=True)
         return replace(self, particles=replace(self.particles, filtered=filtered))
 
     def thinned(self, size: int, rng: np.random.Generator) -> Self:
+        """Resample the particles to `size` of equal weight."""
         start = self.start(size, rng)
         return replace(self, particles=Particles(start.draws, start.probabilities, np.zeros(size)))
 
     def predictive(self) -> Predictive:
+        """Return the distribution of the first series' next value."""
         particles = self.particles
-        A, components = next_step(
-            self.hmm, Start(self.step + 1, particles.draws, particles.filtered, self.ahead)
-        )
+        start = Start(self.step + 1, particles.draws, particles.filtered, self.ahead)
+        A, components = next_step(self.hmm, start)
         return Predictive(
             family=self.hmm.spec.margin,
             draw_weights=particles.weights,
@@ -56,6 +59,7 @@ class Origin:
         )
 
     def simulate(self, size: int, steps: int, rng: np.random.Generator) -> Paths:
+        """Simulate `size` paths of `steps` steps."""
         return continue_paths(self.hmm, [self.start(size, rng)], steps, rng)[0]
 
     def start(self, size: int, rng: np.random.Generator) -> Start:
@@ -68,29 +72,40 @@ class Origin:
         """Give the regime that this model's filter would call at each step of another model's `paths`."""
         hmm = self.hmm
         start = self.start(len(paths.values), rng)
-        data = self._data_of(paths)
+        data = self._data_along(paths)
         A = hmm.dynamics.transitions(np, start.draws, data)
-        initial = np.einsum("di,dij->dj", start.probabilities, A if A.ndim == 3 else A[:, 0])
-        filtered = filtered_each(initial, A, hmm.log_emission(np, start.draws, data).mT)
+        first_transition = A if A.ndim == 3 else A[:, 0]
+        initial = np.einsum("di,dij->dj", start.probabilities, first_transition)
+        log_emission = hmm.log_emission(np, start.draws, data).mT
+        filtered = filtered_each(initial, A, log_emission)
         return hmm.dynamics.by_regime(filtered).argmax(axis=2)
 
-    def _data_of(self, paths: Paths) -> dict[str, ndarray]:
+    def _data_along(self, paths: Paths) -> dict[str, ndarray]:
         """Give the data that this model would see along each of the `paths`."""
-        hmm = self.hmm
-        size, steps = paths.values.shape
-        data = hmm.emission.of_paths(paths.by_series)
-        if hmm.spec.regressions:
-            past = hmm.past[..., [self.step + 1]].repeat(size, axis=-1)
-            history = np.concatenate([past, running_totals(past[-1], paths.values.T, hmm.spec.is_level)])
-            design = design_builder(hmm.spec)
-            by_step = [
-                design(history[t : t + len(past)], {label: x[t] for label, x in self.ahead.terms.items()})
-                for t in range(steps)
-            ]
-            for target in by_step[0]:
-                data[target] = np.transpose([each[target] for each in by_step])
+        steps = paths.values.shape[1]
+        data = self.hmm.emission.of_paths(paths.by_series)
+        if self.hmm.spec.regressions:
+            data.update(self._designs_along(paths))
         if self.ahead.starts[:steps].any():
             data["is_start"] = self.ahead.starts[:steps]
         if self.ahead.rounding is not None:
             data["rounding"] = self.ahead.rounding[:, :steps]
         return data
+
+    def _designs_along(self, paths: Paths) -> dict[str, ndarray]:
+        """Give each regression's design matrix along each of the `paths`."""
+        hmm = self.hmm
+        size, steps = paths.values.shape
+        past = hmm.past[..., [self.step + 1]].repeat(size, axis=-1)
+        future = running_totals(past[-1], paths.values.T, hmm.spec.is_level)
+        history = np.concatenate([past, future])
+        build_design = design_builder(hmm.spec)
+        by_step = []
+        for step in range(steps):
+            window = history[step : step + len(past)]
+            known_terms = {label: values[step] for label, values in self.ahead.terms.items()}
+            by_step.append(build_design(window, known_terms))
+        designs = {}
+        for target in by_step[0]:
+            designs[target] = np.transpose([design[target] for design in by_step])
+        return designs

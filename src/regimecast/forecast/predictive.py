@@ -10,8 +10,8 @@ from scipy.special import softmax
 from regimecast.model import Params, take
 from regimecast.model.emissions import Emission
 
-_NEGLIGIBLE = 1e-12
-_COMPONENTS_AT_ONCE = 100
+_NEGLIGIBLE_WEIGHT = 1e-12
+_COMPONENTS_PER_BATCH = 100
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,23 +24,27 @@ class Predictive:
     components: Params  # the family's parameters, as (draw, state)
 
     def density(self, values: ndarray) -> ndarray:
+        """Return the mixture's density at each of `values`."""
         weights, components = self._mixture
         total = np.zeros(len(values))
-        for first in range(0, len(weights), _COMPONENTS_AT_ONCE):
-            some = slice(first, first + _COMPONENTS_AT_ONCE)
-            total += weights[some] @ np.exp(
-                self.family.log_density(np, take(components, some), {"y": values})
-            )
+        for first in range(0, len(weights), _COMPONENTS_PER_BATCH):
+            batch = slice(first, first + _COMPONENTS_PER_BATCH)
+            log_densities = self.family.log_density(np, take(components, batch), {"y": values})
+            total += weights[batch] @ np.exp(log_densities)
         return total
 
     def cdf(self, values: ndarray) -> ndarray:
+        """Return the probability of a next value at or below each of `values`."""
         weights, components = self._mixture
         return weights @ self.family.cdf(components, {"y": values})
 
     def centre_and_spread(self) -> tuple[float, float]:
+        """Return the components' mean location and the geometric mean of their scales."""
         weights, components = self._mixture
         locations, scales = self.family.locations_and_scales(components)
-        return float(weights @ locations), float(np.exp(weights @ np.log(scales)))
+        centre = weights @ locations
+        spread = np.exp(weights @ np.log(scales))
+        return float(centre), float(spread)
 
     def filtered(self, values: ndarray) -> ndarray:
         """Give the states' probabilities after each of `values`, as (draw, value, state)."""
@@ -50,7 +54,7 @@ class Predictive:
 
     @cached_property
     def _mixture(self) -> tuple[ndarray, Params]:
-        """The weights and parameters of the components that matter, along one axis."""
+        """Return the weights and parameters of the components that matter, along one axis."""
         weights = self.draw_weights[:, None] * self.state_probabilities
-        matters = weights > _NEGLIGIBLE
+        matters = weights > _NEGLIGIBLE_WEIGHT
         return weights[matters], take(self.components, matters)

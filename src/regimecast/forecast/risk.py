@@ -12,65 +12,104 @@ from numpy import ndarray
 
 from regimecast.forecast.origin import Origin
 
-SIDES, MEASURES = ("fall", "rise"), ("var", "es")
-_GROUPS = 10
-_REACH = 10.0  # of the grid, in the sinh of which lie values up to 11,000 scales out
+SIDES = ("fall", "rise")
+MEASURES = ("var", "es")
+_FALL = -1
+_RISE = 1
+_ERROR_GROUPS = 10
+_GRID_REACH = 10.0  # Its sinh is 11,000, so the grid ends that many scales from the centre.
+_FINE_POINTS_PER_POINT = 8
 
 
 def exact(origin: Origin, confidence: Sequence[float], points: int = 601) -> ndarray:
     """Give the next step's risk, by quadrature of its predictive density."""
-    from scipy.interpolate import make_interp_spline
+    from scipy.interpolate import make_interp_spline  # This is slow to import.
 
     predictive = origin.predictive()
     takes_log = origin.hmm.observations.transform.takes_log
-    scale = origin.ahead.scales[0, 0]  # for the time of day
-    centre, unit = predictive.centre_and_spread()
-    u = np.linspace(-_REACH, _REACH, points)
-    grid = centre + unit * np.sinh(u)
-    density = predictive.density(grid) * unit * np.cosh(u)
-    tails, found = 1 - np.array(confidence), []
-    for sign, changes, masses in ((-1, scale * grid, density), (1, scale * grid[::-1], density[::-1])):
-        sizes = _averaged(changes, sign, takes_log)
-        integral = make_interp_spline(u, np.c_[masses, masses * sizes]).antiderivative()
-        fine = np.linspace(-_REACH, _REACH, 8 * points)
-        at = np.interp(tails, np.maximum.accumulate(integral(fine)[:, 0]), fine)
-        threshold = scale * (grid[points // 2] - sign * unit * np.sinh(at))
-        found.append(_figures(threshold, integral(at)[:, 1] / integral(at)[:, 0], sign, takes_log))
-    return np.array(found)
+    time_of_day_scale = origin.ahead.scales[0, 0]
+    tail_probabilities = 1 - np.array(confidence)
+
+    # Substituting centre + spread * sinh(u) for the value lets an even grid of u cover heavy tails.
+    centre, spread = predictive.centre_and_spread()
+    u = np.linspace(-_GRID_REACH, _GRID_REACH, points)
+    fine_u = np.linspace(-_GRID_REACH, _GRID_REACH, _FINE_POINTS_PER_POINT * points)
+    values = centre + spread * np.sinh(u)
+    changes = time_of_day_scale * values
+    density = predictive.density(values) * spread * np.cosh(u)
+
+    by_side = []
+    for sign in (_FALL, _RISE):
+        sizes = _sizes_to_average(_worst_first(changes, sign), sign, takes_log)
+        side_density = _worst_first(density, sign)
+        integrands = np.column_stack([side_density, side_density * sizes])
+        integral = make_interp_spline(u, integrands).antiderivative()
+
+        # Rounding can make a spline dip, and interpolation needs a cdf that never does.
+        cdf = np.maximum.accumulate(integral(fine_u)[:, 0])
+        threshold_u = np.interp(tail_probabilities, cdf, fine_u)
+        thresholds = time_of_day_scale * (values[points // 2] - sign * spread * np.sinh(threshold_u))
+        tail_masses, tail_totals = integral(threshold_u).T
+        by_side.append(_var_and_es(thresholds, tail_totals / tail_masses, sign, takes_log))
+    return np.array(by_side)
 
 
 def simulated(totals: ndarray, confidence: Sequence[float], takes_log: bool) -> tuple[ndarray, ndarray]:
-    """For each column of the (path, step) total changes, and its standard error from groups of paths."""
+    """Give the risk at each step of the (path, step) total changes, and its standard error.
 
-    def figures(paths: ndarray) -> ndarray:
-        ordered, found = np.sort(paths, axis=0), []
-        for sign, worst_first in ((-1, ordered), (1, ordered[::-1])):
-            counts = np.maximum(np.round((1 - np.array(confidence)) * len(paths)).astype(int), 1)
-            means = (
-                _averaged(worst_first[: counts.max()], sign, takes_log).cumsum(axis=0)[counts - 1]
-                / counts[:, None]
-            )
-            found.append(_figures(worst_first[counts - 1].T, means.T, sign, takes_log))
-        return np.stack(found, axis=1)
+    The error comes from the spread between groups of paths.
+    """
+    by_group = []
+    for group in range(_ERROR_GROUPS):
+        by_group.append(_empirical(totals[group::_ERROR_GROUPS], confidence, takes_log))
+    errors = np.std(by_group, axis=0, ddof=1) / np.sqrt(_ERROR_GROUPS)
+    return _empirical(totals, confidence, takes_log), errors
 
-    by_group = [figures(totals[n::_GROUPS]) for n in range(_GROUPS)]
-    return figures(totals), np.std(by_group, axis=0, ddof=1) / np.sqrt(_GROUPS)
+
+def _empirical(totals: ndarray, confidence: Sequence[float], takes_log: bool) -> ndarray:
+    """Read the risk from the order statistics of the (path, step) total changes."""
+    ascending = np.sort(totals, axis=0)
+    tail_probabilities = 1 - np.array(confidence)
+    tail_counts = np.round(tail_probabilities * len(totals)).astype(int).clip(min=1)
+    by_side = []
+    for sign in (_FALL, _RISE):
+        tail = _worst_first(ascending, sign)[: tail_counts.max()]
+        thresholds = tail[tail_counts - 1]
+        running_totals = _sizes_to_average(tail, sign, takes_log).cumsum(axis=0)
+        tail_means = running_totals[tail_counts - 1] / tail_counts[:, None]
+        by_side.append(_var_and_es(thresholds.T, tail_means.T, sign, takes_log))
+    return np.stack(by_side, axis=1)
+
+
+def _worst_first(ascending: ndarray, sign: int) -> ndarray:
+    return ascending if sign == _FALL else ascending[::-1]
 
 
 def move_size(changes: ndarray, sign: int, takes_log: bool) -> ndarray:
-    return sign * (np.expm1(changes.clip(max=500)) if takes_log else changes)
+    """Give the size of each fall, for a `sign` of -1, or of each rise. A log-return becomes a simple one."""
+    if takes_log:
+        changes = np.expm1(changes.clip(max=500))
+    return sign * changes
 
 
-def _averaged(changes: ndarray, sign: int, takes_log: bool) -> ndarray:
-    """What ES is the tail's mean of. The other tail is cut off, since it could overflow."""
-    return move_size(changes.clip(max=1) if takes_log and sign < 0 else changes, sign, takes_log and sign < 0)
+def _sizes_to_average(changes: ndarray, sign: int, takes_log: bool) -> ndarray:
+    """Give the sizes whose mean over the tail is ES. The rises of a price stay in logs."""
+    if takes_log and sign == _FALL:
+        # Large rises lie outside this tail, and could overflow.
+        return move_size(changes.clip(max=1), sign, takes_log=True)
+    return move_size(changes, sign, takes_log=False)
 
 
-def _figures(thresholds: ndarray, means: ndarray, sign: int, takes_log: bool) -> ndarray:
-    return np.stack(
-        [move_size(thresholds, sign, takes_log), move_size(means, 1, takes_log and sign > 0)], axis=-1
-    )
+def _var_and_es(thresholds: ndarray, tail_means: ndarray, sign: int, takes_log: bool) -> ndarray:
+    """Stack the two measures along a last axis. `tail_means` are means of `_sizes_to_average`."""
+    var = move_size(thresholds, sign, takes_log)
+    es = tail_means
+    if sign == _RISE:
+        es = move_size(tail_means, sign, takes_log)
+    return np.stack([var, es], axis=-1)
 
 
 def column(measure: str, confidence: float, side: str = "fall") -> str:
-    return f"{'rise_' * (side == 'rise')}{measure}_{100 * confidence:g}"
+    """Name a column of risk, such as "var_99" or "rise_es_97.5"."""
+    prefix = "rise_" if side == "rise" else ""
+    return f"{prefix}{measure}_{100 * confidence:g}"

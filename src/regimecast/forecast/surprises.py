@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate
 
 import numpy as np
 import pandas as pd
@@ -11,16 +10,20 @@ from scipy.special import log_ndtr, ndtri
 
 from regimecast.model import Observations
 
-SURPRISING = 0.01  # the chance of a value at least this far out, on either side
+SURPRISING = 0.01  # A step is a surprise if its two-sided p-value is below this.
 DRIFT_THRESHOLD = 6.0
-_MOST_LISTED, _LARGEST_SHOCK = 10, 7.0
+_MAX_DAYS_LISTED = 10
+_MAX_SURPRISAL = 7.0
+_MAX_EVIDENCE = 2 * DRIFT_THRESHOLD
 
 
 @dataclass(frozen=True, eq=False)
 class Surprises:
+    """The least expected steps of a series, and the state of its drift alarm."""
+
     model: str  # whose one-step forecasts these are
-    days: pd.DataFrame  # the most surprising, first to last: value, residual, chance
-    latest_chance: float
+    days: pd.DataFrame  # the most surprising first: `value`, `residual`, and the p-value as `chance`
+    latest_chance: float  # the latest step's p-value
     drift: pd.Series  # the evidence that the data have stopped fitting; see `drift_evidence`
 
     @property
@@ -33,21 +36,21 @@ class Surprises:
 
 
 def surprises(data: Observations, residuals: ndarray, model: str, names: Sequence[str] = ()) -> Surprises:
-    """`residuals` are (time, series). A step counts by its most surprising series."""
+    """Find the surprises in the (time, series) `residuals`. A step counts by its most surprising series."""
     steps = np.arange(len(residuals))
-    furthest = np.nan_to_num(np.abs(residuals), nan=-1).argmax(axis=1)
+    furthest_series = np.nan_to_num(np.abs(residuals), nan=-1).argmax(axis=1)
     p_values = _p_values(residuals)
     columns = {
-        "value": data.original[steps, furthest],
-        "residual": residuals[steps, furthest],
+        "value": data.original[steps, furthest_series],
+        "residual": residuals[steps, furthest_series],
         "chance": p_values,
     }
     days = pd.DataFrame(columns, data.index)
     if len(names) > 1:
-        days["series"] = np.array(names)[furthest]
+        days["series"] = np.array(names)[furthest_series]
     return Surprises(
         model=model,
-        days=days.dropna().nsmallest(_MOST_LISTED, "chance"),
+        days=days.dropna().nsmallest(_MAX_DAYS_LISTED, "chance"),
         latest_chance=float(np.nan_to_num(p_values[-1], nan=1)),
         drift=drift(data.index, residuals),
     )
@@ -55,29 +58,34 @@ def surprises(data: Observations, residuals: ndarray, model: str, names: Sequenc
 
 def drift(index: pd.Index, residuals: ndarray) -> pd.Series:
     """Give the drift alarm's evidence at each step, from the (time, series) `residuals`."""
-    return pd.Series(drift_evidence(ndtri(_p_values(residuals) / 2)), index, name="drift")
+    combined_residuals = ndtri(_p_values(residuals) / 2)
+    return pd.Series(drift_evidence(combined_residuals), index, name="drift")
 
 
 @np.errstate(all="ignore")
 def _p_values(residuals: ndarray) -> ndarray:
     """Give each step's two-sided p-value for its furthest series, with Sidak's correction for the choice."""
-    counts = (~np.isnan(residuals)).sum(axis=1)
+    series_counts = (~np.isnan(residuals)).sum(axis=1)
     furthest = np.fmax.reduce(np.abs(residuals), axis=1)
-    return -np.expm1(counts * np.log1p(-np.exp(-_shocks(furthest))))
+    uncorrected = np.exp(-_surprisals(furthest))
+    return -np.expm1(series_counts * np.log1p(-uncorrected))
 
 
-def _shocks(residuals: ndarray) -> ndarray:
-    """Minus the log of each two-sided tail chance: exponential with mean one if the model is right."""
+def _surprisals(residuals: ndarray) -> ndarray:
+    """Return minus the log of each two-sided p-value. Under the model it is exponential with mean one."""
     return -np.log(2) - log_ndtr(-np.abs(residuals))
 
 
 def drift_evidence(residuals: ndarray) -> ndarray:
-    """Page's CUSUM of the log-likelihood ratio for shocks of twice the usual size.
+    """Compute Page's CUSUM of the log-likelihood ratio for surprisals of twice the usual size.
 
     No one day can raise the alarm, and the sum is capped so that the alarm ends soon after its cause.
     """
-    gains = np.nan_to_num(np.minimum(_shocks(residuals), _LARGEST_SHOCK) / 2 - np.log(2))
-    sums = accumulate(
-        gains.tolist(), lambda total, gain: min(max(total + gain, 0), 2 * DRIFT_THRESHOLD), initial=0.0
-    )
-    return np.fromiter(sums, float)[1:]
+    surprisals = np.minimum(_surprisals(residuals), _MAX_SURPRISAL)
+    log_ratios = np.nan_to_num(surprisals / 2 - np.log(2))
+    evidence = []
+    total = 0.0
+    for log_ratio in log_ratios.tolist():
+        total = min(max(total + log_ratio, 0.0), _MAX_EVIDENCE)
+        evidence.append(total)
+    return np.array(evidence)

@@ -8,16 +8,22 @@ import pandas as pd
 from numpy import ndarray
 
 from regimecast.errors import InputError
+from regimecast.forecast.bisection import bisect
 from regimecast.forecast.origin import Origin
 from regimecast.inference import Particles, Run
 from regimecast.model import positions_of
 
-_POINTS, _HALVINGS, _CELLS = 201, 12, 400_000
-_FURTHEST_MOVE = 3.7  # its sinh is 20 sds
+_GRID_POINTS = 201
+_GRID_REACH = 3.7  # Its sinh is 20 standard deviations.
+_CELLS_PER_BLOCK = 400_000
+_RECENT_STEPS = 250
 
 
 class NextValue:
-    """Of the first series. Each draw filters by itself and counts alike, as in a fit's own probabilities."""
+    """The regime as a function of the first series' next value.
+
+    Each draw filters by itself and has equal weight, as in a fit's own probabilities.
+    """
 
     def __init__(self, run: Run) -> None:
         self.hmm = run.hmm
@@ -35,100 +41,168 @@ class NextValue:
         self.scale = origin.ahead.scales[0, 0]
 
     def by_draw(self, value: float) -> ndarray:
-        """(draw, regime), for a value in the series' own units."""
-        transform, spec = self.data.transform, self.hmm.spec
-        if spec.symbols and not self.data.words:
-            value = spec.symbols.index(value) if value in spec.symbols else np.nan
-        least = (
-            0
-            if transform.takes_log or spec.noise == "gamma"
-            else -1
-            if spec.emission.is_positive
-            else -np.inf
-        )
-        if not least < value < np.inf or (spec.emission.is_discrete and value % 1):
+        """Return the probabilities after `value`, which is in the series' own units, as (draw, regime)."""
+        symbols = self.hmm.spec.symbols
+        if symbols and not self.data.words:
+            value = symbols.index(value) if value in symbols else np.nan
+        if not self._is_in_support(value):
             raise InputError("the model gives the series no chance of taking that value")
-        ends = np.log([value, self.latest]) if transform.takes_log else np.array([value, self.latest])
-        return self._filtered(np.array([(ends[0] - ends[1] * transform.takes_difference) / self.scale]))[:, 0]
+        modelled = np.array([self._as_modelled(value)])
+        return self._filtered(modelled)[:, 0]
 
-    def _filtered(self, modelled: ndarray) -> ndarray:
-        """(draw, value, regime)."""
-        capped = self.cap.applied(modelled, self.data.uncapped[-1, 0])
-        y = capped.astype(int) if self.hmm.spec.symbols else capped
-        return self.hmm.dynamics.by_regime(self.predictive.filtered(y))
+    def _is_in_support(self, value: float) -> bool:
+        spec = self.hmm.spec
+        if not -np.inf < value < np.inf:
+            return False
+        if spec.emission.is_discrete and value % 1:
+            return False
+        if self.data.transform.takes_log or spec.noise == "gamma":
+            return value > 0
+        if spec.emission.is_positive:
+            return value > -1
+        return True
 
-    def _mean(self, modelled: ndarray) -> ndarray:
-        cells = len(modelled) * self.predictive.state_probabilities.size
-        blocks = np.array_split(modelled, min(len(modelled), 1 + cells // _CELLS))
-        return np.vstack([self._filtered(block).mean(axis=0) for block in blocks])
+    def _as_modelled(self, value: float) -> float:
+        transform = self.data.transform
+        pair = np.array([value, self.latest])
+        transformed, previous = np.log(pair) if transform.takes_log else pair
+        if transform.takes_difference:
+            transformed -= previous
+        return transformed / self.scale
 
-    def _in_units(self, modelled: ndarray) -> ndarray:
+    def _in_units(self, modelled: ndarray | float) -> ndarray:
         return self.data.transform.ahead(self.latest, np.asarray(modelled * self.scale))
 
+    def _filtered(self, modelled: ndarray) -> ndarray:
+        """Return the probabilities after each modelled value, as (draw, value, regime)."""
+        capped = self.cap.applied(modelled, self.data.uncapped[-1, 0])
+        if self.hmm.spec.symbols:
+            capped = capped.astype(int)
+        return self.hmm.dynamics.by_regime(self.predictive.filtered(capped))
+
+    def _mean_probabilities(self, modelled: ndarray) -> ndarray:
+        """Average `_filtered` over the draws, in blocks that bound the memory used."""
+        cells = len(modelled) * self.predictive.state_probabilities.size
+        block_count = min(len(modelled), 1 + cells // _CELLS_PER_BLOCK)
+        blocks = np.array_split(modelled, block_count)
+        return np.vstack([self._filtered(block).mean(axis=0) for block in blocks])
+
     @cached_property
-    def _curve(self) -> tuple[ndarray, ndarray]:
-        """Modelled values, closest together around no change, and the probabilities after each."""
-        seen, is_level = self.data.modelled.dropna(), self.data.transform.is_level
-        moves = np.sinh(np.linspace(-_FURTHEST_MOVE, _FURTHEST_MOVE, _POINTS))
-        grid = seen.iloc[-1] + moves * np.ptp(seen) / 16 if is_level else moves * seen.std()
-        grid = grid[grid > 0] if self.hmm.emission.is_positive else grid
-        return grid, self._mean(grid)
+    def _no_change(self) -> float:
+        """Return the modelled value at which the series would stand still."""
+        if self.hmm.spec.is_level:
+            return self.data.modelled.dropna().iloc[-1]
+        return 0.0
+
+    @cached_property
+    def _grid(self) -> ndarray:
+        """Return a range of modelled values, which lie closest together around no change."""
+        seen = self.data.modelled.dropna()
+        moves = np.sinh(np.linspace(-_GRID_REACH, _GRID_REACH, _GRID_POINTS))
+        if self.data.transform.is_level:
+            grid = seen.iloc[-1] + moves * np.ptp(seen) / 16
+        else:
+            grid = moves * seen.std()
+        if self.hmm.emission.is_positive:
+            return grid[grid > 0]
+        return grid
+
+    @cached_property
+    def _grid_probabilities(self) -> ndarray:
+        return self._mean_probabilities(self._grid)
 
     @property
     def curve(self) -> pd.DataFrame:
-        """Each regime's probability, by next value in the series' own units."""
-        return pd.DataFrame(self._curve[1], self._in_units(self._curve[0]), list(self.hmm.spec.regime_names))
+        """Return each regime's probability, by next value in the series' own units."""
+        names = list(self.hmm.spec.regime_names)
+        return pd.DataFrame(self._grid_probabilities, index=self._in_units(self._grid), columns=names)
 
     @cached_property
     def tipping_points(self) -> pd.DataFrame:
-        """Outward from no change on each `side`: the `value` past which another `regime` is the likeliest."""
-        rows, spec = [], self.hmm.spec
-        if spec.regimes > 1 and not spec.symbols:
-            (grid, chances), still = self._curve, self.data.modelled.dropna().iloc[-1] * spec.is_level
-            likeliest = chances.argmax(axis=1)
-            for n in np.flatnonzero(np.diff(likeliest)):
-                (low, high), (under, over) = grid[n : n + 2], likeliest[n : n + 2]
-                for _ in range(_HALVINGS):
-                    middle = np.array([(low + high) / 2])
-                    low, high = (
-                        (middle[0], high) if self._mean(middle).argmax() == under else (low, middle[0])
-                    )
-                # Far below every regime of a level, the widest wins, which is no news of a higher level.
-                if over > under or not (spec.is_level and spec.order_by.startswith("mu")):
-                    side, regime = ("above", over) if low >= still else ("below", under)
-                    rows.append(
-                        (side, float(self._in_units(high)), spec.regime_names[regime], abs(low - still))
-                    )
-        table = pd.DataFrame(rows, columns=["side", "value", "regime", "distance"])
+        """List each `value` past which another `regime` is the likeliest, going outward on each `side`."""
+        table = pd.DataFrame(self._tipping_rows(), columns=["side", "value", "regime", "distance"])
         return table.sort_values(["side", "distance"], ignore_index=True).drop(columns="distance")
 
-    def _as_move(self, value: float) -> str:
-        if self.unit.name == "%":
-            return f" ({value / self.latest - 1:+.{1 + (abs(value / self.latest - 1) < 0.01)}%})"
-        return f" ({self.unit.factor * (value - self.latest):+.0f} bp)" * (self.unit.name == "bp")
+    def _tipping_rows(self) -> list[tuple[str, float, str, float]]:
+        spec = self.hmm.spec
+        if spec.regimes == 1 or spec.symbols:
+            return []
+        is_ordered_by_level = spec.is_level and spec.order_by.startswith("mu")
+        likeliest = self._grid_probabilities.argmax(axis=1)
+        rows = []
+        for position in np.flatnonzero(np.diff(likeliest)).tolist():
+            regime_below = likeliest[position]
+            regime_above = likeliest[position + 1]
+            # Far from every regime of a level the widest one wins, which says nothing about the level.
+            if is_ordered_by_level and regime_above < regime_below:
+                continue
+            low, high = self._bracket_change(position, regime_below)
+            if low >= self._no_change:
+                side = "above"
+                regime = regime_above
+            else:
+                side = "below"
+                regime = regime_below
+            distance = abs(low - self._no_change)
+            rows.append((side, float(self._in_units(high)), spec.regime_names[regime], distance))
+        return rows
 
-    def in_words(self, regime: str) -> str | None:
-        """`regime` is the likeliest now."""
-        if self.hmm.spec.regimes == 1 or self.hmm.spec.symbols:
+    def _bracket_change(self, position: int, regime: int) -> tuple[float, float]:
+        """Narrow down where `regime` stops being the likeliest, in the grid's interval after `position`."""
+
+        def has_changed(modelled: ndarray) -> ndarray:
+            return self._mean_probabilities(modelled).argmax(axis=1) != regime
+
+        low, high = bisect(has_changed, self._grid[[position]], self._grid[[position + 1]])
+        return low[0], high[0]
+
+    def in_words(self, current_regime: str) -> str | None:
+        """Describe the nearest tipping points. Symbols and a single regime have none."""
+        spec = self.hmm.spec
+        if spec.regimes == 1 or spec.symbols:
             return None
-        labels = self.hmm.spec.regime_labels
+        sentences = []
+        unchanged_regime = self._regime_with_no_change()
+        if unchanged_regime != current_regime:
+            label = spec.regime_labels[unchanged_regime]
+            sentences.append(f"With no change, the next step would make it {label}.")
+
+        clauses = []
+        nearest = self.tipping_points.groupby("side").head(2)
+        for side, value, regime in nearest.itertuples(index=False):
+            verb = "keep" if regime == current_regime else "make"
+            label = spec.regime_labels[regime]
+            clauses.append(f"{side} {self._value_in_words(value)} would {verb} it {label}")
+        if clauses:
+            subject = f"A next value of {spec.series[0]} alone" if spec.is_joint else "A next value"
+            sentences.append(f"{subject} {'; one '.join(clauses)}.")
+        else:
+            sentences.append("No likely next value would change it.")
+        return " ".join(sentences)
+
+    def _regime_with_no_change(self) -> str:
         is_return = self.data.transform.name == "already-returns"
-        still = self.hmm.spec.regime_names[
-            self.by_draw(0.0 if is_return else self.latest).mean(axis=0).argmax()
-        ]
-        usual_move = (
-            self.data.shown.diff().abs().iloc[-250:].mean() or 1e-9
-        )  # a peg may not have moved at all
-        digits = 3 + int(np.clip(np.log10(abs(self.latest) / usual_move + 1e-9), 0, 5))
-        parts = [
-            f"{row['side']} {float(format(row['value'], f'.{digits}g')):,.10g}{self._as_move(row['value'])} "
-            f"would {'keep' if row['regime'] == regime else 'make'} it {labels[row['regime']]}"
-            for row in self.tipping_points.groupby("side").head(2).to_dict("records")
-        ]
-        lead = f"With no change, the next step would make it {labels[still]}. " * (still != regime)
-        whose = f" of {self.hmm.spec.series[0]} alone" if self.hmm.spec.is_joint else ""
-        return lead + (
-            f"A next value{whose} {'; one '.join(parts)}."
-            if parts
-            else "No likely next value would change it."
-        )
+        value = 0.0 if is_return else self.latest
+        probabilities = self.by_draw(value).mean(axis=0)
+        return self.hmm.spec.regime_names[probabilities.argmax()]
+
+    def _value_in_words(self, value: float) -> str:
+        """Write a rounded value, with the move to it if the series has a unit for moves."""
+        rounded = float(f"{value:.{self._significant_digits}g}")
+        text = f"{rounded:,.10g}"
+        if self.unit.name == "%":
+            change = value / self.latest - 1
+            places = 2 if abs(change) < 0.01 else 1
+            return f"{text} ({change:+.{places}%})"
+        if self.unit.name == "bp":
+            change = self.unit.factor * (value - self.latest)
+            return f"{text} ({change:+.0f} bp)"
+        return text
+
+    @cached_property
+    def _significant_digits(self) -> int:
+        """Choose enough digits to show a usual move of the series."""
+        recent_moves = self.data.shown.diff().abs().iloc[-_RECENT_STEPS:]
+        usual_move = recent_moves.mean() or 1e-9  # A pegged rate may not have moved at all.
+        extra_digits = np.log10(abs(self.latest) / usual_move + 1e-9)
+        return 3 + int(np.clip(extra_digits, 0, 5))

@@ -1,4 +1,4 @@
-"""Pages and figures. Reads results and computes no statistics."""
+"""Pages and figures, which read results and compute no statistics."""
 
 from regimecast.reports.backtest import backtest_page
 from regimecast.reports.comparison import comparison_page

@@ -19,35 +19,40 @@ from regimecast.results import displays
 
 
 def backtest_page(backtest: Backtest) -> str:
-    whole, origin, backtest = backtest, backtest_provenance(backtest), backtest.lead
-    problem, table = backtest.problem, backtest.table
-    kinds = {"point-in-time": backtest.probabilities, "smoothed": backtest.hindsight.smoothed}
-    values, paths = (
-        problem.observations.shown.loc[table.index].to_numpy(),
-        {kind: p.to_numpy().argmax(axis=1) for kind, p in kinds.items()},
-    )
-    curves = [values, -values, *backtest.probabilities.to_numpy().T]
-    timeline = Timeline.keeping_peaks(table.index, problem.observations.cadence, curves)
+    """Render a backtest's report. Where series are pooled, its charts are of the first."""
+    origin = backtest_provenance(backtest)
+    lead = backtest.lead
+    hmm = lead.problem.hmm
+    data = lead.problem.observations
+    dates = lead.table.index
+    values = data.shown.loc[dates].to_numpy()
+    curves = [values, -values, *lead.probabilities.to_numpy().T]
+    timeline = Timeline.keeping_peaks(dates, data.cadence, curves)
     drawn = timeline.y(values)
-    charts = {
-        kind: shaded_series(
-            problem.hmm, timeline, drawn, regime_shading(problem.hmm, timeline, drawn, path), 220
-        )
-        for kind, path in paths.items()
-    }
-    charts["probabilities"] = _probabilities(timeline, *kinds.values())
+
+    charts = {}
+    switches = {}
+    views = {"point-in-time": lead.probabilities, "smoothed": lead.hindsight.smoothed}
+    for kind, probabilities in views.items():
+        path = probabilities.to_numpy().argmax(axis=1)
+        shading = regime_shading(hmm, timeline, drawn, path)
+        charts[kind] = shaded_series(hmm, timeline, drawn, shading, height=220)
+        switches[kind] = displays.switches(path)
+    charts["probabilities"] = _probabilities(timeline, lead.probabilities, lead.hindsight.smoothed)
+
     scoring = None
-    if backtest.scores and not backtest.scores.values.empty:
-        more, scoring = _scoring(backtest.scores, timeline)
-        charts |= more
+    if lead.scores and not lead.scores.values.empty:
+        scoring_charts, scoring = _scoring(lead.scores, timeline)
+        charts |= scoring_charts
+
     return pages.page(
         "backtest/page.html",
         charts,
-        pages.csv_download("backtest.csv", whole.table) | origin.specs,
-        backtest=backtest,
-        sequences=whole.sequences,
-        hindsight=backtest.hindsight,
-        switches={kind: displays.switches(path) for kind, path in paths.items()},
+        pages.csv_download("backtest.csv", backtest.table) | origin.specs,
+        backtest=lead,
+        sequences=backtest.sequences,
+        hindsight=lead.hindsight,
+        switches=switches,
         timeline=timeline,
         scoring=scoring,
         ours=FORECASTER,
@@ -55,46 +60,64 @@ def backtest_page(backtest: Backtest) -> str:
         fitted={REGIMES: "regime model", FORECASTER: "dynamic forecaster"},
         significant=standing.SIGNIFICANT,
         origin=origin,
-        **pages.subject(whole.problem),
+        **pages.subject(backtest.problem),
     )
 
 
-def _probabilities(timeline: Timeline, known: pd.DataFrame, smoothed: pd.DataFrame) -> Chart:
-    """A lane for each regime, the highest on top."""
-    traces, colours = [], regime_colours(list(known.columns))
-    for n, (name, colour) in enumerate(reversed(colours.items())):
-        then, later = timeline.chances(known[name]), timeline.chances(smoothed[name])
-        hover = f"{literal(name)}: <b>%{{y:.0%}}</b> then, %{{customdata:.0%}} with hindsight"
-        area: dict[str, Any] = {"fill": "tozeroy", "fillcolor": tint(colour, 0.3), "customdata": later}
-        traces += [
-            line(timeline.x, then, colour, 1, hover=hover, yaxis=lane(n), **area),
-            line(timeline.x, later, INK, 0.8, yaxis=lane(n)),
-        ]
-    return timeline.lanes_of_chances(traces, list(colours)[::-1])
+def _probabilities(timeline: Timeline, point_in_time: pd.DataFrame, smoothed: pd.DataFrame) -> Chart:
+    """Draw a lane for each regime, with the highest on top."""
+    colours = regime_colours(list(point_in_time.columns))
+    names = list(reversed(colours))
+    traces = []
+    for row, name in enumerate(names):
+        at_the_time = timeline.probabilities(point_in_time[name])
+        with_hindsight = timeline.probabilities(smoothed[name])
+        area = line(
+            timeline.x,
+            at_the_time,
+            colours[name],
+            width=1,
+            hover=f"{literal(name)}: <b>%{{y:.0%}}</b> then, %{{customdata:.0%}} with hindsight",
+            yaxis=lane(row),
+            fill="tozeroy",
+            fillcolor=tint(colours[name], 0.3),
+            customdata=with_hindsight,
+        )
+        traces.append(area)
+        traces.append(line(timeline.x, with_hindsight, INK, width=0.8, yaxis=lane(row)))
+    return timeline.probability_lanes(traces, names)
 
 
 def _scoring(scores: Scores, timeline: Timeline) -> tuple[dict[str, Chart], dict[str, Any]]:
-    """The charts of the scores, and what their tables and captions need."""
+    """Return the charts of the scores, and what their tables and captions need."""
     contests = standing.contests(scores)
-    leads = displays.running_leads(scores.daily.reindex(timeline.index, fill_value=0), FORECASTER)
-    charts, panels = {"leads": score_charts.leads(timeline, leads)}, {}
-    sources = {"log_score": (scores.pit, score_charts.pit)} | {
-        str(key): (rows, score_charts.reliability) for key, rows in scores.reliability.groupby("question")
-    }
-    for measure, (bins, draw) in sources.items():
-        baselines = standing.baselines_in(contests[measure])
-        for horizon, rows in baselines.groupby("horizon"):
-            rival, at = rows.sort_values("lead")["model"].iloc[0], bins[bins["horizon"] == horizon]
-            key, ours = f"{measure} {horizon}", at[at["model"] == FORECASTER]
-            charts[key] = draw(ours, at[at["model"] == rival])
+    daily = scores.daily.reindex(timeline.index, fill_value=0)
+    leads = displays.running_leads(daily, FORECASTER)
+
+    bins_by_measure = {"log_score": scores.pit}
+    for question, bins in scores.reliability.groupby("question"):
+        bins_by_measure[str(question)] = bins
+
+    charts = {"leads": score_charts.leads(timeline, leads)}
+    panels = {}
+    for measure, all_bins in bins_by_measure.items():
+        draw = score_charts.pit if measure == "log_score" else score_charts.reliability
+        for horizon, baselines in standing.baselines_in(contests[measure]).groupby("horizon"):
+            best_baseline = baselines.sort_values("lead")["model"].iloc[0]
+            bins = all_bins[all_bins["horizon"] == horizon]
+            our_bins = bins[bins["model"] == FORECASTER]
+            baseline_bins = bins[bins["model"] == best_baseline]
+            key = f"{measure} {horizon}"
+            charts[key] = draw(our_bins, baseline_bins)
             panels[key] = {
-                "rival": rival,
-                "bins": ours,
-                "miss": standing.worst_miss(ours) if "count" in ours else None,
+                "rival": best_baseline,
+                "bins": our_bins,
+                "miss": standing.worst_miss(our_bins) if "count" in our_bins else None,
             }
-    return charts, {
+    context = {
         "contests": contests,
         "panels": panels,
         "leads": leads.iloc[-1],
         "standing": standing.standing(scores),
     }
+    return charts, context

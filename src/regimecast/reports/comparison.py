@@ -11,17 +11,23 @@ from regimecast.store.folder import CHOSEN_SPEC
 
 
 def comparison_page(comparison: Comparison) -> str:
-    table, scores, choice = comparison.table, comparison.scores, comparison.choice
-    problem, origin = comparison.problems[choice], comparison_provenance(comparison)
+    """Render a comparison's report."""
+    table = comparison.table
+    scores = comparison.scores
+    choice = comparison.choice
+    problem = comparison.problems[choice]
+    origin = comparison_provenance(comparison)
     leads = displays.running_leads(scores[table.index], choice)
     timeline = Timeline.keeping_peaks(scores.index, problem.observations.cadence, [scores[choice].to_numpy()])
     charts = {"gaps": score_charts.gaps(table, choice, YARDSTICK)}
     if not leads.empty:
         charts["leads"] = score_charts.leads(timeline, leads)
+    downloads = pages.csv_download("scores.csv", scores) | origin.specs
+    downloads[CHOSEN_SPEC] = as_toml(comparison.spec)
     return pages.page(
         "comparison/page.html",
         charts,
-        pages.csv_download("scores.csv", scores) | origin.specs | {CHOSEN_SPEC: as_toml(comparison.spec)},
+        downloads,
         chosen_spec=CHOSEN_SPEC,
         next_command=fit_of_choice(comparison, CHOSEN_SPEC),
         comparison=comparison,

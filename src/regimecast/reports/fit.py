@@ -4,8 +4,10 @@ from typing import Any
 
 from regimecast.data.screening.calendars import stale_after_days
 from regimecast.diagnostics import convergence
+from regimecast.forecast.forecasts import Forecast
 from regimecast.forecast.surprises import DRIFT_THRESHOLD
 from regimecast.inference import chains
+from regimecast.model import Hmm, Observations
 from regimecast.reports import pages
 from regimecast.reports.charts import diagnostics as diagnostic_charts
 from regimecast.reports.charts import outlook as outlook_charts
@@ -18,46 +20,58 @@ from regimecast.results.results import Results
 from regimecast.store.csv import safe_csv
 from regimecast.wording import age_in_days
 
-MOST_SHOWN, _LOWER = 20, 170
+_MAX_SERIES_SHOWN = 20
+_ONLY_SERIES_HEIGHT = 380
+_FIRST_SERIES_HEIGHT = 240
+_OTHER_SERIES_HEIGHT = 170
 
 
 def fit_page(results: Results, table: bytes | None = None) -> str:
-    """`table` is `regimes.csv`, if the caller has written that already."""
-    history, data = History(results.lead), results.lead.observations
-    age = age_in_days(data.date_of(-1)) or 0
+    """Render a fit's report. `table` is `regimes.csv`, if the caller has written that already."""
+    history = History(results.lead)
     origin = provenance(results.run, has_events=not history.events.empty)
-    events = safe_csv(history.events[["date", "label"]], index=False)
+    downloads = pages.csv_download("regimes.csv", results.table, table) | origin.specs
+    downloads[EVENTS_FILE] = safe_csv(history.events[["date", "label"]], index=False).decode()
     return pages.page(
         "fit/page.html",
         _charts(results, history),
-        pages.csv_download("regimes.csv", results.table, table)
-        | origin.specs
-        | {EVENTS_FILE: events.decode()},
+        downloads,
         history=history,
         origin=origin,
         episodes=results.lead.episodes,
         by_series=results.regimes_by_series,
         sequences=results.sequences,
-        most_shown=MOST_SHOWN,
+        most_shown=_MAX_SERIES_SHOWN,
         em=results.em,
         modes=results.modes,
         drift_threshold=DRIFT_THRESHOLD,
-        days_stale=age if age > (stale_after_days(data.index) or age) and not data.is_sample else 0,
+        days_stale=_days_stale(results.lead.observations),
         limits=convergence,
         proposals=chains,
-        most_traces=diagnostic_charts.MOST_PARAMETERS,
-        most_estimates=parameter_charts.MOST_ESTIMATES,
+        most_traces=diagnostic_charts.MAX_PARAMETERS,
+        most_estimates=parameter_charts.MAX_ESTIMATES,
         **_answer(results),
     )
 
 
 def fit_card(results: Results) -> str:
-    """The answer and the table of regimes, with no script."""
+    """Render the answer and the table of regimes, with no script."""
     return pages.fragment("fit/card.html", **_answer(results))
 
 
+def _days_stale(data: Observations) -> int:
+    """Return the age of the newest value if a newer one is overdue, and otherwise zero."""
+    age = age_in_days(data.date_of(-1))
+    limit = stale_after_days(data.index)
+    if data.is_sample or not age or not limit:
+        return 0
+    return age if age > limit else 0
+
+
 def _answer(results: Results) -> dict[str, Any]:
-    run, problem = results.run, results.run.problem
+    """Gather what both the page and the card show."""
+    run = results.run
+    problem = run.problem
     return {
         **pages.subject(problem),
         "run": run,
@@ -75,35 +89,17 @@ def _answer(results: Results) -> dict[str, Any]:
     }
 
 
-def _other_series(results: Results, history: History) -> dict[str, Chart]:
-    charts = {}
-    for n, name in enumerate(results.spec.series[1:MOST_SHOWN], start=1):
-        own = results.sequences.get(name)
-        charts[f"series {n}"] = History(own).series(height=_LOWER) if own else history.series(n, _LOWER)
-    if (correlations := results.correlations) is not None and results.spec.covariance != "diagonal":
-        for k, regime in enumerate(results.spec.regime_names):
-            charts[f"correlations {k}"] = parameter_charts.correlations(correlations.xs(regime))  # type: ignore[arg-type]
-    return charts
-
-
 def _charts(results: Results, history: History) -> dict[str, Chart]:
     hmm = results.lead.run.hmm
-    charts = {"series": history.series(height=240 if results.spec.series else 380)} | _other_series(
-        results, history
-    )
+    charts = _series_charts(results, history) | _correlation_charts(results)
     if hmm.observations.transform.takes_difference and not results.spec.series:
         charts["changes"] = history.changes()
     if len(hmm.spec.regime_names) > 1:
         charts["probabilities"] = history.probabilities()
         charts["agreement"] = history.agreement()
         charts["transitions"] = parameter_charts.transitions(results)
-    if outlook := results.outlook:
-        if not hmm.spec.symbols:
-            charts["forecast"] = outlook_charts.fan(hmm.view(), outlook)
-        if len(hmm.spec.regime_names) > 1:
-            charts["odds"] = outlook_charts.regime_chances(hmm, outlook.probabilities)
-            others = outlook.entering.drop(columns=outlook.regime)
-            charts["entering"] = outlook_charts.regime_chances(hmm, others)
+    if results.outlook:
+        charts |= _forecast_charts(hmm, results.outlook)
     return charts | {
         "drift": outlook_charts.drift(history.timeline, results.surprises.drift),
         "parameters": parameter_charts.distributions(results),
@@ -114,3 +110,37 @@ def _charts(results: Results, history: History) -> dict[str, Chart]:
         "quantiles": diagnostic_charts.quantiles(results),
         "autocorrelation": diagnostic_charts.autocorrelation(results),
     }
+
+
+def _series_charts(results: Results, history: History) -> dict[str, Chart]:
+    names = results.spec.series
+    charts = {"series": history.series(height=_FIRST_SERIES_HEIGHT if names else _ONLY_SERIES_HEIGHT)}
+    for number, name in enumerate(names[1:_MAX_SERIES_SHOWN], start=1):
+        if name in results.sequences:
+            chart = History(results.sequences[name]).series(height=_OTHER_SERIES_HEIGHT)
+        else:
+            chart = history.series(number, height=_OTHER_SERIES_HEIGHT)
+        charts[f"series {number}"] = chart
+    return charts
+
+
+def _correlation_charts(results: Results) -> dict[str, Chart]:
+    correlations = results.correlations
+    if correlations is None or results.spec.covariance == "diagonal":
+        return {}
+    charts = {}
+    for number, regime in enumerate(results.spec.regime_names):
+        table = correlations.xs(regime)
+        charts[f"correlations {number}"] = parameter_charts.correlations(table)  # type: ignore[arg-type]
+    return charts
+
+
+def _forecast_charts(hmm: Hmm, outlook: Forecast) -> dict[str, Chart]:
+    charts = {}
+    if not hmm.spec.symbols:
+        charts["forecast"] = outlook_charts.fan(hmm.view(), outlook)
+    if len(hmm.spec.regime_names) > 1:
+        charts["odds"] = outlook_charts.regime_probabilities(hmm, outlook.probabilities)
+        entering_others = outlook.entering.drop(columns=outlook.regime)
+        charts["entering"] = outlook_charts.regime_probabilities(hmm, entering_others)
+    return charts

@@ -25,16 +25,18 @@ from regimecast.store.csv import to_csv
 from regimecast.wording import chance, counted, likeliest, move
 
 _FOLDER = Path(__file__).with_name("templates")
-_MOST_CELLS = 300_000  # of a table to download
+_MAX_DOWNLOAD_CELLS = 300_000
 
 
 class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """A cache of compiled templates, which any edit to the package renews."""
+
     def get_source_checksum(self, source: str) -> str:
-        """Jinja checks only the template, but its options and our filters also shape the compiled code."""
+        # Jinja checks only the template, but its options and our filters also shape the compiled code.
         return super().get_source_checksum(f"{ALL_SOURCES.digest} {jinja2.__version__} {source}")
 
     def dump_bytecode(self, bucket: jinja2.bccache.Bucket) -> None:
-        with suppress(OSError):  # a cache that is full or deleted must not cost the page
+        with suppress(OSError):  # A cache that is full or deleted must not cost the page.
             if ALL_SOURCES.is_unchanged():
                 Path(self.directory).mkdir(parents=True, exist_ok=True)
                 super().dump_bytecode(bucket)
@@ -49,21 +51,18 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 _templates.filters |= {
-    format.__name__: format
-    for format in (
-        chance,
-        public_name,
-        formats.fine_percent,
-        formats.moment,
-        formats.number,
-        formats.observation,
-        formats.one_in,
-        formats.p_value,
-        formats.percent,
-        formats.signed,
-        formats.steps,
-        formats.whole,
-    )
+    "chance": chance,
+    "public_name": public_name,
+    "fine_percent": formats.fine_percent,
+    "moment": formats.moment,
+    "number": formats.number,
+    "observation": formats.observation,
+    "one_in": formats.one_in,
+    "p_value": formats.p_value,
+    "percent": formats.percent,
+    "signed": formats.signed,
+    "steps": formats.steps,
+    "whole": formats.whole,
 }
 _templates.globals |= {
     "theme": theme,
@@ -76,11 +75,12 @@ _templates.globals |= {
 
 
 def fragment(template: str, **context: Any) -> str:
+    """Render a template that needs no charts or scripts."""
     return _templates.get_template(template).render(asset=_asset, **context)
 
 
 def page(template: str, charts: dict[str, Chart], downloads: dict[str, str], **context: Any) -> str:
-    """`template` extends base.html. `downloads` holds the text of each file on offer, by its name."""
+    """Render a `template` that extends base.html. `downloads` holds each file on offer, by its name."""
     payload = _pack({"charts": charts, "downloads": downloads})
     return fragment(
         template, charts=charts, downloads=downloads, payload=payload, plotly=_plotly(), **context
@@ -88,8 +88,9 @@ def page(template: str, charts: dict[str, Chart], downloads: dict[str, str], **c
 
 
 def subject(problem: Problem) -> dict[str, Any]:
-    """What the templates of any page about one series need."""
-    first = next(iter(problem.sequences.values()), problem)
+    """Gather what the templates of any page about one series need."""
+    sequences = list(problem.sequences.values())
+    first = sequences[0] if sequences else problem
     return {
         "problem": problem,
         "spec": problem.spec,
@@ -105,8 +106,11 @@ def subject(problem: Problem) -> dict[str, Any]:
 
 
 def csv_download(name: str, table: pd.DataFrame, written: bytes | None = None) -> dict[str, str]:
-    """Nothing, if the table would make the page too large to send."""
-    return {name: (written or to_csv(table)).decode()} if table.size <= _MOST_CELLS else {}
+    """Offer a table as a file, unless it would make the page too large. `written` is its CSV, if at hand."""
+    if table.size > _MAX_DOWNLOAD_CELLS:
+        return {}
+    content = written or to_csv(table)
+    return {name: content.decode()}
 
 
 def _asset(name: str) -> Markup:
@@ -120,7 +124,10 @@ def _plotly() -> Markup:
 
 
 def _pack(content: dict[str, Any]) -> Markup:
-    """Gzipped JSON in base64, which no name can break out of. An array that traces share is stored once."""
+    """Encode `content` as gzipped JSON in base64, which no name can break out of.
+
+    The first line lists the arrays, so that one which several traces share is stored once.
+    """
     arrays: list[Any] = []
     places: dict[int, int] = {}
 
@@ -132,11 +139,14 @@ def _pack(content: dict[str, Any]) -> Markup:
 
     body = json.dumps(content, default=refer, allow_nan=False)
     lines = f"{json.dumps(arrays)}\n{body}"
-    return Markup(base64.b64encode(gzip.compress(lines.encode(), 3, mtime=0)).decode())
+    compressed = gzip.compress(lines.encode(), compresslevel=3, mtime=0)
+    return Markup(base64.b64encode(compressed).decode())
 
 
 def _encode(array: np.ndarray) -> Any:
+    """Encode numbers as little-endian floats in base64, and any other array as a list."""
     if array.dtype.kind not in "iuf":
         return array.tolist()
     width = 4 if array.dtype == np.float32 else 8
-    return {"width": width, "bytes": base64.b64encode(array.astype(f"<f{width}").tobytes()).decode()}
+    floats = array.astype(f"<f{width}")
+    return {"width": width, "bytes": base64.b64encode(floats.tobytes()).decode()}

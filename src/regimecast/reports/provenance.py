@@ -17,12 +17,15 @@ from regimecast.model import Problem, Spec, pose
 from regimecast.model.spec_files import as_toml
 from regimecast.wording import slug
 
-_SPEC_FILE, EVENTS_FILE = "spec.toml", "events.csv"
-_TO_SECONDS = slice(19)  # of a date's label: options go no finer
+EVENTS_FILE = "events.csv"
+_SPEC_FILE = "spec.toml"
+_LENGTH_TO_SECONDS = len("2000-01-01T00:00:00")
 
 
 @dataclass(frozen=True)
 class Provenance:
+    """The source of a result, and the command or Python call that repeats it."""
+
     source: str | None  # None for data in memory
     specs: dict[str, str]  # in TOML, by the name of a file
     command: str
@@ -31,55 +34,94 @@ class Provenance:
 
 
 def provenance(run: Run, has_events: bool = False) -> Provenance:
-    problem, specs = run.problem, {_SPEC_FILE: as_toml(run.problem.spec)}
-    options = (_model_options(problem) or {"spec": _SPEC_FILE}) | {"seed": run.seed}
-    call = f'"{_SPEC_FILE}", seed={run.seed}'
-    options |= {"events": EVENTS_FILE if has_events else None, "out": "run" if run.question else None}
-    origin = _describe("fit", problem, specs, options, call, run.versions)
-    command, question = origin.command, run.question
+    """Describe how to repeat a fit, with its events and any forecast that it keeps."""
+    problem = run.problem
+    options = _model_options(problem) or {"spec": _SPEC_FILE}
+    options["seed"] = run.seed
+    if has_events:
+        options["events"] = EVENTS_FILE
+    if run.question:
+        options["out"] = "run"
+    specs = {_SPEC_FILE: as_toml(problem.spec)}
+    arguments = [f'"{_SPEC_FILE}"', f"seed={run.seed}"]
+    origin = _describe("fit", problem, specs, options, arguments, run.versions)
+
+    command = origin.command
     if _needs_python(problem):
-        command += f'.with_events("{EVENTS_FILE}")' * has_events
-        asked = (
-            ", ".join(f"{name}={value!r}" for name, value in question.keywords.items()) if question else ""
-        )
-        command += f".with_forecast({asked})" if asked else ""
-    elif question:
-        command += f"\n{shlex.join(['regimecast', 'forecast', 'run', *_flags(question.keywords)])}"
-    return replace(origin, command=command, needed=origin.needed + [EVENTS_FILE] * has_events)
+        if has_events:
+            command += f'.with_events("{EVENTS_FILE}")'
+        if run.question:
+            keywords = ", ".join(f"{name}={value!r}" for name, value in run.question.keywords.items())
+            command += f".with_forecast({keywords})"
+    elif run.question:
+        words = ["regimecast", "forecast", "run", *_flags(run.question.keywords)]
+        command += "\n" + shlex.join(words)
+    needed = [*origin.needed, EVENTS_FILE] if has_events else origin.needed
+    return replace(origin, command=command, needed=needed)
 
 
 def backtest_provenance(backtest: Backtest) -> Provenance:
-    problem, plan, first = backtest.problem, backtest.plan, backtest.lead.table.index[0]
-    start, settings = problem.observations.cadence.label(first)[_TO_SECONDS], asdict(plan)
-    options = {"from": start} | (_model_options(problem.before(first)) or {"spec": _SPEC_FILE}) | settings
+    """Describe how to repeat a backtest."""
+    problem = backtest.problem
+    first = backtest.lead.table.index[0]
+    start = _to_seconds(problem.observations.cadence.label(first))
+    plan = asdict(backtest.plan)
+
+    model_options = _model_options(problem.before(first)) or {"spec": _SPEC_FILE}
+    options = {"from": start} | model_options | plan
     options["no_forecast"] = not options.pop("forecast")
-    call = ", ".join([f'"{start}", "{_SPEC_FILE}"', *(f"{key}={value}" for key, value in settings.items())])
-    return _describe("backtest", problem, {_SPEC_FILE: as_toml(problem.spec)}, options, call)
+
+    arguments = [f'"{start}"', f'"{_SPEC_FILE}"']
+    arguments += [f"{name}={value}" for name, value in plan.items()]
+    return _describe("backtest", problem, {_SPEC_FILE: as_toml(problem.spec)}, options, arguments)
 
 
 def comparison_provenance(comparison: Comparison) -> Provenance:
-    problems = {name: problem for name, problem in comparison.problems.items() if name != YARDSTICK}
-    problem, first = problems[comparison.choice], comparison.scores.index[0]
-    stems = list(map(slug, problems))
-    files = [f"{stem}{f'-{n}' * (stems.count(stem) > 1)}.toml" for n, stem in enumerate(stems, 1)]
-    specs = {file: as_toml(each.spec) for file, each in zip(files, problems.values(), strict=True)}
-    model: dict[str, Any] = {"spec": list(specs)}
-    counts, transform = [each.spec.regimes for each in problems.values()], problem.spec.transform
-    plain = [{"regimes": count, "transform": transform} for count in counts]
-    if [_model_options(each.before(first)) for each in problems.values()] == plain:
-        model = {"regimes": ",".join(map(str, counts)), "transform": transform}
-    start = problem.observations.cadence.label(first)[_TO_SECONDS]
-    call = f'{json.dumps(list(specs))}, start="{start}", seed={comparison.seed}'
-    return _describe("compare", problem, specs, {"from": start} | model | {"seed": comparison.seed}, call)
+    """Describe how to repeat a comparison."""
+    candidates = {name: problem for name, problem in comparison.problems.items() if name != YARDSTICK}
+    chosen = candidates[comparison.choice]
+    first = comparison.scores.index[0]
+    start = _to_seconds(chosen.observations.cadence.label(first))
+    specs = _spec_files(candidates)
+
+    options: dict[str, Any] = {"from": start}
+    transform = chosen.spec.transform
+    if all(_is_plain_model(problem.before(first), transform) for problem in candidates.values()):
+        options["regimes"] = ",".join(str(problem.spec.regimes) for problem in candidates.values())
+        options["transform"] = transform
+    else:
+        options["spec"] = list(specs)
+    options["seed"] = comparison.seed
+
+    arguments = [json.dumps(list(specs)), f'start="{start}"', f"seed={comparison.seed}"]
+    return _describe("compare", chosen, specs, options, arguments)
+
+
+def _spec_files(problems: dict[str, Problem]) -> dict[str, str]:
+    """Give each model's TOML under a distinct file name."""
+    stems = [slug(name) for name in problems]
+    files = {}
+    for position, problem in enumerate(problems.values()):
+        stem = stems[position]
+        if stems.count(stem) > 1:
+            stem = f"{stem}-{position + 1}"
+        files[f"{stem}.toml"] = as_toml(problem.spec)
+    return files
+
+
+def _is_plain_model(problem: Problem, transform: str) -> bool:
+    """Tell whether this `transform` and a number of regimes are all that the model needs."""
+    return _model_options(problem) == {"regimes": problem.spec.regimes, "transform": transform}
 
 
 def fit_of_choice(comparison: Comparison, file: str) -> str:
-    """The command or call that fits the chosen spec, once that is saved as `file`."""
+    """Write the command or call that fits the chosen spec, once that is saved as `file`."""
     problem = comparison.problems[comparison.choice]
     if _needs_python(problem):
         return f"regimecast.fit(series, {json.dumps(file)})"
+    source = public_name(problem.reading.source or "")
     options = asdict(problem.reading.options) | {"end": None, "spec": file}
-    return shlex.join(["regimecast", "fit", public_name(problem.reading.source or ""), *_flags(options)])
+    return shlex.join(["regimecast", "fit", source, *_flags(options)])
 
 
 def _describe(
@@ -87,85 +129,113 @@ def _describe(
     problem: Problem,
     specs: dict[str, str],
     options: dict[str, Any],
-    arguments: str,
+    arguments: list[str],
     versions: dict[str, str] | None = None,
 ) -> Provenance:
-    """Data that no source holds get a Python call with `arguments`, and others a command."""
-    reading, source = problem.reading, problem.reading.source and public_name(problem.reading.source)
-    versions = versions or fitting.versions()
+    """Write a command with `options` or, if no one source holds the data, a Python call with `arguments`."""
+    source = problem.reading.source
+    if source:
+        source = public_name(source)
     if source is None or _needs_python(problem):
-        given = (f"{json.dumps(name)}: covariate_{n}" for n, name in enumerate(_given_covariates(problem), 1))
-        arguments += f", covariates={{{entries}}}" if (entries := ", ".join(given)) else ""
-        named = (f"{json.dumps(name)}: series_{n}" for n, name in enumerate(problem.spec.series, start=1))
-        data = f"{{{', '.join(named)}}}" if problem.others else "series"
-        arguments += ", keep_all=True" * bool(reading.options.keep_all)
-        arguments += _declared_keywords(problem)
-        return Provenance(source, specs, f"regimecast.{verb}({data}, {arguments})", list(specs), versions)
+        command = _python_call(verb, problem, arguments)
+        needed = list(specs)
+    else:
+        command = _shell_command(verb, problem, source, options)
+        needed = list(specs) if "spec" in options else []
+    return Provenance(source, specs, command, needed, versions or fitting.versions())
+
+
+def _python_call(verb: str, problem: Problem, arguments: list[str]) -> str:
+    data = _dict_of_placeholders(problem.spec.series, "series") if problem.others else "series"
+    all_arguments = [data, *arguments]
+    if covariates := _given_covariates(problem):
+        all_arguments.append(f"covariates={_dict_of_placeholders(covariates, 'covariate')}")
+    if problem.reading.options.keep_all:
+        all_arguments.append("keep_all=True")
+    all_arguments += _declared_keywords(problem)
+    return f"regimecast.{verb}({', '.join(all_arguments)})"
+
+
+def _dict_of_placeholders(names: Iterable[str], variable: str) -> str:
+    """Write a dict in Python, such as `{"SPY": series_1, "TLT": series_2}`."""
+    entries = [f"{json.dumps(name)}: {variable}_{number}" for number, name in enumerate(names, start=1)]
+    return "{" + ", ".join(entries) + "}"
+
+
+def _shell_command(verb: str, problem: Problem, source: str, options: dict[str, Any]) -> str:
+    reading = problem.reading
+    is_shortened_path = source != reading.source
+    if is_shortened_path and (source.startswith("-") or ":" in source):
+        # The file's bare name would be taken for a flag or a service.
+        source = f"./{source}"
     # Bounds keep the command true after the source has grown.
-    start, end = (
-        label[_TO_SECONDS] for label in problem.observations.cadence.labels(reading.series.index[[0, -1]])
-    )
-    is_mistakable = source != reading.source and (source.startswith("-") or ":" in source)
-    words = ["regimecast", verb, f"./{source}" if is_mistakable else source]
-    words += _flags(asdict(reading.options) | {"start": start, "end": end} | options)
-    return Provenance(source, specs, shlex.join(words), list(specs) * ("spec" in options), versions)
+    start, end = problem.observations.cadence.labels(reading.series.index[[0, -1]])
+    bounds = {"start": _to_seconds(start), "end": _to_seconds(end)}
+    flags = _flags(asdict(reading.options) | bounds | options)
+    return shlex.join(["regimecast", verb, source, *flags])
 
 
-def _declared_keywords(problem: Problem) -> str:
-    keywords = ""
+def _to_seconds(label: str) -> str:
+    """Drop any fraction of a second from a date's label, since options go no finer."""
+    return label[:_LENGTH_TO_SECONDS]
+
+
+def _declared_keywords(problem: Problem) -> list[str]:
+    """Write a keyword argument for each kind of date that the user declared."""
+    keywords = []
     for keyword in FLAGS:
-        declared = [
-            f"{reading.series.name}={period}" if problem.others else period
-            for reading in problem.readings
-            for period in reading.options.declarations[keyword] or ()
-        ]
+        declared = []
+        for reading in problem.readings:
+            for period in reading.options.declarations[keyword] or ():
+                declared.append(f"{reading.series.name}={period}" if problem.others else period)
         if declared:
-            keywords += f", {keyword}={json.dumps(declared)}"
+            keywords.append(f"{keyword}={json.dumps(declared)}")
     return keywords
 
 
 def _needs_python(problem: Problem) -> bool:
+    """Tell whether the data are more than a command could read from one source."""
     reading = problem.reading
-    return (
-        reading.source is None
-        or reading.is_pieced_together
-        or bool(problem.others or _given_covariates(problem))
-    )
+    if reading.source is None or reading.is_pieced_together:
+        return True
+    return bool(problem.others or _given_covariates(problem))
 
 
 def _given_covariates(problem: Problem) -> list[str]:
-    """The sources in the spec for which the caller handed over other data."""
-
-    def spelling(source: str | None) -> str:
-        return public_name(source or "").replace("^", "").casefold()
-
-    return [
-        public_name(covariate.source)
-        for label, covariate in problem.spec.covariates.items()
-        if spelling(covariate.source) != spelling(problem.covariates[label].source)
-        or problem.covariates[label].is_pieced_together
-    ]
+    """List the sources in the spec for which the caller handed over other data."""
+    sources = []
+    for label, covariate in problem.spec.covariates.items():
+        used = problem.covariates[label]
+        if _normalised(covariate.source) != _normalised(used.source) or used.is_pieced_together:
+            sources.append(public_name(covariate.source))
+    return sources
 
 
-def _flags(options: dict[str, Any]) -> Iterable[str]:
+def _normalised(source: str | None) -> str:
+    return public_name(source or "").replace("^", "").casefold()
+
+
+def _flags(options: dict[str, Any]) -> list[str]:
+    """Spell options as a command's words. A list repeats its flag, and None and False are left out."""
+    words = []
     for name, given in options.items():
-        flag = flag_of(name)
-        for value in given if isinstance(given, list | tuple) else [given]:
-            if value is not None and value is not False:
-                yield from [flag] if value is True else [flag, str(value)]
+        values = given if isinstance(given, list | tuple) else [given]
+        for value in values:
+            if value is None or value is False:
+                continue
+            words.append(flag_of(name))
+            if value is not True:
+                words.append(str(value))
+    return words
 
 
 def _model_options(problem: Problem) -> dict[str, Any] | None:
-    """The fewest options that settle into this spec, if any do."""
-    if (
-        problem.spec.noise != Spec().noise
-        or problem.spec.regressions
-        or problem.others
-        or problem.spec.pooled
-    ):
+    """Find the fewest options that resolve to this spec, if any do."""
+    spec = problem.spec
+    if spec.noise != Spec().noise or spec.regressions or spec.pooled or problem.others:
         return None
     for keys in (("regimes", "transform"), ("regimes", "transform", "order_by")):
-        options = {key: getattr(problem.spec, key) for key in keys}
-        if pose(problem.reading, Spec(**options)).spec == problem.spec:
+        options = {key: getattr(spec, key) for key in keys}
+        if pose(problem.reading, Spec(**options)).spec == spec:
             return options
     return None

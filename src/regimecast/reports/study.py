@@ -2,7 +2,7 @@
 
 from importlib.metadata import version
 
-import numpy as np
+import pandas as pd
 
 from regimecast.data import cadence
 from regimecast.evaluation.study.by_regime import TAIL
@@ -16,11 +16,14 @@ _COLOURS = dict(zip(NAMES, (*CHAIN_COLOURS[:2], "#00695c", "#8d6e3f", MUTED), st
 
 
 def study_page(study: Study) -> str:
-    wealth, steps = (1 + study.returns).cumprod().clip(lower=1e-9), cadence(study.returns.index)
+    """Render a study's report."""
+    # A log axis cannot show a total loss.
+    wealth = (1 + study.returns).cumprod().clip(lower=1e-9)
+    steps = cadence(study.returns.index)
     timeline = Timeline.keeping_peaks(wealth.index, steps, [wealth["rule"].to_numpy()])
     return pages.page(
         "study/page.html",
-        {"wealth": _wealth(study, timeline, wealth.to_numpy())},
+        {"wealth": _wealth(study, timeline, wealth)},
         pages.csv_download("returns.csv", study.returns.join(study.acted_on)),
         study=study,
         names=NAMES,
@@ -35,20 +38,23 @@ def study_page(study: Study) -> str:
     )
 
 
-def _wealth(study: Study, timeline: Timeline, wealth: np.ndarray) -> Chart:
+def _wealth(study: Study, timeline: Timeline, wealth: pd.DataFrame) -> Chart:
+    """Draw each strategy's wealth, over shading by the regime that the rule acted on."""
     regimes = study.signal.regimes
-    traces = timeline.shading(study.acted_on.map(regimes.index).to_numpy(int), regime_colours(regimes))
-    for key, values in zip(study.returns, wealth.T, strict=True):
-        name, width = NAMES[str(key)], 2 if key == "rule" else 1.2
+    path = study.acted_on.map(regimes.index).to_numpy(int)
+    traces = timeline.shading(path, regime_colours(regimes))
+    for strategy in wealth.columns:
+        label = literal(NAMES[strategy], longest=40)
         curve = line(
             timeline.x,
-            timeline.y(values),
-            _COLOURS[str(key)],
-            width,
-            name=name,
-            hover=f"{literal(name, 40)}: <b>%{{y:.3~f}}</b>",
+            timeline.y(wealth[strategy]),
+            _COLOURS[strategy],
+            width=2 if strategy == "rule" else 1.2,
+            name=NAMES[strategy],
+            hover=f"{label}: <b>%{{y:.3~f}}</b>",
         )
-        curve["name"], curve["line"]["dash"] = literal(name, 40), "dot" if key == "hindsight" else "solid"
+        curve["name"] = label  # This is longer than a legend's usual limit.
+        curve["line"]["dash"] = "dot" if strategy == "hindsight" else "solid"
         traces.append(curve)
     layout = timeline.over_shading({"type": "log", "minorloglabels": "complete"})
-    return timeline.chart(chart(traces, 420, **layout))
+    return timeline.chart(chart(traces, height=420, **layout))

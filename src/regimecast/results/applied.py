@@ -7,23 +7,23 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regimecast.data import Reading, cadence
+from regimecast.data import Reading
 from regimecast.data.screening.splits import joined_evidence
 from regimecast.errors import InputError
 from regimecast.inference import Run
 from regimecast.inference.decoding import mean_probabilities
 from regimecast.inference.reweighting import pointwise
-from regimecast.model import Hmm, Params, Problem, spaced, take
+from regimecast.model import Params, Problem, spaced, take
 from regimecast.model.covariates import Covariates
+from regimecast.results.compatibility import require_same_cadence, require_same_scale, shares_values
 from regimecast.runtime.allocator import reusing_memory
 
-_SCORED_DRAWS, _FEWEST_TO_JUDGE = 200, 10
-_TIMES_THE_MOVES, _TIMES_THE_LEVEL, _SDS_FROM_THE_LEVEL = 12, 4, 6
+_SCORED_DRAWS = 200
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Applied:
-    """Tables are by date. Only `filtered` and `log_score` use no later row."""
+    """A frozen model's view of other data, by date. Only `filtered` and `log_score` use no later row."""
 
     run: Run
     problem: Problem
@@ -39,64 +39,72 @@ class Applied:
 
     @property
     def filtered(self) -> pd.DataFrame:
-        return self._by_regime(self._probabilities[0])
+        """Return P(regime | data up to that day)."""
+        filtered, _ = self._probabilities
+        return self._by_regime(filtered)
 
     @property
     def smoothed(self) -> pd.DataFrame:
-        return self._by_regime(self._probabilities[1])
+        """Return P(regime | all the data)."""
+        _, smoothed = self._probabilities
+        return self._by_regime(smoothed)
 
     @property
     def viterbi(self) -> pd.Series:
+        """Return the likeliest path at the posterior mean."""
         hmm = self.problem.hmm
-        path = hmm.viterbi(hmm.with_initial(self.run.posterior.reported_centre(self.run.hmm)))
+        params = hmm.with_initial(self.run.posterior.reported_centre(self.run.hmm))
+        path = hmm.viterbi(params)
         return pd.Series(np.array(hmm.spec.regime_names)[path], hmm.observations.index, name="viterbi")
 
     @cached_property
     def log_score(self) -> pd.Series:
-        """Of each step's forecast from the one before, on the transformed scale."""
-        hmm, chosen = self.problem.hmm, spaced(self._draws, _SCORED_DRAWS)
-        by_draw = pointwise(hmm, take(self._draws, chosen), in_full=True)
-        total = reduce(np.logaddexp, map(np.logaddexp.reduce, by_draw))
-        scores = pd.Series(total - np.log(len(chosen)), hmm.observations.index, name="log_score")
+        """Return the log score of each step's forecast from the one before, on the transformed scale."""
+        hmm = self.problem.hmm
+        chosen = spaced(self._draws, _SCORED_DRAWS)
+        batches = pointwise(hmm, take(self._draws, chosen), in_full=True)
+        batch_totals = (np.logaddexp.reduce(log_densities) for log_densities in batches)
+        log_total = reduce(np.logaddexp, batch_totals)
+        scores = pd.Series(log_total - np.log(len(chosen)), hmm.observations.index, name="log_score")
         return scores.where(hmm.observations.is_observed.any(axis=1))
 
     @property
     def screening(self) -> list[str]:
-        """What was excluded, capped or doubted, in words."""
+        """Say what was excluded, capped or doubted."""
         return [flag.detail for flag in self.problem.flags]
 
     @property
     def warnings(self) -> list[str]:
-        """What to know of the newest data before acting."""
+        """Say what to know of the newest data before acting."""
         return self.problem.troubles
 
     @property
     def table(self) -> pd.DataFrame:
-        probabilities = self.filtered.add_prefix("filtered_"), self.smoothed.add_prefix("smoothed_")
+        """Return the values, probabilities, path and log scores side by side."""
         parts: list[Any] = [
             self.problem.observations.as_read.rename("value"),
-            *probabilities,
+            self.filtered.add_prefix("filtered_"),
+            self.smoothed.add_prefix("smoothed_"),
             self.viterbi,
             self.log_score,
         ]
         return pd.concat(parts, axis="columns", sort=False).rename_axis("date")
 
     def _by_regime(self, probabilities: np.ndarray) -> pd.DataFrame:
-        return pd.DataFrame(
-            probabilities, self.problem.observations.index, list(self.problem.spec.regime_names), copy=True
-        )
+        names = list(self.problem.spec.regime_names)
+        return pd.DataFrame(probabilities, self.problem.observations.index, names, copy=True)
 
     def __repr__(self) -> str:
         return f"<A frozen model on {len(self.problem.hmm):,} steps of {self.problem.title}>"
 
 
 def apply(run: Run, readings: list[Reading], covariates: Covariates, is_causal: bool = False) -> Applied:
-    """`is_causal` screens even the rows that the fit has seen by their past alone."""
-    spec = run.problem.spec
+    """Apply a run to other data. With `is_causal`, even rows that it has seen are screened by their past."""
     problem = screened_for(run.problem, readings, covariates, is_causal)
     problem.require_covariates()
-    for n in range(len(readings) * (not spec.symbols)):
-        _require_same_scale(run.hmm.view(n), problem.hmm.view(n))
+    if not run.problem.spec.symbols:
+        for series in range(len(readings)):
+            require_same_scale(run.hmm.view(series), problem.hmm.view(series))
     return Applied(run, problem)
 
 
@@ -104,89 +112,47 @@ def screened_for(
     trained: Problem, readings: list[Reading], covariates: Covariates | None = None, is_causal: bool = False
 ) -> Problem:
     """Put a trained model on other data, which must have its cadence and outlast its lags."""
-    for ours, theirs in zip(trained.readings, readings, strict=True):
-        _require_same_cadence(ours.series.index, theirs.series.index)
-    readings = list(map(_with_what_is_known, trained.readings, readings))
-    if min(len(each.series) for each in readings) < 1 + (~trained.spec.are_levels).any():
+    pairs = list(zip(trained.readings, readings, strict=True))
+    for old, new in pairs:
+        require_same_cadence(old.series.index, new.series.index)
+    fewest_values = 1 if trained.spec.are_levels.all() else 2
+    if any(len(reading.series) < fewest_values for reading in readings):
         raise InputError("a model of changes needs at least two values")
-    known = readings[0].series.index[0] if is_causal else min(map(_same_until, trained.readings, readings))
-    problem = trained.on(readings, covariates, known)
+
+    # Rows that the fit has seen are screened as it screened them, and others by their past alone.
+    if is_causal:
+        hindsight_to = readings[0].series.index[0]
+    else:
+        hindsight_to = min(_last_date_in_common(old, new) for old, new in pairs)
+    informed = [_with_what_is_known(old, new) for old, new in pairs]
+    problem = trained.on(informed, covariates, hindsight_to)
     if not len(problem.hmm):
         raise InputError(f"the data are too short: the model's terms use up all {len(problem.steps)} steps")
     return problem
 
 
-def shares_values(ours: Reading, theirs: Reading) -> bool:
-    """Whether these are the same series, going by the dates that both have."""
-    if ours.series.index.name != theirs.series.index.name:
-        return False
-    own, other = ours.series.align(theirs.series, join="inner")
-    return len(own) > 1 and bool(np.isclose(own, other, rtol=1e-6, atol=0).mean() > 0.9)
-
-
-def _with_what_is_known(ours: Reading, theirs: Reading) -> Reading:
-    """The fit's own series keeps its declarations, blanks and proof. Any series keeps `keep_all`."""
-    options = replace(theirs.options, keep_all=ours.options.keep_all or theirs.options.keep_all)
-    if not shares_values(ours, theirs):
-        return replace(theirs, options=options)
-    blanks = [each.blanks for each in (ours, theirs) if each.blanks is not None]
+def _with_what_is_known(trained: Reading, new: Reading) -> Reading:
+    """Carry over `keep_all` and, for the fit's own series, its declarations, blanks and evidence."""
+    options = replace(new.options, keep_all=trained.options.keep_all or new.options.keep_all)
+    if not shares_values(trained, new):
+        return replace(new, options=options)
+    blanks = [reading.blanks for reading in (trained, new) if reading.blanks is not None]
+    no_dates = new.series.index[:0]
     return replace(
-        theirs,
-        options=ours.options.screening_as(options),
-        evidence=joined_evidence(ours, theirs),
-        blanks=theirs.series.index[:0].append(blanks),
+        new,
+        options=trained.options.screening_as(options),
+        evidence=joined_evidence(trained, new),
+        blanks=no_dates.append(blanks),
     )
 
 
-def _same_until(ours: Reading, theirs: Reading) -> Any:
-    """Rows that the fit has seen are screened as it screened them, and others by their past alone."""
-    index = theirs.series.index
-    if ours.series.index.name != index.name:
+def _last_date_in_common(trained: Reading, new: Reading) -> Any:
+    """Return the date up to which `new` repeats the training data, or its first date if it never does."""
+    index = new.series.index
+    if trained.series.index.name != index.name:
         return index[0]
-    is_same = ours.series.reindex(index).to_numpy() == theirs.series.to_numpy()
-    return index[max(int(np.r_[is_same, False].argmin()) - 1, 0)]
-
-
-def _require_same_cadence(ours: pd.Index, theirs: pd.Index) -> None:
-    trained, new = cadence(ours), cadence(theirs)
-    if (
-        trained.step_seconds
-        and new.step_seconds
-        and len(theirs) > 3
-        and not 0.6 < new.step_seconds / trained.step_seconds < 1.6
-    ):
-        raise InputError(
-            f"the model has a step each {trained.unit}, but these data have a value each {new.unit}"
-        )
-
-
-def _require_same_scale(trained: Hmm, new: Hmm) -> None:
-    data = trained.observations
-    ours, theirs = (x.observations.in_full.modelled.dropna() for x in (trained, new))
-    if data.transform.is_level:
-        limit = (
-            max(np.log(_TIMES_THE_LEVEL), 3 * ours.std())
-            if data.transform.takes_log
-            else _SDS_FROM_THE_LEVEL * ours.std()
-        )
-        what, usual = "level", data.transform.to_units([ours.median(), theirs.median()])
-        is_other = abs(theirs.median() - ours.median()) > limit
-        is_other |= (
-            not data.transform.takes_log
-            and len(theirs) >= _FEWEST_TO_JUDGE
-            and 0 < theirs.std() < ours.std() / 80
-        )
-    else:
-        what, usual = "move", np.array([_usual_size(ours), _usual_size(theirs)])
-        is_other = len(theirs) >= _FEWEST_TO_JUDGE and usual.max() > _TIMES_THE_MOVES * usual.min()
-    if is_other:
-        raise InputError(
-            f"these data are on another scale: their usual {what} is {usual[1]:.3g}, "
-            f"and the model's {usual[0]:.3g}. "
-            "Convert them to its units, or fit them afresh"
-        )
-
-
-def _usual_size(moves: pd.Series) -> float:
-    """The mean size, less the two largest, since a crash is no change of scale."""
-    return float(moves.abs().sort_values().iloc[:-2].mean())
+    is_same = trained.series.reindex(index).to_numpy() == new.series.to_numpy()
+    if is_same.all():
+        return index[-1]
+    first_difference = int(is_same.argmin())
+    return index[max(first_difference - 1, 0)]

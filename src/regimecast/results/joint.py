@@ -9,12 +9,15 @@ from regimecast.inference import Run
 from regimecast.model import mean_of
 from regimecast.model.ordering import joint_keys
 
-_NOTABLE, _MOST_NAMED = 0.15, 2
+_NOTABLE_GAP = 0.15
+_MAX_KEYS_NAMED = 2
+_AGGREGATE_WEIGHT = 1.5
 
 
 def correlations(run: Run) -> pd.DataFrame:
-    """Means, with rows by regime and series."""
-    spec, count = run.hmm.spec, len(run.hmm.spec.series)
+    """Return the posterior mean correlations, with rows by regime and series."""
+    spec = run.hmm.spec
+    count = len(spec.series)
     draws = run.posterior.reported_draws
     means = draws["corr"].mean(axis=0) if "corr" in draws else np.tile(np.eye(count), (spec.regimes, 1, 1))
     rows = pd.MultiIndex.from_product([spec.regime_names, spec.series], names=["regime", "series"])
@@ -22,42 +25,63 @@ def correlations(run: Run) -> pd.DataFrame:
 
 
 def ordering(run: Run) -> str:
+    """Say what the regimes are ordered by."""
     spec = run.hmm.spec
-    ends = f"from {spec.regime_names[0]} to {spec.regime_names[-1]}"
-    return f"Regimes are ordered by {joint_keys(spec)[spec.order_by].words}, {ends}."
+    key = joint_keys(spec)[spec.order_by]
+    return f"Regimes are ordered by {key.words}, from {spec.regime_names[0]} to {spec.regime_names[-1]}."
 
 
 def contrasts(run: Run) -> list[str]:
-    """A sentence for each pair of neighbouring regimes, on what most tells them apart."""
-    spec, params = run.hmm.spec, mean_of(run.posterior.reported_draws)
-    # Of many series, the mean says more than any one. Of two, it only repeats them.
-    aggregates = 1.5 * (len(spec.series) > 2)
+    """Write a sentence for each pair of neighbouring regimes, on what most tells them apart."""
+    spec = run.hmm.spec
+    params = mean_of(run.posterior.reported_draws)
     keys = {name: key for name, key in joint_keys(spec).items() if name != "mu"}
     sentences = []
-    for a, b in pairwise(range(spec.regimes)):
-        gaps = {
-            name: abs(np.subtract(*key.of(params)[[b, a]])) * (1 if "[" in name else aggregates)
-            for name, key in keys.items()
-        }
-        kinds = {
-            name.partition("[")[0]: name for name in sorted(gaps, key=gaps.__getitem__)
-        }  # the widest of each
-        widest = sorted(kinds.values(), key=lambda name: -gaps[name])[:_MOST_NAMED]
-        parts = [
-            _change(run, name, keys[name].words, keys[name].of(params)[[a, b]], params["mu"][[a, b]])
-            for name in widest
-            if gaps[name] > _NOTABLE or name == widest[0]
+    for lower, upper in pairwise(range(spec.regimes)):
+        pair = [lower, upper]
+        values = {name: key.of(params)[pair] for name, key in keys.items()}
+        gaps = {name: _weighted_gap(name, values[name], len(spec.series)) for name in keys}
+        changes = [
+            _describe_change(run, name, keys[name].words, values[name], params["mu"][pair])
+            for name in _most_telling(gaps)
         ]
-        sentences.append(f"From {spec.regime_names[a]} to {spec.regime_names[b]}, {', and '.join(parts)}.")
+        clause = ", and ".join(changes)
+        sentences.append(f"From {spec.regime_names[lower]} to {spec.regime_names[upper]}, {clause}.")
     return sentences
 
 
-def _change(run: Run, key: str, words: str, values: np.ndarray, means: np.ndarray) -> str:
+def _weighted_gap(key: str, values: np.ndarray, series_count: int) -> float:
+    """Measure how far apart an ordering key puts two regimes."""
+    gap = abs(values[1] - values[0])
+    is_aggregate = "[" not in key
+    if not is_aggregate:
+        return gap
+    # Of many series, the mean says more than any one. Of two, it only repeats them.
+    return _AGGREGATE_WEIGHT * gap if series_count > 2 else 0.0
+
+
+def _most_telling(gaps: dict[str, float]) -> list[str]:
+    """Choose the key with the widest gap, and a notable one of another parameter if there is one."""
+    widest_by_parameter = {}
+    for key in sorted(gaps, key=lambda key: gaps[key]):
+        parameter = key.partition("[")[0]
+        widest_by_parameter[parameter] = key
+    ranked = sorted(widest_by_parameter.values(), key=lambda key: -gaps[key])
+    notable = [key for key in ranked[1:_MAX_KEYS_NAMED] if gaps[key] > _NOTABLE_GAP]
+    return ranked[:1] + notable
+
+
+def _describe_change(run: Run, key: str, words: str, values: np.ndarray, means: np.ndarray) -> str:
+    """Say how an ordering key changes between two regimes, which have those `values` and `means`."""
     if key.startswith("corr"):
-        return "{} goes from {:+.2f} to {:+.2f}".format(words, *np.tanh(values))
+        before, after = np.tanh(values)
+        return f"{words} goes from {before:+.2f} to {after:+.2f}"
     if key.startswith("sigma"):
         change = np.expm1(values[1] - values[0])
-        return f"{words} {'rises' if change > 0 else 'falls'} by {abs(change):.0%}"
-    n = run.hmm.spec.series.index(key[3:-1])
-    ends = run.problem.transforms[n].to_units(means[:, n])
-    return "{} goes from {} to {}".format(words, *map(run.problem.units[n].column(ends), ends))
+        verb = "rises" if change > 0 else "falls"
+        return f"{words} {verb} by {abs(change):.0%}"
+    name = key.removeprefix("mu[").removesuffix("]")
+    series = run.hmm.spec.series.index(name)
+    before, after = run.problem.transforms[series].to_units(means[:, series])
+    formatted = run.problem.units[series].column([before, after])
+    return f"{words} goes from {formatted(before)} to {formatted(after)}"

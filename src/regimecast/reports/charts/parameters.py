@@ -1,11 +1,12 @@
 """Charts of what the model learnt."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from regimecast.model import describe
+from regimecast.model import Observations, describe
 from regimecast.reports.charts.elements import (
     Chart,
     chart,
@@ -14,85 +15,107 @@ from regimecast.reports.charts.elements import (
     literal,
     named_ticks,
     points_against_intervals,
+    step_heights,
     trace,
 )
 from regimecast.reports.charts.theme import INK, regime_colours, tint
 from regimecast.reports.formats import fine_percent
 from regimecast.results import displays
 from regimecast.results.results import Results
+from regimecast.wording import Unit
 
-MOST_ESTIMATES = 24
+MAX_ESTIMATES = 24
 
 
 def distributions(results: Results) -> Chart:
-    """Each regime's distribution over a histogram of the data."""
+    """Draw each regime's distribution over a histogram of the data."""
+    run = results.run
     if results.spec.symbols:
-        return _symbols(displays.symbol_chances(results.run))
-    hmm, mixture = results.run.hmm.view(), displays.mixture(results.run, results.decoding.smoothed)
-    unit = results.run.problem.units[0]
-    mixture = replace(mixture, edges=in_units(mixture.edges, unit), grid=in_units(mixture.grid, unit))
-    transform, heights = hmm.observations.transform, np.r_[mixture.observed, mixture.observed[-1]]
+        return _symbols(displays.symbol_chances(run))
+    hmm = run.hmm.view()
+    unit = run.problem.units[0]
+    mixture = displays.mixture(run, results.decoding.smoothed)
+    edges = in_units(mixture.edges, unit)
+    grid = in_units(mixture.grid, unit)
+
+    heights = step_heights(mixture.observed)
     traces = [
-        line(mixture.edges, heights, "#c3cbd6", 1, "hv", name="data", fill="tozeroy", fillcolor="#e9edf2")
+        line(edges, heights, "#c3cbd6", width=1, shape="hv", name="data", fill="tozeroy", fillcolor="#e9edf2")
     ]
-    for (name, colour), curve in zip(
-        regime_colours(hmm.spec.regime_names).items(), mixture.expected, strict=True
-    ):
-        area = {"fill": "tozeroy", "fillcolor": tint(colour, 0.13), "name": name}
-        traces.append(line(mixture.grid, curve, colour, 2, hover=f"{literal(name)}: %{{y:.2%}}", **area))
-    total = {"color": INK, "width": 1, "dash": "dot"}
-    traces.append(line(mixture.grid, mixture.expected.sum(axis=0), INK, name="model") | {"line": total})
-    title = literal(hmm.observations.title)
-    x_axis: dict[str, object] = {"hoverformat": ".4~g", "ticksuffix": unit.suffix}
-    if transform.takes_difference:
-        title = f"{'return' if transform.takes_log else 'change'} in one {hmm.observations.cadence.unit}"
-    if transform.takes_log and transform.is_level:
-        x_axis |= {"type": "log", "minorloglabels": "complete"}
+    colours = regime_colours(hmm.spec.regime_names)
+    for name, expected in zip(colours, mixture.expected, strict=True):
+        curve = line(
+            grid,
+            expected,
+            colours[name],
+            width=2,
+            name=name,
+            hover=f"{literal(name)}: %{{y:.2%}}",
+            fill="tozeroy",
+            fillcolor=tint(colours[name], 0.13),
+        )
+        traces.append(curve)
+    total = line(grid, mixture.expected.sum(axis=0), INK, name="model")
+    total["line"] = {"color": INK, "width": 1, "dash": "dot"}
+    traces.append(total)
     return chart(
         traces,
         height=290,
         hovermode="x unified",
-        xaxis=x_axis | {"title": {"text": title}},
+        xaxis=_value_axis(hmm.observations, unit),
         yaxis={"tickformat": "~%", "rangemode": "tozero", "title": {"text": "share of observations"}},
     )
 
 
-def _symbols(chances: pd.DataFrame) -> Chart:
-    bars = [
-        trace(
-            "bar",
-            f"{literal(name)}: %{{y:.1%}}",
-            name,
-            y=chances.loc[name].to_numpy(),
-            marker={"color": colour},
-        )
-        for name, colour in regime_colours(list(chances.index)).items()
-    ]
+def _value_axis(data: Observations, unit: Unit) -> dict[str, Any]:
+    transform = data.transform
+    axis: dict[str, Any] = {"hoverformat": ".4~g", "ticksuffix": unit.suffix}
+    if transform.takes_log and transform.is_level:
+        axis |= {"type": "log", "minorloglabels": "complete"}
+    if transform.takes_difference:
+        move = "return" if transform.takes_log else "change"
+        axis["title"] = {"text": f"{move} in one {data.cadence.unit}"}
+    else:
+        axis["title"] = {"text": literal(data.title)}
+    return axis
+
+
+def _symbols(probabilities: pd.DataFrame) -> Chart:
+    """Draw each symbol's probability in each regime."""
+    bars = []
+    for name, colour in regime_colours(list(probabilities.index)).items():
+        heights = probabilities.loc[name].to_numpy()
+        hover = f"{literal(name)}: %{{y:.1%}}"
+        bars.append(trace("bar", hover=hover, name=name, y=heights, marker={"color": colour}))
     y_axis = {"tickformat": "~%", "title": {"text": "chance in the regime"}}
-    return chart(bars, height=290, xaxis=named_ticks(list(chances.columns), 12), yaxis=y_axis)
+    return chart(bars, height=290, xaxis=named_ticks(list(probabilities.columns), 12), yaxis=y_axis)
 
 
 def transitions(results: Results) -> Chart:
-    names, A = results.spec.regime_names, describe(results.run.posterior.reported_draws["A"])
-    means, lowers, uppers = (
-        np.vectorize(fine_percent)(A[key]).tolist() for key in ("mean", "lower", "upper")
-    )
-    cells, count, labels = range(len(names)), len(names), [literal(name) for name in names]
-    hovers = [
-        [
-            f"{labels[i]} to {labels[j]}: <b>{means[i][j]}</b> ({lowers[i][j]} to {uppers[i][j]})"
-            for j in cells
-        ]
-        for i in cells
-    ]
+    """Draw the transition matrix as a heat map."""
+    names = results.spec.regime_names
+    A = describe(results.run.posterior.reported_draws["A"])
+    texts = []
+    hovers = []
+    for row, source in enumerate(names):
+        row_texts = []
+        row_hovers = []
+        for column, target in enumerate(names):
+            mean = fine_percent(A["mean"][row, column])
+            lower = fine_percent(A["lower"][row, column])
+            upper = fine_percent(A["upper"][row, column])
+            row_texts.append(mean)
+            row_hovers.append(f"{literal(source)} to {literal(target)}: <b>{mean}</b> ({lower} to {upper})")
+        texts.append(row_texts)
+        hovers.append(row_hovers)
     heatmap = trace(
         "heatmap",
-        "%{hovertext}",
-        z=np.sqrt(A["mean"]).tolist(),  # on a linear scale every switch would look equally rare
-        text=means,
+        hover="%{hovertext}",
+        z=np.sqrt(A["mean"]).tolist(),  # On a linear scale every switch would look equally rare.
+        text=texts,
         hovertext=hovers,
         texttemplate="%{text}",
-        textfont={"size": 14} if count < 5 else {},
+        textfont={"size": 14} if len(names) < 5 else {},
         colorscale=[[0, "#f4f6f9"], [0.25, "#bcc8d8"], [1, "#2b3b52"]],
         zmin=0,
         zmax=1,
@@ -100,10 +123,10 @@ def transitions(results: Results) -> Chart:
         xgap=3,
         ygap=3,
     )
-    axis = named_ticks(names, 14) | {"showgrid": False, "showline": False, "ticks": ""}
+    axis = _heatmap_axis(names, longest=14)
     return chart(
         [heatmap],
-        height=max(290, 90 + 34 * count),
+        height=max(290, 90 + 34 * len(names)),
         xaxis=axis | {"side": "top", "title": {"text": f"next {results.observations.cadence.unit}"}},
         yaxis=axis | {"autorange": "reversed", "title": {"text": "now"}},
         margin={"b": 4},
@@ -111,18 +134,22 @@ def transitions(results: Results) -> Chart:
 
 
 def correlations(table: pd.DataFrame) -> Chart:
-    """One regime's, blue for moving together and red for moving apart."""
-    names, count = [literal(name) for name in table.columns], len(table)
+    """Draw one regime's correlations, in blue for moving together and red for moving apart."""
+    names = [literal(name) for name in table.columns]
+    cells = []
+    hovers = []
+    for row, values in enumerate(table.to_numpy().tolist()):
+        rounded = [round(value, 3) for value in values]
+        rounded[row] = None  # The diagonal is left blank.
+        cells.append(rounded)
+        hovers.append([f"{names[row]} and {other}" for other in names])
     heatmap = trace(
         "heatmap",
-        "%{hovertext}: <b>%{z:+.2f}</b>",
-        z=[
-            [None if i == j else round(x, 3) for j, x in enumerate(row)]
-            for i, row in enumerate(table.to_numpy().tolist())
-        ],
-        hovertext=[[f"{one} and {other}" for other in names] for one in names],
+        hover="%{hovertext}: <b>%{z:+.2f}</b>",
+        z=cells,
+        hovertext=hovers,
         hoverongaps=False,
-        texttemplate="%{z:+.2f}" if count < 7 else "",
+        texttemplate="%{z:+.2f}" if len(names) < 7 else "",
         colorscale=[[0, "#b2182b"], [0.5, "#f4f6f9"], [1, "#2166ac"]],
         zmin=-1,
         zmax=1,
@@ -130,18 +157,23 @@ def correlations(table: pd.DataFrame) -> Chart:
         xgap=2,
         ygap=2,
     )
-    axis = named_ticks(list(table.columns), 10) | {"showgrid": False, "showline": False, "ticks": ""}
+    axis = _heatmap_axis(list(table.columns), longest=10)
     return chart(
         [heatmap],
-        min(110 + 36 * count, 330),
+        height=min(110 + 36 * len(names), 330),
         xaxis=axis | {"side": "top"},
         yaxis=axis | {"autorange": "reversed"},
         margin={"b": 4},
     )
 
 
+def _heatmap_axis(names: Sequence[str], longest: int) -> dict[str, Any]:
+    return named_ticks(names, longest) | {"showgrid": False, "showline": False, "ticks": ""}
+
+
 def em_against_posterior(results: Results) -> Chart:
+    """Draw the maximum-likelihood estimates that lie furthest from the posterior, against its intervals."""
     distances = displays.in_sds(results.em.table, "em")
-    furthest = distances["point"].abs().nlargest(MOST_ESTIMATES).index
+    furthest = distances["point"].abs().nlargest(MAX_ESTIMATES).index
     shown = distances[distances.index.isin(furthest)]
     return points_against_intervals(shown, ~results.em.table["inside"], "sds from the posterior mean")

@@ -5,6 +5,7 @@ import pandas as pd
 
 from regimecast.reports.charts.elements import (
     Chart,
+    Trace,
     chart,
     lane,
     lanes,
@@ -12,6 +13,7 @@ from regimecast.reports.charts.elements import (
     literal,
     named_ticks,
     rule,
+    step_heights,
     trace,
 )
 from regimecast.reports.charts.theme import FAINT, INK, MUTED, RIVAL, tint
@@ -19,26 +21,34 @@ from regimecast.reports.charts.timeline import Timeline
 
 
 def leads(timeline: Timeline, running: pd.DataFrame) -> Chart:
-    """A lane for each rival, since the lead over a poor one would flatten the rest."""
-    area = {"fill": "tozeroy", "fillcolor": tint(MUTED, 0.13)}
-    traces = [
-        line(timeline.x, timeline.y(lead), INK, hover=f"{literal(str(rival))}: <b>%{{y:+,.2f}}</b>")
-        | {"yaxis": lane(n), **area}
-        for n, (rival, lead) in enumerate(running.items())
-    ]
-    scale = {"nticks": 4, "automargin": False, "zeroline": True, "zerolinecolor": FAINT}
-    titles = [f"lead over {rival}" for rival in running]
-    return timeline.chart(chart(traces, **lanes(titles, 110, timeline.axis, **scale)))
+    """Draw the running lead over each rival in a lane of its own, since one could flatten the rest."""
+    traces = []
+    for row, rival in enumerate(running.columns):
+        curve = line(
+            timeline.x,
+            timeline.y(running[rival]),
+            INK,
+            hover=f"{literal(str(rival))}: <b>%{{y:+,.2f}}</b>",
+            yaxis=lane(row),
+            fill="tozeroy",
+            fillcolor=tint(MUTED, 0.13),
+        )
+        traces.append(curve)
+    y_axis = {"nticks": 4, "automargin": False, "zeroline": True, "zerolinecolor": FAINT}
+    titles = [f"lead over {rival}" for rival in running.columns]
+    layout = lanes(titles, 110, timeline.axis, **y_axis)
+    return timeline.chart(chart(traces, **layout))
 
 
 def pit(ours: pd.DataFrame, rival: pd.DataFrame) -> Chart:
-    centres, shares, theirs = ours["bin"].to_numpy(), ours["share"].to_numpy(), rival["share"].to_numpy()
+    """Draw the histogram of our PITs as bars, and a rival's as a line."""
+    centres = ours["bin"].to_numpy()
+    shares = ours["share"].to_numpy()
     edges = np.linspace(0, 1, len(centres) + 1)
+    bars = trace("bar", hover="%{y:.1%} of outcomes", x=centres, y=shares, marker={"color": "#cdd5df"})
+    outline = line(edges, step_heights(rival["share"].to_numpy()), RIVAL, width=1.5, shape="hv")
     return chart(
-        [
-            trace("bar", "%{y:.1%} of outcomes", x=centres, y=shares, marker={"color": "#cdd5df"}),
-            line(edges, np.r_[theirs, theirs[-1]], RIVAL, 1.5, "hv"),
-        ],
+        [bars, outline],
         height=210,
         bargap=0.06,
         xaxis={"title": {"text": "outcome's percentile in its forecast"}, "tickformat": ".0%"},
@@ -48,43 +58,52 @@ def pit(ours: pd.DataFrame, rival: pd.DataFrame) -> Chart:
 
 
 def reliability(ours: pd.DataFrame, rival: pd.DataFrame) -> Chart:
-    traces = [line([0, 1], [0, 1], FAINT, 1)]
-    for bins, colour, symbol in ((rival, RIVAL, "diamond-open"), (ours, INK, "circle")):
-        x, y, counts = bins[["forecast", "observed", "count"]].to_numpy(float).T
-        name = literal(bins["model"].iloc[0])
-        hover = f"{name} said %{{x:.0%}}<br>happened: <b>%{{y:.0%}}</b> of %{{customdata:,d}}"
-        marker = {
-            "color": colour,
-            "symbol": symbol,
-            "size": (4 + 16 * np.sqrt(counts / counts.sum())).tolist(),
-        }
-        traces.append(trace("scatter", hover, x=x, y=y, customdata=counts, mode="markers", marker=marker))
-    scale = {"range": [-0.06, 1.06], "tickformat": ".0%", "dtick": 0.25}
+    """Draw a reliability diagram of our forecasts and a rival's."""
+    traces = [
+        line([0, 1], [0, 1], FAINT, width=1),
+        _reliability_points(rival, RIVAL, "diamond-open"),
+        _reliability_points(ours, INK, "circle"),
+    ]
+    axis = {"range": [-0.06, 1.06], "tickformat": ".0%", "dtick": 0.25}
     return chart(
         traces,
         height=250,
-        xaxis=scale | {"title": {"text": "chance given"}},
-        yaxis=scale | {"title": {"text": "how often it happened"}},
+        xaxis=axis | {"title": {"text": "chance given"}},
+        yaxis=axis | {"title": {"text": "how often it happened"}},
+    )
+
+
+def _reliability_points(bins: pd.DataFrame, colour: str, symbol: str) -> Trace:
+    """Draw a point for each bin, which is larger the more forecasts it holds."""
+    forecast, observed, counts = bins[["forecast", "observed", "count"]].to_numpy(float).T
+    name = literal(bins["model"].iloc[0])
+    sizes = 4 + 16 * np.sqrt(counts / counts.sum())
+    return trace(
+        "scatter",
+        hover=f"{name} said %{{x:.0%}}<br>happened: <b>%{{y:.0%}}</b> of %{{customdata:,d}}",
+        x=forecast,
+        y=observed,
+        customdata=counts,
+        mode="markers",
+        marker={"color": colour, "symbol": symbol, "size": sizes.tolist()},
     )
 
 
 def gaps(table: pd.DataFrame, choice: str, reference: str) -> Chart:
-    """Each model's gap to the best, with one standard error either side."""
-    rows, errors = np.arange(len(table)), table["standard_error"].fillna(0).to_numpy()
-    kinds = [table.index == choice, table.index == reference]
-    marker = {
-        "color": INK,
-        "size": 10,
-        "symbol": np.select(kinds, ["circle", "diamond-open"], "circle-open").tolist(),
-    }
+    """Draw each model's gap to the best, with one standard error either side."""
+    rows = np.arange(len(table))
+    errors = table["standard_error"].fillna(0).to_numpy()
+    symbols = np.select(
+        [table.index == choice, table.index == reference], ["circle", "diamond-open"], default="circle-open"
+    )
     points = trace(
         "scatter",
-        "%{x:+.3f} ± %{customdata:.3f}",
+        hover="%{x:+.3f} ± %{customdata:.3f}",
         x=table["gap"].to_numpy(),
         y=rows,
         customdata=errors,
         mode="markers",
-        marker=marker,
+        marker={"color": INK, "size": 10, "symbol": symbols.tolist()},
         error_x={"array": errors, "color": MUTED, "thickness": 1.5, "width": 4},
     )
     return chart(

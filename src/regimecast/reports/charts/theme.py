@@ -2,24 +2,40 @@
 
 from collections.abc import Sequence
 
-INK, MUTED, FAINT, RULE, ALERT = "#17212e", "#5a6675", "#aab3bf", "#e4e8ed", "#b3261e"
+INK = "#17212e"
+MUTED = "#5a6675"
+FAINT = "#aab3bf"
+RULE = "#e4e8ed"
+ALERT = "#b3261e"
 FONT = 'Inter, system-ui, -apple-system, "Segoe UI", Roboto, Helvetica, Arial, sans-serif'
-CHAIN_COLOURS = ("#17212e", "#8a63c9", "#2aa79b", "#a9a39a")  # unlike the usual regimes'
-RIVAL = CHAIN_COLOURS[1]  # of a forecast that ours is set against
+CHAIN_COLOURS = ("#17212e", "#8a63c9", "#2aa79b", "#a9a39a")  # These differ from the usual regimes'.
+RIVAL = CHAIN_COLOURS[1]  # This marks a forecast that ours is set against.
 
-# Cool to warm, mostly from the colour-blind-safe schemes of Okabe and Ito and of Paul Tol.
+# These run from cool to warm, and come mostly from the colour-blind-safe schemes of Okabe and Ito
+# and of Paul Tol.
 _PALETTE = (
-    *("#332288", "#0072b2", "#6cc0ee", "#009e73", "#a8ddb5"),
-    *("#f0e442", "#e69f00", "#cc3311", "#882255", "#3d1c0b"),
+    "#332288",
+    "#0072b2",
+    "#6cc0ee",
+    "#009e73",
+    "#a8ddb5",
+    "#f0e442",
+    "#e69f00",
+    "#cc3311",
+    "#882255",
+    "#3d1c0b",
 )
 _ORDER_OF_USE = (1, 7, 6, 2, 8, 3, 5, 0, 4, 9)
 
 
 def regime_colours(names: Sequence[str]) -> dict[str, str]:
-    return {name: _PALETTE[k] for name, k in zip(names, sorted(_ORDER_OF_USE[: len(names)]), strict=True)}
+    """Give each regime a colour, from cool for the first to warm for the last."""
+    positions = sorted(_ORDER_OF_USE[: len(names)])
+    return {name: _PALETTE[position] for name, position in zip(names, positions, strict=True)}
 
 
 def tint(colour: str, opacity: float) -> str:
+    """Make a hexadecimal colour translucent."""
     red, green, blue = bytes.fromhex(colour[1:])
     return f"rgba({red},{green},{blue},{opacity})"
 

@@ -23,8 +23,9 @@ def test_full_vix_matches_stan():
     assert fit.diagnostics.sampler == "metropolis"
     assert fit.diagnostics.ok
     assert not fit.diagnostics.model_fits
-    assert "narrower than the real uncertainty" in fit.exact.diagnostics.verdict
-    assert "widened" in fit.diagnostics.verdict
+    assert fit.diagnostics.checks.autocorrelated
+    assert fit.diagnostics.is_bagged
+    assert not fit.exact.diagnostics.is_bagged
     # The history's three thirds give 25.0, 29.9 and 26.2.
     assert fit.regimes["typical", "lower"]["high"] < 26.2 < 29.5 < fit.regimes["typical", "upper"]["high"]
     assert_allclose(fit.exact.regimes["typical"].loc["high", ["lower", "upper"]], [26.8, 27.2], atol=0.06)

@@ -95,8 +95,10 @@ def test_the_regime_tips_where_it_is_said_to(sample_fit, returns_fit):
 
 def test_the_morning_note(sample_fit, sample_run, capsys):
     printed = command(capsys, "now", sample_run)[1]
-    assert sample_fit.tipping in printed and "the value moved by +2.23" in printed
-    assert "would make it medium" in (sample_run / "report.html").read_text()
+    assert sample_fit.tipping in printed
+    assert f"{sample_fit.now.value - sample_fit.now.previous_value:+.2f}" in printed
+    assert "medium" in sample_fit.tipping_points["regime"].tolist()
+    assert sample_fit.tipping in (sample_run / "report.html").read_text()
     for value in (13, 14.6, 15.2, 30, 5000):
         after = json.loads(command(capsys, "now", sample_run, "--if", value, "--json")[1])["if"]
         assert after["probabilities"] == pytest.approx(sample_fit.what_if(value).probabilities, abs=0.003)

@@ -1,3 +1,4 @@
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from support import command, planted_prices, planted_returns
 import regimecast as rc
 from regimecast import data, markov
 from regimecast.evaluation.backtest.breaches import coverage
+from regimecast.forecast.bisection import bisect
 from regimecast.forecast.surprises import DRIFT_THRESHOLD, drift_evidence
 
 
@@ -138,9 +140,12 @@ def test_the_forecaster_is_saved_and_updates_advance_it(capsys, sample_forecast,
 
     loaded.update(longer).save(tmp_path, report=False)
     printed = command(capsys, "forecast", tmp_path, "--horizon", 5, "--above", 45)[1]
-    assert "the chance of a value above 45" in printed
-    assert rc.load(tmp_path).outlook.quantiles[0.5].iloc[0] > 40
-    assert "was a surprise" in command(capsys, "now", tmp_path)[1]
+    assert "above 45" in printed
+    outlook = rc.load(tmp_path).outlook
+    assert outlook.levels == {"above 45": 45}
+    assert outlook.quantiles[0.5].iloc[0] > 40
+    assert json.loads(command(capsys, "now", tmp_path, "--json")[1])["surprising"]
+    assert "surprise" in command(capsys, "now", tmp_path)[1]
 
 
 @pytest.mark.parametrize("horizon", [0, 1001, 2.5])
@@ -153,6 +158,14 @@ def test_a_bad_horizon_is_refused_before_any_fit(sample_fit, horizon):
 def test_a_level_that_is_no_number_is_refused(sample_fit, above):
     with pytest.raises(rc.InputError, match="must be a number"):
         sample_fit.forecast(5, above)
+
+
+def test_bisection_brackets_the_roots_that_scipy_finds():
+    targets = np.array([0.5, 2.0, 7.0])
+    low, high = bisect(lambda x: x**3 > targets, np.zeros(3), np.full(3, 2.0))
+    for target, lower, upper in zip(targets, low, high, strict=True):
+        root = optimize.brentq(lambda x, target=target: x**3 - target, 0, 2)
+        assert lower <= root <= upper < lower + 1e-3
 
 
 def test_the_drift_alarm_needs_a_run_of_shocks():

@@ -20,7 +20,7 @@ RACER = """
 import sys, time
 from pathlib import Path
 from numba.core.caching import IndexDataCacheFile as Files
-from regimecast.runtime.caches import cached_jit
+from regimecast.backend.jit import cached_jit
 
 def late(self, overloads, write=Files._save_index):
     time.sleep(1)
@@ -60,6 +60,17 @@ def test_a_read_only_install_and_home_get_a_private_cache(read_only, tmp_path, f
     (private,) = (tmp_path / "tmp").glob("regimecast-*")
     assert private.stat().st_mode & 0o777 == 0o700
     assert list(private.glob("regimecast/*/kernels/*.nbc")) and (private / "pytensor" / "numba").is_dir()
+
+
+def test_a_read_only_home_changes_no_setting_of_the_process(install):
+    script = """
+import os, pytensor
+usual = pytensor.config.base_compiledir
+import regimecast as rc
+rc.marginal_logp
+print("PYTENSOR_FLAGS" in os.environ, pytensor.config.base_compiledir == usual)
+"""
+    assert install.run(script, HOME=os.devnull) == "False True"
 
 
 def test_a_read_only_home_leaves_the_cache_in_a_writable_install(install):

@@ -1,20 +1,19 @@
-"""PyTensor's cache is shared by every project and release, so nothing of ours may enter it."""
+"""PyTensor's cache is shared by every project and release, so none of them may load an entry of ours."""
 
 import os
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytensor
 import pytensor.tensor as pt
 import pytest
 from pytensor.compile.builders import OpFromGraph
-from pytensor.link.numba.cache import NUMBA_CACHE_PATH
+from pytensor.link.numba.cache import CACHED_SRC_FUNCTIONS
 from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key
 
 import regimecast as rc
-from regimecast.model.graph import caching, kernels
+from regimecast.backend import pytensor_numba
+from regimecast.model.graph import kernels
 from regimecast.model.graph.stationary import stationary
-from regimecast.runtime.cache_folders import cache_folder
+from regimecast.runtime.sources import Sources
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="relies on HOME")
 
@@ -58,6 +57,15 @@ sys.addaudithook(refuse_shared_entries)
 fit = rc.fit(forecaster=False)
 print(fit.now.regime, fit.to_arviz(draws=5)["prior"].sizes["draw"], rc.build_model()["y"].name)
 """
+REFUSE_ENTRIES = """
+import os, sys
+
+def refuse_entries(event, arguments):
+    if event == "open":
+        assert os.path.basename(str(arguments[0])) not in {names}, arguments[0]
+
+sys.addaudithook(refuse_entries)
+"""
 USERS_MODEL = """
 import pymc as pm
 import regimecast as rc
@@ -70,9 +78,10 @@ print(trace.posterior["rate"].shape)
 """
 
 
-def cache_of(output):
-    """Link a graph, which chooses its cache and compiles nothing yet."""
-    return Path(pytensor.function([A], output, mode="NUMBA").vm.jit_fn.stats.cache_path)
+def key_of(output):
+    """Link a graph, which compiles nothing yet, and return the key of its entry, if it has one."""
+    function = pytensor.function([A], output, mode="NUMBA").vm.jit_fn
+    return CACHED_SRC_FUNCTIONS.get(function.py_func)
 
 
 def files_that_name_us(folder):
@@ -82,21 +91,26 @@ def files_that_name_us(folder):
 
 
 @pytest.mark.parametrize("name", GRAPHS)
-def test_a_graph_with_our_op_is_in_our_cache_and_the_next_graph_is_not(name):
-    assert cache_of(GRAPHS[name]()).is_relative_to(cache_folder())
-    assert cache_of(A.sum(axis=0)) == NUMBA_CACHE_PATH
+def test_a_graph_with_our_op_has_a_key_of_this_build_alone(name, monkeypatch):
+    ours = key_of(GRAPHS[name]())
+    unrelated = key_of(A.sum(axis=0))
+    assert ours is not None
+    assert key_of(GRAPHS[name]()) == ours
+    monkeypatch.setattr(pytensor_numba, "BUILD", "another")
+    assert key_of(GRAPHS[name]()) != ours
+    assert key_of(A.sum(axis=0)) == unrelated
 
 
-def test_a_fit_does_not_move_the_cache_of_another_thread():
-    with caching.own_cache(), ThreadPoolExecutor(1) as pool:
-        assert cache_of(A + 1).is_relative_to(cache_folder())
-        assert pool.submit(cache_of, A + 1).result() == NUMBA_CACHE_PATH
+@pytest.mark.parametrize("name", GRAPHS)
+def test_a_graph_with_our_op_is_not_cached_once_our_source_has_changed(name, monkeypatch):
+    monkeypatch.setattr(Sources, "is_unchanged", lambda self: False)
+    assert key_of(GRAPHS[name]()) is None
 
 
-def test_every_op_of_ours_is_registered_for_our_cache():
+def test_every_op_of_ours_is_registered_with_a_key_of_this_build():
     registry = numba_funcify_and_cache_key.registry
     conversions = [registry[op] for op in registry if op.__module__.startswith("regimecast.")]
-    assert {conversion.__module__ for conversion in conversions} == {caching.__name__}
+    assert {conversion.__module__ for conversion in conversions} == {pytensor_numba.__name__}
 
 
 def test_the_c_backend_keeps_no_graph_with_our_op():
@@ -110,7 +124,6 @@ def test_a_users_graph_is_cached_and_survives_a_release_that_moves_our_modules(i
     assert install.run(USERS_GRAPH.format(module="stationary")) == "3.0 True"
     install.move("stationary", "moved")
     assert install.run(USERS_GRAPH.format(module="moved")) == "3.0 False"
-    assert files_that_name_us(install.home / ".pytensor") == []
 
 
 @pytest.mark.slow
@@ -118,8 +131,15 @@ def test_a_fit_and_a_users_model_leave_the_shared_cache_to_other_projects(instal
     shared = tmp_path / "shared"
     install.environment |= {"PYTENSOR_FLAGS": f"base_compiledir={shared}", "SHARED": str(shared)}
     assert install.run(FIT) == "high 20 y"
+    assert list(shared.rglob("*.nb[ci]")) == []
     assert install.run(USERS_MODEL) == "(1, 20, 2)"
-    assert list(shared.rglob("*.nbc"))
-    assert files_that_name_us(shared) == []
-    assert install.run(OTHER_PROJECT) == "(4,)"
+    ours = files_that_name_us(shared)
+    assert ours
+
+    # Neither another project nor another release opens an entry that names our modules.
+    guard = REFUSE_ENTRIES.format(names=ours)
+    assert install.run(guard + OTHER_PROJECT) == "(4,)"
+    install.move("stationary", "moved")
+    install.replace("graph.stationary", "graph.moved")
+    assert install.run(guard + USERS_MODEL) == "(1, 20, 2)"
     assert list(install.package.rglob("*.nb[ci]")) == []

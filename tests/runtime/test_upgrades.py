@@ -22,7 +22,7 @@ def factor():
 """
 CALLER = """
 from regimecast.callee import factor
-from regimecast.runtime.caches import cached_jit
+from regimecast.backend.jit import cached_jit
 
 @cached_jit
 def scale(x):
@@ -61,7 +61,7 @@ def test_an_edit_to_plain_python_keeps_the_cache_and_a_new_version_does_not(with
 def test_code_that_changed_under_a_running_process_is_not_cached_as_the_old_build(with_kernel):
     callee = with_kernel.package / "callee.py"
     upgrade = f"open({str(callee)!r}, 'w').write({CALLEE.replace('2', '3')!r})"
-    assert with_kernel.run(f"import regimecast.runtime.caches; {upgrade}; {SCALE}") == "30 False"
+    assert with_kernel.run(f"import regimecast.backend.jit; {upgrade}; {SCALE}") == "30 False"
     callee.write_text(CALLEE)
     assert with_kernel.run(SCALE) == "20 False"
 

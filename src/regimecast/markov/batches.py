@@ -11,22 +11,29 @@ from regimecast.markov.passes import filter_pass, smooth_pass, viterbi_pass
 
 
 def filtered_each(initial: ndarray, A: ndarray, log_emission: ndarray) -> ndarray:
-    """As (set, time, regime)."""
-    return filtered_from(initial[:, None], A, log_emission, log_emission.shape[1])[1][:, 0].swapaxes(1, 2)
+    """Return the filtered probabilities under each set of parameters, as (set, time, regime)."""
+    steps = log_emission.shape[1]
+    _, probabilities = filtered_from(initial[:, None], A, log_emission, steps)
+    return probabilities[:, 0].swapaxes(1, 2)
 
 
 def filtered_from(starts: ndarray, A: ndarray, log_emission: ndarray, kept: int) -> tuple[ndarray, ndarray]:
-    """From each of several initial distributions, which are (set, start, regime).
+    """Filter from each of several initial distributions, which are (set, start, regime).
 
-    Gives log-likelihoods, and the last `kept` steps' filtered probabilities as (set, start, regime, time).
+    The results are the log-likelihoods, and the last `kept` steps' filtered probabilities as
+    (set, start, regime, time).
     """
-    scores, probabilities = np.empty(starts.shape[:2]), np.empty((*starts.shape, kept))
-    _filter(scores, probabilities, *_laid_out(starts, A, log_emission))
-    return scores, probabilities
+    log_likelihoods = np.empty(starts.shape[:2])
+    probabilities = np.empty((*starts.shape, kept))
+    _filter(log_likelihoods, probabilities, *_laid_out(starts, A, log_emission))
+    return log_likelihoods, probabilities
 
 
 def add_probabilities(totals: ndarray, initial: ndarray, A: ndarray, log_emission: ndarray) -> None:
-    """Add the filtered and the smoothed to `totals`: (set, 2, regime, time), or one row for all sets."""
+    """Add the filtered and the smoothed probabilities to `totals`.
+
+    It is (set, 2, regime, time), or has one row that sums over all sets.
+    """
     _add_probabilities(totals, *_laid_out(initial, A, log_emission))
 
 
@@ -40,11 +47,16 @@ def count_matches(
 def _laid_out(
     initial: ndarray, A: ndarray, log_emission: ndarray
 ) -> tuple[ndarray, ndarray, ndarray, Regimes]:
-    time_last = A if A.ndim == 3 else np.moveaxis(A, 1, -1)
-    start, moves, densities = (
-        np.require(x, float, ["C", "W"]) for x in (initial, time_last, log_emission.swapaxes(1, 2))
-    )
-    return start, moves, densities, regimes_for(initial.shape[-1])
+    """Return a kernel's arguments, with time as the last axis."""
+    transition = A if A.ndim == 3 else np.moveaxis(A, 1, -1)
+    by_regime = log_emission.swapaxes(1, 2)
+    regimes = regimes_for(initial.shape[-1])
+    return _for_kernel(initial), _for_kernel(transition), _for_kernel(by_regime), regimes
+
+
+def _for_kernel(array: ndarray) -> ndarray:
+    """Make an array contiguous and writable, since Numba would compile afresh for any other kind."""
+    return np.require(array, float, ["C", "W"])
 
 
 @kernel
@@ -56,7 +68,7 @@ def _add(totals: ndarray, probabilities: ndarray) -> None:
 
 @kernel
 def _filter(
-    scores: ndarray,
+    log_likelihoods: ndarray,
     out: ndarray,
     starts: ndarray,
     transition: ndarray,
@@ -66,7 +78,7 @@ def _filter(
     skipped = log_emission.shape[2] - out.shape[3]
     for n in range(starts.shape[0]):
         for start in range(starts.shape[1]):
-            scores[n, start], filtered = filter_pass(
+            log_likelihoods[n, start], filtered = filter_pass(
                 starts[n, start], transition[n], log_emission[n], regimes, YES
             )
             for k in range(len(regimes)):
@@ -97,6 +109,6 @@ def _count_matches(
     regimes: Regimes,
 ) -> None:
     for n in range(len(initial)):
-        _, own = viterbi_pass(initial[n], transition[n], log_emission[n], regimes)
+        _, viterbi_path = viterbi_pass(initial[n], transition[n], log_emission[n], regimes)
         for t in range(len(path)):
-            counts[t] += labels[own[t]] == path[t]
+            counts[t] += labels[viterbi_path[t]] == path[t]

@@ -12,7 +12,7 @@ type Seed = int | np.random.Generator | None
 
 
 def stationary(A: ArrayLike) -> ndarray:
-    """The long-run share of each regime under `A`. Raises `InputError` where that depends on the start.
+    """Return the long-run share of each regime under `A`, or raise `InputError` if the start matters.
 
     >>> rc.markov.stationary([[0.9, 0.1], [0.5, 0.5]]).round(3)
     array([0.833, 0.167])
@@ -28,16 +28,19 @@ def stationary(A: ArrayLike) -> ndarray:
             "the stationary distribution is not unique: some regimes can never reach one another"
         )
 
+    # The elimination needs a first regime that every other reaches.
     order = np.argsort(~reached_by_all, axis=-1, kind="stable")
     rows_ordered = np.take_along_axis(matrices, order[..., :, None], axis=-2)
-    shares = _eliminate(np.take_along_axis(rows_ordered, order[..., None, :], axis=-1))
+    ordered = np.take_along_axis(rows_ordered, order[..., None, :], axis=-1)
+    shares = _eliminate(ordered)
     return np.take_along_axis(shares, np.argsort(order, axis=-1), axis=-1)
 
 
 def _eliminate(A: ndarray) -> ndarray:
-    """Grassmann, Taksar and Heyman's elimination, for chains in which every regime reaches the first.
+    """Find the stationary distribution by Grassmann, Taksar and Heyman's elimination, overwriting `A`.
 
-    It never subtracts, so it stays accurate when regimes almost never switch.
+    Every regime must reach the first. The method never subtracts, so it stays accurate when regimes almost
+    never switch.
     """
     count = A.shape[-1]
     for n in range(count - 1, 0, -1):
@@ -50,14 +53,14 @@ def _eliminate(A: ndarray) -> ndarray:
 
 
 def n_step(A: ArrayLike, n: int) -> ndarray:
-    """P(regime j after `n` steps | regime i now) under `A`, as in `rc.markov.n_step(A, 21)`."""
+    """Return P(regime j after `n` steps | regime i now) under `A`, as in `rc.markov.n_step(A, 21)`."""
     if not isinstance(n, int | np.integer) or n < 0:
         raise InputError(f"the number of steps must be a whole number, zero or more, not {n!r}")
     return np.linalg.matrix_power(as_transition(A), n)
 
 
 def expected_durations(A: ArrayLike) -> ndarray:
-    """The mean length of a visit to each regime of `A`, as in `rc.markov.expected_durations(A)`."""
+    """Return the mean length of a visit to each regime of `A`, as in `rc.markov.expected_durations(A)`."""
     matrices = as_transition(A)
     leaving = (matrices * (1 - np.eye(matrices.shape[-1]))).sum(axis=-1)
     with np.errstate(divide="ignore"):
@@ -65,10 +68,12 @@ def expected_durations(A: ArrayLike) -> ndarray:
 
 
 def simulate(initial: ArrayLike, A: ArrayLike, steps: int, seed: Seed = None) -> ndarray:
-    """A path of `steps` regime numbers from `initial` under `A`, drawn with `seed`.
+    """Draw a path of `steps` regime numbers from `initial` under `A`, with `seed`.
 
     >>> path = rc.markov.simulate([0.5, 0.5], A, 100, seed=1)
     """
     if steps < 1:
         raise InputError(f"a path needs at least one step, not {steps}")
-    return walk(*as_chain(initial, A, steps), np.random.default_rng(seed).random(steps))
+    start, transition = as_chain(initial, A, steps)
+    uniforms = np.random.default_rng(seed).random(steps)
+    return walk(start, transition, uniforms)

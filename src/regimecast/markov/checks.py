@@ -11,7 +11,7 @@ _SUM_TOLERANCE = 1e-6
 
 
 def as_distributions(values: ArrayLike, name: str) -> ndarray:
-    """A fresh array whose last axis holds probabilities."""
+    """Return the values as a fresh array, after checking that its last axis holds distributions."""
     array = np.array(values, dtype=float, order="C", ndmin=1)
     if array.size and _rows_are_distributions(array.reshape(-1, array.shape[-1])):
         return array
@@ -19,12 +19,13 @@ def as_distributions(values: ArrayLike, name: str) -> ndarray:
         raise InputError(f"{name} must hold probabilities, none negative or missing")
     totals = array.sum(axis=-1)
     subject = name if array.ndim == 1 else f"each row of {name}"
-    raise InputError(f"{subject} must sum to one, not {totals.flat[np.abs(totals - 1).argmax()]:.7g}")
+    worst_total = totals.flat[np.abs(totals - 1).argmax()]
+    raise InputError(f"{subject} must sum to one, not {worst_total:.7g}")
 
 
 @kernel
 def _rows_are_distributions(rows: ndarray) -> bool:
-    """Compiled, since on a short series NumPy's calls would cost as much as the recursion."""
+    """Check every row. On a short series, NumPy's calls for this would cost as much as the recursion."""
     for i in range(rows.shape[0]):
         total = 0.0
         for j in range(rows.shape[1]):
@@ -35,6 +36,7 @@ def _rows_are_distributions(rows: ndarray) -> bool:
 
 
 def as_transition(values: ArrayLike) -> ndarray:
+    """Return the values as a fresh array, after checking that they are transition matrices."""
     shape = np.shape(values)
     if len(shape) < 2 or shape[-1] != shape[-2]:
         raise InputError(f"the transition matrix must be square, not of shape {shape}")
@@ -42,13 +44,16 @@ def as_transition(values: ArrayLike) -> ndarray:
 
 
 def as_chain(initial: ArrayLike, transition: ArrayLike, steps: int) -> tuple[ndarray, ndarray]:
-    """The start and the transitions of a chain, with time moved to the last axis."""
-    start, moves = as_distributions(initial, "the initial distribution"), as_transition(transition)
-    count = moves.shape[-1]
+    """Check and return a chain's initial distribution and transitions, with time as the last axis."""
+    start = as_distributions(initial, "the initial distribution")
+    matrices = as_transition(transition)
+    count = matrices.shape[-1]
     if start.shape != (count,):
         raise InputError(f"the initial distribution has shape {start.shape}, but there are {count} regimes")
-    if moves.shape[:-2] not in {(), (steps,)}:
+    if matrices.shape[:-2] not in {(), (steps,)}:
         raise InputError(
-            f"transitions of shape {moves.shape} are not one matrix, nor one for each of {steps} steps"
+            f"transitions of shape {matrices.shape} are not one matrix, nor one for each of {steps} steps"
         )
-    return start, moves if moves.ndim == 2 else np.ascontiguousarray(np.moveaxis(moves, 0, -1))
+    if matrices.ndim == 3:
+        matrices = np.ascontiguousarray(np.moveaxis(matrices, 0, -1))
+    return start, matrices

@@ -26,45 +26,50 @@ from regimecast.markov.passes import (
 
 
 class ExpectedCounts(NamedTuple):
+    """The result of an E-step."""
+
     log_likelihood: float
     smoothed: ndarray  # (time, regime)
     transition_counts: ndarray  # (from, to): the expected number of such moves
 
 
 class ForwardBackward(NamedTuple):
+    """The result of the forward-backward algorithm."""
+
     log_likelihood: float
     filtered: ndarray  # (time, regime)
     smoothed: ndarray  # (time, regime)
 
 
 def log_likelihood(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> float:
-    """log P(all observations): minus infinity if no path explains them.
+    """Return log P(all observations), which is minus infinity if no path explains them.
 
     `initial` is (regime), `A` is (from, to) or (time, from, to), and `log_emission` is (time, regime).
     >>> result = rc.markov.log_likelihood([0.5, 0.5], A, log_emission)
     """
-    inputs = _prepare(initial, A, log_emission)
-    if not math.isfinite(score := plain_likelihood_pass(*inputs)):
-        score = filter_pass(*inputs, False)[0]
+    start, transition, densities, regimes = _prepare(initial, A, log_emission)
+    score = plain_likelihood_pass(start, transition, densities, regimes)
     if not math.isfinite(score):
-        _require_numbers(inputs[2])
+        score = filter_pass(start, transition, densities, regimes, False)[0]
+    if not math.isfinite(score):
+        _require_numbers(densities)
     return score
 
 
 def filtered(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ndarray:
-    """P(regime at t | observations up to t), as (time, regime).
+    """Return P(regime at t | observations up to t), as (time, regime).
 
     `initial` is (regime), `A` is (from, to) or (time, from, to), and `log_emission` is (time, regime).
     >>> result = rc.markov.filtered([0.5, 0.5], A, log_emission)
     """
-    inputs = _prepare(initial, A, log_emission)
-    score, probabilities = filter_pass(*inputs, False)
-    _require_possible(score, inputs[2])
+    start, transition, densities, regimes = _prepare(initial, A, log_emission)
+    score, probabilities = filter_pass(start, transition, densities, regimes, False)
+    _require_possible(score, densities)
     return probabilities.T
 
 
 def smoothed(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ndarray:
-    """P(regime at t | all observations), as (time, regime).
+    """Return P(regime at t | all observations), as (time, regime).
 
     `initial` is (regime), `A` is (from, to) or (time, from, to), and `log_emission` is (time, regime).
     >>> result = rc.markov.smoothed([0.5, 0.5], A, log_emission)
@@ -73,70 +78,79 @@ def smoothed(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ndarr
 
 
 def forward_backward(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ForwardBackward:
-    """The log-likelihood and the filtered and smoothed probabilities, from one pass.
+    """Return the log-likelihood and the filtered and smoothed probabilities, from one pass.
 
     `initial` is (regime), `A` is (from, to) or (time, from, to), and `log_emission` is (time, regime).
     >>> result = rc.markov.forward_backward([0.5, 0.5], A, log_emission)
     """
-    inputs = _prepare(initial, A, log_emission)
-    score, _, _, smooth, filter_ = smooth_pass(*inputs, True, False)
-    _require_possible(score, inputs[2])
-    return ForwardBackward(score, filter_.T, smooth.T)
+    start, transition, densities, regimes = _prepare(initial, A, log_emission)
+    score, _, _, smoothed_rows, filtered_rows = smooth_pass(
+        start, transition, densities, regimes, True, False
+    )
+    _require_possible(score, densities)
+    return ForwardBackward(score, filtered_rows.T, smoothed_rows.T)
 
 
 def expected_counts(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ExpectedCounts:
-    """The E-step of Baum-Welch: the log-likelihood, smoothed probabilities and transition counts.
+    """Return the log-likelihood, smoothed probabilities and transition counts: Baum-Welch's E-step.
 
     `initial` is (regime), `A` is (from, to) or (time, from, to), and `log_emission` is (time, regime).
     >>> result = rc.markov.expected_counts([0.5, 0.5], A, log_emission)
     """
-    inputs = _prepare(initial, A, log_emission)
-    score, _, by_transition, smooth, _ = smooth_pass(*inputs, False, False)
-    _require_possible(score, inputs[2])
-    counts = inputs[1] * by_transition
-    return ExpectedCounts(score, smooth.T, counts if counts.ndim == 2 else counts.sum(axis=-1))
+    start, transition, densities, regimes = _prepare(initial, A, log_emission)
+    score, _, by_transition, smoothed_rows, _ = smooth_pass(
+        start, transition, densities, regimes, False, False
+    )
+    _require_possible(score, densities)
+    counts = transition * by_transition
+    if counts.ndim == 3:
+        counts = counts.sum(axis=-1)
+    return ExpectedCounts(score, smoothed_rows.T, counts)
 
 
 def viterbi(initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike) -> ndarray:
-    """The single likeliest path of regime numbers.
+    """Return the single likeliest path of regime numbers.
 
     `initial` is (regime), `A` is (from, to) or (time, from, to), and `log_emission` is (time, regime).
     >>> result = rc.markov.viterbi([0.5, 0.5], A, log_emission)
     """
-    inputs = _prepare(initial, A, log_emission)
-    score, path = viterbi_pass(*inputs)
-    _require_possible(score, inputs[2])
+    start, transition, densities, regimes = _prepare(initial, A, log_emission)
+    score, path = viterbi_pass(start, transition, densities, regimes)
+    _require_possible(score, densities)
     return path
 
 
 def sample_paths(
     initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike, size: int = 1, seed: Seed = None
 ) -> ndarray:
-    """`size` paths drawn with `seed` from P(path | all observations), as (size, time).
+    """Draw `size` paths with `seed` from P(path | all observations), as (size, time).
 
     `initial` is (regime), `A` is (from, to) or (time, from, to), and `log_emission` is (time, regime).
     >>> paths = rc.markov.sample_paths([0.5, 0.5], A, log_emission, size=10, seed=1)
     """
-    inputs = _prepare(initial, A, log_emission)
-    score, paths = sample_pass(*inputs, np.random.default_rng(seed).random((size, inputs[2].shape[1])))
-    _require_possible(score, inputs[2])
+    start, transition, densities, regimes = _prepare(initial, A, log_emission)
+    steps = densities.shape[1]
+    uniforms = np.random.default_rng(seed).random((size, steps))
+    score, paths = sample_pass(start, transition, densities, regimes, uniforms)
+    _require_possible(score, densities)
     return paths
 
 
 def _prepare(
     initial: ArrayLike, A: ArrayLike, log_emission: ArrayLike
 ) -> tuple[ndarray, ndarray, ndarray, Regimes]:
+    """Check the arguments and return those of a pass, with time as the last axis."""
     densities = np.asarray(log_emission, dtype=float)
     if densities.ndim != 2 or len(densities) == 0:
         raise InputError(f"log_emission must be (time, regime) with at least one step, not {densities.shape}")
-    start, moves = as_chain(initial, A, len(densities))
+    start, transition = as_chain(initial, A, len(densities))
     if densities.shape[1] != len(start):
         raise InputError(f"log_emission must be (time, {len(start)}), not {densities.shape}")
-    # Numba would compile afresh for a read-only array.
-    by_regime = (
-        densities.T if densities.flags.f_contiguous and densities.flags.writeable else densities.T.copy()
-    )
-    return start, moves, by_regime, regimes_for(len(start))
+    by_regime = densities.T
+    # Numba would compile afresh for an array that is strided or read-only.
+    if not (by_regime.flags.c_contiguous and by_regime.flags.writeable):
+        by_regime = by_regime.copy()
+    return start, transition, by_regime, regimes_for(len(start))
 
 
 def _require_numbers(log_emission: ndarray) -> None:

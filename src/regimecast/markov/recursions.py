@@ -1,12 +1,14 @@
 """The forward and backward recursions, and what follows from their messages.
 
 Time is the last, contiguous axis: `emission` is (regime, time), and `transition` is (from, to) or
-(from, to, time), where the matrix at `t` leads into step `t`.
+(from, to, time), where the matrix at `t` leads into step `t`. As is usual, `alpha` is the forward message and
+`beta` the backward one. A message's prior is its value before the step's emission is taken in.
 """
 
 import numpy as np
 from numpy import ndarray
 
+from regimecast.backend.intrinsics import scratch
 from regimecast.markov.arithmetic import (
     Logs,
     as_log,
@@ -18,11 +20,12 @@ from regimecast.markov.arithmetic import (
     rescaling,
     times,
 )
-from regimecast.markov.compiling import Regimes, inlined, kernel, scratch, summing_kernel, unsigned, workspace
+from regimecast.markov.compiling import Regimes, inlined, kernel, summing_kernel, unsigned, workspace
 
 
 @inlined
-def move(transition: ndarray, source: int, target: int, t: int) -> float:
+def transition_at(transition: ndarray, source: int, target: int, t: int) -> float:
+    """Return the probability of going from `source` to `target` at step `t`."""
     return transition[source, target] if transition.ndim == 2 else transition[source, target, t]
 
 
@@ -30,10 +33,11 @@ def move(transition: ndarray, source: int, target: int, t: int) -> float:
 def _propagate(
     message: ndarray, transition: ndarray, t: int, backward: bool, out: ndarray, regimes: Regimes, logs: Logs
 ) -> None:
+    """Carry `message` across the transition into step `t`, forwards or backwards, and write it to `out`."""
     for j in range(len(regimes)):
         total = 0.0
         for i in range(len(regimes)):
-            weight = move(transition, j, i, t) if backward else move(transition, i, j, t)
+            weight = transition_at(transition, j, i, t) if backward else transition_at(transition, i, j, t)
             term = times(message[i], weight, logs)
             total = plus(total, term, logs) if i else term
         out[j] = total
@@ -43,13 +47,13 @@ def _propagate(
 def _observe(
     prior: ndarray, emission: ndarray, t: int, message: ndarray, regimes: Regimes, logs: Logs
 ) -> float:
-    """Weigh `prior` by step t's emissions into `message`. Returns the log of any factor taken out."""
+    """Weigh `prior` by step t's emissions into `message`, and return the log of any factor taken out."""
     total = 0.0
     for k in range(len(regimes)):
         message[k] = times(prior[k], emission[k, t], logs)
         total = plus(total, message[k], logs) if k else message[k]
     log_factor = 0.0
-    # Runs at most once. An `if` would be compiled without a branch, and every step would wait on it.
+    # This runs at most once. An `if` would be compiled without a branch, and every step would wait on it.
     while needs_rescaling(total, logs):
         factor = rescaling(total, logs)
         for k in range(len(regimes)):
@@ -76,35 +80,38 @@ def sweep(
     and fill each other's waits.
     """
     steps = emission.shape[1]
-    ahead, ahead_prior = scratch(regimes), scratch(regimes)
-    behind, behind_prior = scratch(regimes), scratch(regimes)
+    alpha = scratch(regimes)
+    alpha_prior = scratch(regimes)
+    beta = scratch(regimes)
+    beta_prior = scratch(regimes)
     for k in range(len(regimes)):
-        ahead_prior[k], behind_prior[k] = initial[k], one(logs)
+        alpha_prior[k] = initial[k]
+        beta_prior[k] = one(logs)
 
     log_likelihood = 0.0
     for t in range(steps):
         last = steps - 1
-        log_likelihood += _observe(ahead_prior, emission, t, ahead, regimes, logs)
+        log_likelihood += _observe(alpha_prior, emission, t, alpha, regimes, logs)
         if logs is not None and log_likelihood == -np.inf:
             return log_likelihood
-        _propagate(ahead, transition, min(t + 1, last), False, ahead_prior, regimes, logs)
+        _propagate(alpha, transition, min(t + 1, last), False, alpha_prior, regimes, logs)
         for k in range(len(regimes)):
-            forward[k, t] = ahead[k]
+            forward[k, t] = alpha[k]
         if backward is not None:
             mirrored = unsigned(last - t)
-            _observe(behind_prior, emission, mirrored, behind, regimes, logs)
-            _propagate(behind, transition, mirrored, True, behind_prior, regimes, logs)
+            _observe(beta_prior, emission, mirrored, beta, regimes, logs)
+            _propagate(beta, transition, mirrored, True, beta_prior, regimes, logs)
             for k in range(len(regimes)):
-                backward[k, mirrored] = behind[k]
+                backward[k, mirrored] = beta[k]
 
-    total = ahead[0]
+    total = alpha[0]
     for k in range(1, len(regimes)):
-        total = plus(total, ahead[k], logs)
+        total = plus(total, alpha[k], logs)
     return log_likelihood + as_log(total, logs)
 
 
 @kernel
-def close_in(
+def two_filter_step(
     priors: ndarray,
     transition: ndarray,
     early: ndarray,
@@ -116,40 +123,51 @@ def close_in(
     """Carry the forward and backward `priors` inwards, in place and in plain numbers.
 
     The emissions `early` start at step `first`, and `late` end at `last`.
-    Returns the log of what was divided out.
+    The result is the log of what was divided out.
     """
-    ahead, ahead_prior = scratch(regimes), scratch(regimes)
-    behind, behind_prior = scratch(regimes), scratch(regimes)
+    alpha = scratch(regimes)
+    alpha_prior = scratch(regimes)
+    beta = scratch(regimes)
+    beta_prior = scratch(regimes)
     for k in range(len(regimes)):
-        ahead_prior[k], behind_prior[k] = priors[0, k], priors[1, k]
-    steps, log_factor = early.shape[1], 0.0
+        alpha_prior[k] = priors[0, k]
+        beta_prior[k] = priors[1, k]
+    steps = early.shape[1]
+    log_factor = 0.0
     for t in range(steps):
-        log_factor += _observe(ahead_prior, early, t, ahead, regimes, None)
-        _propagate(ahead, transition, first + t + 1, False, ahead_prior, regimes, None)
-        log_factor += _observe(behind_prior, late, unsigned(steps - 1 - t), behind, regimes, None)
-        _propagate(behind, transition, unsigned(last - t), True, behind_prior, regimes, None)
+        log_factor += _observe(alpha_prior, early, t, alpha, regimes, None)
+        _propagate(alpha, transition, first + t + 1, False, alpha_prior, regimes, None)
+        log_factor += _observe(beta_prior, late, unsigned(steps - 1 - t), beta, regimes, None)
+        _propagate(beta, transition, unsigned(last - t), True, beta_prior, regimes, None)
     for k in range(len(regimes)):
-        priors[0, k], priors[1, k] = ahead_prior[k], behind_prior[k]
+        priors[0, k] = alpha_prior[k]
+        priors[1, k] = beta_prior[k]
     return log_factor
 
 
 @kernel
-def meet(priors: ndarray, transition: ndarray, middle: ndarray, first: int, regimes: Regimes) -> float:
-    """The log-likelihood that is left when only the emissions `middle` lie between the two `priors`."""
-    ahead, ahead_prior, log_factor, total = scratch(regimes), scratch(regimes), 0.0, 0.0
+def two_filter_merge(
+    priors: ndarray, transition: ndarray, middle: ndarray, first: int, regimes: Regimes
+) -> float:
+    """Join the two `priors` across the emissions `middle`, and return the rest of the log-likelihood."""
+    alpha = scratch(regimes)
+    alpha_prior = scratch(regimes)
+    log_factor = 0.0
+    total = 0.0
     for k in range(len(regimes)):
-        ahead_prior[k] = priors[0, k]
+        alpha_prior[k] = priors[0, k]
     for t in range(middle.shape[1]):
         if t:
-            _propagate(ahead, transition, first + t, False, ahead_prior, regimes, None)
-        log_factor += _observe(ahead_prior, middle, t, ahead, regimes, None)
+            _propagate(alpha, transition, first + t, False, alpha_prior, regimes, None)
+        log_factor += _observe(alpha_prior, middle, t, alpha, regimes, None)
     for k in range(len(regimes)):
-        total += ahead[k] * priors[1, k]
+        total += alpha[k] * priors[1, k]
     return log_factor + np.log(total)
 
 
 @inlined
 def _inverse_total(weights: ndarray, regimes: Regimes, logs: Logs) -> float:
+    """Return the reciprocal of the sum of `weights`."""
     total = weights[0]
     for k in range(1, len(regimes)):
         total = plus(total, weights[k], logs)
@@ -178,9 +196,12 @@ def combine(
     regimes: Regimes,
     logs: Logs,
 ) -> tuple[ndarray, ndarray]:
-    """Fill in `smoothed`; return the log-likelihood's derivatives by `initial` and by `transition`."""
-    count, steps = len(regimes), forward.shape[1]
-    scale, before, joint = workspace((1, steps))[0], scratch(regimes), scratch(regimes)
+    """Fill in `smoothed`, and return the log-likelihood's derivatives by `initial` and by `transition`."""
+    count = len(regimes)
+    steps = forward.shape[1]
+    scale = workspace((1, steps))[0]
+    before = scratch(regimes)
+    joint = scratch(regimes)
     for k in range(count):
         joint[k] = times(initial[k], backward[k, 0], logs)
     scale[0] = _inverse_total(joint, regimes, logs)
@@ -192,8 +213,10 @@ def combine(
             joint[k] = times(joint[k], backward[k, t], logs)
         scale[t] = _inverse_total(joint, regimes, logs)
 
-    # One regime at a time: a loop that writes a single row can run in vector lanes.
-    by_initial, by_transition, totals = np.empty(count), np.zeros(transition.shape), scratch(regimes)
+    # Take one regime at a time, because a loop that writes a single row can run in vector lanes.
+    by_initial = np.empty(count)
+    by_transition = np.zeros(transition.shape)
+    totals = scratch(regimes)
     for j in range(count):
         arrival = times(backward[j, 0], scale[0], logs)
         by_initial[j] = as_plain(arrival, logs)
@@ -201,10 +224,11 @@ def combine(
         for i in range(count):
             totals[i] = 0.0
         for t in range(1, steps):
-            arrival, probability = times(backward[j, t], scale[t], logs), 0.0
+            arrival = times(backward[j, t], scale[t], logs)
+            probability = 0.0
             for i in range(count):
                 derivative = times(forward[i, t - 1], arrival, logs)
-                probability += as_plain(times(derivative, move(transition, i, j, t), logs), logs)
+                probability += as_plain(times(derivative, transition_at(transition, i, j, t), logs), logs)
                 if transition.ndim == 2:
                     totals[i] += as_plain(derivative, logs)
                 else:

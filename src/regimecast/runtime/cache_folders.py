@@ -55,7 +55,7 @@ def cache_location() -> Path:
         with suppress(OSError):
             if location.is_absolute() and is_writable(_make_build_folder(location)):
                 return location
-    return _private_folder()
+    return private_folder()
 
 
 def remove_unused_builds(parent: Path) -> None:
@@ -68,27 +68,6 @@ def remove_unused_builds(parent: Path) -> None:
             shutil.rmtree(path, ignore_errors=True)
 
 
-def give_pytensor_a_writable_folder() -> None:
-    """PyTensor makes its folder when its Numba backend is imported, and fails if the home is read-only."""
-    flags = os.environ.get("PYTENSOR_FLAGS", "")
-    is_chosen = "base_compiledir" in flags or "PYTENSORRC" in os.environ
-    usual = Path(os.path.expanduser("~/.pytensor"))  # noqa: PTH111 (never raises)
-    if is_chosen or _suits_pytensor(usual):
-        return
-    folder = _private_folder() / "pytensor"
-    os.environ["PYTENSOR_FLAGS"] = f"{flags},base_compiledir={folder}".lstrip(",")
-    if "pytensor" in sys.modules:
-        from pytensor import config
-
-        # It has read its flags already, and has no public way to change this one.
-        if not _suits_pytensor(config.base_compiledir):
-            config._config_var_dict["base_compiledir"].val = folder
-
-
-def _suits_pytensor(folder: Path) -> bool:
-    return folder.is_absolute() and is_writable(folder) and is_writable(folder / "numba")
-
-
 def _make_build_folder(location: Path) -> Path:
     folder = location / "regimecast" / BUILD
     folder.mkdir(parents=True, exist_ok=True)
@@ -96,7 +75,9 @@ def _make_build_folder(location: Path) -> Path:
 
 
 def _lasting_locations() -> Iterator[Path]:
-    if chosen := vars(numba.config)["CACHE_DIR"]:
+    """List the places whose contents outlast a restart, in order of preference."""
+    chosen = vars(numba.config)["CACHE_DIR"]
+    if chosen:
         yield Path(chosen).absolute()
     with suppress(RuntimeError):  # the user has no home
         yield platformdirs.user_cache_path()
@@ -104,13 +85,15 @@ def _lasting_locations() -> Iterator[Path]:
 
 
 @cache
-def _private_folder() -> Path:
-    """Caches hold code that will be run, so nobody else may be able to write here."""
+def private_folder() -> Path:
+    """Find or make a temporary folder that nobody else can write to, since caches hold code that is run."""
     with suppress(OSError, AttributeError):  # Windows has no user ids
         folder = Path(tempfile.gettempdir(), f"regimecast-{os.getuid()}")
         folder.mkdir(mode=0o700, exist_ok=True)
         status = folder.lstat()
-        if status.st_uid == os.getuid() and stat.S_ISDIR(status.st_mode) and not status.st_mode & 0o077:
+        is_own_folder = status.st_uid == os.getuid() and stat.S_ISDIR(status.st_mode)
+        is_open_to_others = bool(status.st_mode & 0o077)
+        if is_own_folder and not is_open_to_others:
             return folder
     folder = Path(tempfile.mkdtemp(prefix="regimecast-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)

@@ -8,16 +8,22 @@ from regimecast.errors import InputError
 
 
 def nearest_existing(path: Path) -> Path:
-    return next(place for place in (path, *path.absolute().parents) if os.path.exists(place))  # noqa: PTH110 (never raises)
+    """Return the path itself if it exists, or else its nearest ancestor that does."""
+    candidates = [path, *path.absolute().parents]
+    for candidate in candidates:
+        if os.path.exists(candidate):  # noqa: PTH110 (never raises)
+            return candidate
+    return candidates[-1]  # a drive that does not exist
 
 
 def is_writable(folder: Path) -> bool:
-    """Whether it can be written to, or else made."""
+    """Tell whether the folder can be written to or, if it is missing, made."""
     nearest = nearest_existing(folder)
     return nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)
 
 
 def write_durably(path: Path, content: bytes) -> None:
+    """Write a file, and wait until it has reached the disk."""
     with path.open("wb") as file:
         file.write(content)
         file.flush()

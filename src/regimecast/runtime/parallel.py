@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar
-from itertools import islice, takewhile
+from itertools import islice
 
 from threadpoolctl import threadpool_limits
 
@@ -19,16 +19,20 @@ _most_threads = ContextVar("most_threads", default=4)  # each holds its own arra
 
 
 def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """Count the cores that this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def thread_count() -> int:
+    """Return the number of threads that one job may use."""
     return min(core_count(), _most_threads.get())
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """For a worker whose siblings use the other cores."""
+    """Use one thread during the block, as suits a worker whose siblings use the other cores."""
     token = _most_threads.set(1)
     try:
         with single_threaded_blas():
@@ -41,7 +45,10 @@ class Shared:
     """A setting of the whole process, which holds from when the first thread asks until the last is done."""
 
     def __init__(self, setting: Callable[[], AbstractContextManager[object]]) -> None:
-        self._setting, self._lock, self._undo, self._users = setting, threading.Lock(), ExitStack(), 0
+        self._setting = setting
+        self._lock = threading.Lock()
+        self._undo = ExitStack()
+        self._users = 0
 
     @contextmanager
     def __call__(self) -> Iterator[None]:
@@ -65,7 +72,7 @@ single_threaded_blas = Shared(lambda: threadpool_limits(1, user_api="blas"))
 def each[In, Out](
     function: Callable[[In], Out], items: Sequence[In], progress: Progress = silent, stage: str = ""
 ) -> Iterator[Out]:
-    """Results in the order of `items`, so that sums over them do not depend on timing."""
+    """Apply `function` in threads. Results keep the order of `items`, so sums do not depend on timing."""
     pool = ThreadPoolExecutor(thread_count())
     try:
         progress(stage, 0, len(items))
@@ -78,20 +85,25 @@ def each[In, Out](
 
 
 def ahead[Item](items: Iterator[Item], count: int) -> Iterator[Item]:
-    """The same items, each `count` of which are made in another thread while those before are used."""
+    """Yield the same items, making each batch of `count` in another thread while the one before is used."""
     if thread_count() == 1:
         yield from items
         return
     is_wanted = True
 
-    def some() -> list[Item]:
-        return list(islice(takewhile(lambda _: is_wanted, items), count))
+    def make_batch() -> list[Item]:
+        batch = []
+        for item in islice(items, count):
+            if not is_wanted:
+                break
+            batch.append(item)
+        return batch
 
     with ThreadPoolExecutor(1) as pool:
         try:
-            coming = pool.submit(some)
+            coming = pool.submit(make_batch)
             while ready := coming.result():
-                coming = pool.submit(some)
+                coming = pool.submit(make_batch)
                 yield from ready
         finally:
             is_wanted = False

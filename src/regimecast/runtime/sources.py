@@ -9,7 +9,15 @@ from pathlib import Path
 PACKAGE = Path(__file__).parents[1]
 
 # A file that defines code for Numba has one of these words.
-_COMPILER_WORDS = (b"numba", b"cached_jit", b"c_function", b"@kernel", b"@summing_kernel", b"@inlined")
+_COMPILER_WORDS = (
+    b"numba",
+    b"cached_jit",
+    b"c_function",
+    b"register_conversion",
+    b"@kernel",
+    b"@summing_kernel",
+    b"@inlined",
+)
 # Numba freezes constants into the code that reads them, so these files count too. A test checks the list.
 _CONSTANTS_OF_KERNELS = {"model/emissions/base.py"}
 # These layers cannot shape a model's graph. A layer that is not listed is assumed to.
@@ -28,13 +36,13 @@ _ABOVE_THE_GRAPH = {
 
 @dataclass(frozen=True)
 class Sources:
-    """Source files as this process first read them, by their paths within the package."""
+    """The contents of source files as this process first read them, by their paths within the package."""
 
     contents: dict[str, bytes]
 
     @cached_property
     def digest(self) -> str:
-        """The digest covers the paths too, because compiled code refers to modules by name."""
+        """A digest of the contents and the paths, since compiled code refers to modules by name."""
         hasher = sha256()
         for name, content in sorted(self.contents.items()):
             hasher.update(f"{name} {len(content)} ".encode())
@@ -63,7 +71,9 @@ def _module_files() -> Iterator[Path]:
 
 
 def _shapes_compiled_code(name: str, content: bytes) -> bool:
-    return name in _CONSTANTS_OF_KERNELS or any(word in content for word in _COMPILER_WORDS)
+    if name.startswith("backend/") or name in _CONSTANTS_OF_KERNELS:
+        return True
+    return any(word in content for word in _COMPILER_WORDS)
 
 
 _files = {path.relative_to(PACKAGE).as_posix(): path.read_bytes() for path in _module_files()}

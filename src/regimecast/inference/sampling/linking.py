@@ -1,24 +1,26 @@
-"""From the PyMC model to the source of a C function of its log-density, and the graph that this calls."""
+"""The fast path, from the PyMC model to a Numba function and the source of a C function that calls it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from hashlib import sha256
 from typing import Any, NamedTuple
 
 import numpy as np
 import pytensor
-import pytensor.tensor as pt
-from pymc.pytensorf import rewrite_pregrad
-from pytensor.compile.mode import NUMBA, Mode
-from pytensor.graph import graph_replace
-from pytensor.link.numba import NumbaLinker
 
+from regimecast.backend.pymc_internals import rewrite_pregrad
+from regimecast.backend.pytensor_folder import writable_pytensor_folder
 from regimecast.model import Hmm
 from regimecast.model.graph import pymc_model
-from regimecast.model.graph.caching import own_cache
+from regimecast.model.graph.density_graph import DensityGraph, density_graph
 from regimecast.model.graph.layout import model_data
-from regimecast.model.graph.likelihood import without_gradient
-from regimecast.model.graph.reductions import PLAIN_REDUCTIONS
+from regimecast.runtime.cache_folders import cache_folder
+
+_FLOAT_BYTES = 8
+# The table starts with the function's own address. The prior's weight and the data follow the steps.
+_STEPS_ENTRY = 1
+_FIRST_ARRAY_ENTRY = 2
 
 _SOURCE = """# For the graph {key}
 import numpy as np
@@ -28,7 +30,8 @@ from regimecast.inference.sampling.native import carray, pointer
 
 def log_density(point, gradient, address):
     table = carray(pointer(address), {entries}, np.int64)
-    slopes, n = carray(pointer(gradient), {size}, np.float64), 0
+    derivatives = carray(pointer(gradient), {size}, np.float64)
+    n = 0
     try:
         outputs = graph({arguments})
     except Exception:
@@ -36,71 +39,72 @@ def log_density(point, gradient, address):
 {copies}
     return outputs[0].item()
 """
-_COPY = """
-    for slope in outputs[{}].flat:
-        slopes[n] = slope
+_COPY_GRADIENT = """
+    for derivative in outputs[{output}].flat:
+        derivatives[n] = derivative
         n += 1"""
 
 
 class Linked(NamedTuple):
+    """The source of a C function named `log_density`, and the Numba function that it calls as `graph`."""
+
     source: str
-    graph: Any  # a Numba function, which the source calls by this name
+    graph: Any
     is_cacheable: bool
 
 
-class _Unwrapped(NumbaLinker):
-    """Hands over the graph's Numba function and its cache key, which PyTensor would wrap for Python."""
-
-    def fgraph_convert(self, fgraph: Any, **options: Any) -> Any:  # type: ignore[override]
-        from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key
-
-        return numba_funcify_and_cache_key(fgraph, **options, **PLAIN_REDUCTIONS)
-
-    def jit_compile(self, fn_and_cache: Any) -> Any:
-        return fn_and_cache
-
-
-_MODE = Mode(_Unwrapped(), NUMBA.provided_optimizer).including("local_remove_check_parameter")
-
-
 def link(hmm: Hmm, ordered_by: str | None, shapes: Sequence[tuple[int, ...]], with_gradient: bool) -> Linked:
-    """For a `Native` whose arguments are the number of steps, the prior's weight, then the model's data.
+    """Link a function for a `Native` whose arguments are the steps, the prior's weight and the model's data.
 
-    A point is the model's value variables, of these `shapes`, end to end.
+    A point holds the model's value variables, which have these `shapes`, end to end.
     """
-    with own_cache():
-        model = pymc_model.build(hmm, None, ordered_by)
-        shared = {variable: variable.type(variable.name) for variable in model.data_vars}
-        pieces, weight = [pt.tensor(shape=shape) for shape in shapes], pt.dscalar("prior_weight")
-        *priors, likelihood = (term.sum() for term in model.logp(sum=False))
-        logp: Any = likelihood + weight * pt.add(*priors)
-        logp = rewrite_pregrad(graph_replace(logp, dict(zip(model.value_vars, pieces, strict=True))))
-        gradients: Any = pt.grad(logp, pieces) if with_gradient else []
-        outputs = graph_replace(
-            [logp if with_gradient else without_gradient(logp), *gradients], shared, strict=False
-        )
-        inputs = [*pieces, weight, *shared.values()]
-        function: Any = pytensor.function(inputs, outputs, _MODE, on_unused_input="ignore")
-    assert [x.dtype for x in shared] == [
-        x.dtype.name for x in model_data(hmm).values()
-    ]  # addresses carry no type
-    graph, key = function.vm.jit_fn
-    offsets = np.cumsum([0, *map(math.prod, shapes)])
-    addresses = [f"point + {8 * n}" for n in offsets[:-1]] + [
-        f"table[{n + 2}]" for n in range(len(shared) + 1)
-    ]
-    source = _SOURCE.format(
-        key=sha256(f"{key} {pytensor.config.numba__fastmath}".encode()).hexdigest(),
-        entries=len(shared) + 3,
-        size=offsets[-1],
-        arguments=", ".join(map(_array_at, addresses, inputs)),
-        copies="".join(_COPY.format(n + 1) for n in range(len(gradients))),
-    )
-    return Linked(source, graph, key is not None)
+    with writable_pytensor_folder(), _own_source_folder():
+        from regimecast.backend.pytensor_numba import convert_graph, own_compilation
+
+        with own_compilation():
+            model = pymc_model.build(hmm, None, ordered_by)
+            graph = density_graph(model, shapes, with_gradient, stabilise=rewrite_pregrad)
+            converted = convert_graph(graph.inputs, graph.outputs)
+
+    # An address carries no type, so a mismatch would go unnoticed.
+    assert [variable.dtype for variable in graph.data] == [x.dtype.name for x in model_data(hmm).values()]
+    source = _source_of(graph, shapes, converted.key)
+    return Linked(source, converted.function, is_cacheable=converted.key is not None)
 
 
-def _array_at(address: str, variable: Any) -> str:
-    shape = "".join(f"{'table[1]' if size is None else size}, " for size in variable.type.shape)
-    return (
-        f"carray(pointer({address}), ({shape}), np.{np.dtype(variable.dtype).name.replace('bool', 'bool_')})"
+@contextmanager
+def _own_source_folder() -> Iterator[None]:
+    """Give PyTensor a place for the source that it generates, or it leaves dozens of temporary files."""
+    folder = pytensor.config.generated_src_dir or str(cache_folder() / "sources")
+    with pytensor.config.change_flags(generated_src_dir=folder):
+        yield
+
+
+def _source_of(graph: DensityGraph, shapes: Sequence[tuple[int, ...]], key: str | None) -> str:
+    arguments = []
+    size = 0
+    for variable, shape in zip(graph.values, shapes, strict=True):
+        arguments.append(_array_source(f"point + {_FLOAT_BYTES * size}", variable))
+        size += math.prod(shape)
+
+    in_table = [graph.prior_weight, *graph.data]
+    for entry, variable in enumerate(in_table, start=_FIRST_ARRAY_ENTRY):
+        arguments.append(_array_source(f"table[{entry}]", variable))
+
+    copies = [_COPY_GRADIENT.format(output=output) for output in range(1, len(graph.outputs))]
+    return _SOURCE.format(
+        key=sha256(str(key).encode()).hexdigest(),
+        entries=_FIRST_ARRAY_ENTRY + len(in_table),
+        size=size,
+        arguments=", ".join(arguments),
+        copies="".join(copies),
     )
+
+
+def _array_source(address: str, variable: Any) -> str:
+    """Write an expression for the array at `address`. Time is the only axis of unknown size."""
+    shape = ""
+    for size in variable.type.shape:
+        shape += f"table[{_STEPS_ENTRY}], " if size is None else f"{size}, "
+    dtype = np.dtype(variable.dtype).name.replace("bool", "bool_")
+    return f"carray(pointer({address}), ({shape}), np.{dtype})"

@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -19,33 +19,46 @@ from regimecast.runtime.parallel import thread_count
 
 
 @contextmanager
-def kernels_meanwhile(folder: Path, states: int) -> Iterator[None]:
-    """Once for each cache `folder` and number of `states`. This process compiles whatever is left."""
-    process = None
-    with suppress(OSError):
-        if thread_count() > 1 and sys.executable:
-            folder.mkdir(exist_ok=True)
-            (folder / f"kernels-{states}").touch(exist_ok=False)
-            quiet = subprocess.DEVNULL
-            command = [sys.executable, "-P", "-m", __name__, str(states)]
-            environment = os.environ | {"NUMBA_CACHE_DIR": str(cache_location())}
-            process = subprocess.Popen(command, env=environment, stdin=quiet, stdout=quiet, stderr=quiet)
+def compiling_kernels_meanwhile(folder: Path, states: int) -> Iterator[None]:
+    """Compile the kernels in a second process during the block, once for each `folder` and `states`.
+
+    If that process fails, this one compiles the kernels when it needs them.
+    """
+    process = _start_process(folder, states)
+    if process is None:
+        yield
+        return
     try:
         yield
     except BaseException:
-        if process:
-            process.kill()
+        process.kill()
         raise
     finally:
-        if process:
-            process.wait()
+        process.wait()
+
+
+def _start_process(folder: Path, states: int) -> subprocess.Popen[bytes] | None:
+    """Start the second process, unless there is no core for it or one was started before."""
+    if thread_count() == 1 or not sys.executable:
+        return None
+    command = [sys.executable, "-P", "-m", __name__, str(states)]
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(cache_location())}
+    nowhere = subprocess.DEVNULL
+    try:
+        folder.mkdir(exist_ok=True)
+        (folder / f"kernels-{states}").touch(exist_ok=False)
+        return subprocess.Popen(command, env=environment, stdin=nowhere, stdout=nowhere, stderr=nowhere)
+    except OSError:
+        return None
 
 
 def _run_each_kernel(states: int) -> None:
-    """In the order that a fit needs them."""
+    """Run the kernels on a small series, in the order in which a fit needs them."""
     spec = Spec(regimes=states, transform="level", order_by="mu", sampler={"starts": 1})
-    hmm = pose(data.load(np.random.default_rng(0).normal(size=100 * states)), spec).hmm
-    params = hmm.with_initial(em.search(hmm, seed=0)[0].params)
+    values = np.random.default_rng(0).normal(size=100 * states)
+    hmm = pose(data.load(values), spec).hmm
+    best = em.search(hmm, seed=0)[0]
+    params = hmm.with_initial(best.params)
     hmm.log_likelihood(params)
     begin(hmm, stack([params]))
     decode(hmm, stack([params]), params)

@@ -1,1 +1,1 @@
-"""The PyMC model and its Ops. Slow to import."""
+"""The PyMC model and its Ops. All but `layout` are slow to import."""

@@ -9,77 +9,86 @@ from typing import Any, Protocol
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
-from pymc.distributions.dist_math import check_parameters
-from pymc.distributions.distribution import _support_point
-from pymc.distributions.transforms import Transform, _default_transform, log, logodds
-from pymc.logprob.abstract import _logprob
-from pymc.util import check_dist_not_registered
+from pymc.distributions.transforms import Transform, log, logodds
 from pytensor.tensor.random.op import RandomVariable
 
 from regimecast import markov
+from regimecast.backend import pymc_internals
 from regimecast.errors import InputError
 from regimecast.model.graph.likelihood import marginal_logp
 from regimecast.model.graph.stationary import stationary
 
-# A draw is one call for a whole series, so the way through Python costs nothing.
+_SUM_TOLERANCE = 1e-6
+
+# This matches our variable alone. A draw is one call for a whole series, so object mode costs nothing.
 warnings.filterwarnings("ignore", "Numba will use object mode to run hidden_markov")
 
 
 class Process(Protocol):
-    """How a series depends on a variable's inputs."""
+    """The way in which a series depends on a random variable's inputs."""
 
-    def logp(self, value: Any, *inputs: Any) -> Any: ...
+    def logp(self, value: Any, *inputs: Any) -> Any:
+        """Return the graph of one series' log-density."""
 
-    def draw(self, rng: np.random.Generator, like: np.ndarray, *inputs: np.ndarray) -> np.ndarray: ...
+    def draw(self, rng: np.random.Generator, like: np.ndarray, *inputs: np.ndarray) -> np.ndarray:
+        """Draw one series with the shape of `like`."""
 
 
 class HiddenMarkovRV(RandomVariable):
-    """Its first input is like one of its draws, in shape and type, and serves as its support point."""
+    """A random series. Its first input has the shape and type of a draw, and is its support point."""
 
     __props__ = (*RandomVariable.__props__, "process")  # type: ignore[assignment]
-    name, _print_name = "hidden_markov", ("HiddenMarkov", r"\operatorname{HiddenMarkov}")
+    name = "hidden_markov"
+    _print_name = ("HiddenMarkov", r"\operatorname{HiddenMarkov}")
 
     def __init__(self, process: Process, **props: Any) -> None:
         self.process = process
         super().__init__(**props)
 
     def __str__(self) -> str:
-        return "hidden_markov"  # by default it would spell out the process, data and all
+        # The default would spell out the process, with all its data.
+        return "hidden_markov"
 
     def rng_fn(self, rng: np.random.Generator, *arguments: Any) -> Any:
         like, *inputs, size = arguments
-        like = like if size is None else np.broadcast_to(like, (*size, *like.shape[-self.ndim_supp :]))
-        return np.vectorize(partial(self.process.draw, rng), [like.dtype], signature=self.signature)(
-            like, *inputs
-        )
+        if size is not None:
+            series_shape = like.shape[-self.ndim_supp :]
+            like = np.broadcast_to(like, (*size, *series_shape))
+        draw_each = np.vectorize(partial(self.process.draw, rng), [like.dtype], signature=self.signature)
+        return draw_each(like, *inputs)
 
 
-@_logprob.register(HiddenMarkovRV)
 def _logp(
     op: HiddenMarkovRV, values: Sequence[Any], rng: Any, size: Any, like: Any, *inputs: Any, **_: Any
 ) -> Any:
-    if values[0].ndim == like.ndim == op.ndim_supp:
-        return op.process.logp(values[0], *inputs)
-    return pt.vectorize(op.process.logp, str(op.signature).partition("->")[0] + "->()")(values[0], *inputs)
+    value = values[0]
+    is_one_series = value.ndim == like.ndim == op.ndim_supp
+    if is_one_series:
+        return op.process.logp(value, *inputs)
+    input_signature = str(op.signature).partition("->")[0]
+    logp_of_each = pt.vectorize(op.process.logp, f"{input_signature}->()")
+    return logp_of_each(value, *inputs)
 
 
-@_support_point.register(HiddenMarkovRV)
-def _typical(op: HiddenMarkovRV, rv: Any, rng: Any, size: Any, like: Any, *_: Any) -> Any:
-    return pt.broadcast_to(like, rv.shape)
+def _support_point(op: HiddenMarkovRV, variable: Any, rng: Any, size: Any, like: Any, *_: Any) -> Any:
+    return pt.broadcast_to(like, variable.shape)
 
 
-@_default_transform.register(HiddenMarkovRV)
-def _transform(op: HiddenMarkovRV, rv: Any) -> Any:
+def _default_transform(op: HiddenMarkovRV, variable: Any) -> Any:
     return getattr(op.process, "transform", None)
 
 
+pymc_internals.register_variable(HiddenMarkovRV, _logp, _support_point, _default_transform)
+
+
 class _AtEachStep(Transform):
-    """A transform of one number, for a whole series."""
+    """A transform of one number, applied to a whole series."""
 
     ndim_supp = 1
 
     def __init__(self, transform: Any) -> None:
-        self.transform, self.name = transform, transform.name
+        self.transform = transform
+        self.name = transform.name
 
     def forward(self, value: Any, *_: Any) -> Any:
         return self.transform.forward(value)
@@ -92,25 +101,37 @@ class _AtEachStep(Transform):
 
 
 @dataclass(frozen=True)
-class _Emitting:
-    """Regimes emit by one family of PyMC's. The inputs are `initial`, `transition`, then its parameters."""
+class _FamilyProcess:
+    """A process that emits by one of PyMC's families.
+
+    Its inputs are `initial`, `transition`, and then the family's parameters.
+    """
 
     family: Any
     transform: Any  # for a series that is not observed
 
     def logp(self, value: Any, initial: Any, transition: Any, *parameters: Any) -> Any:
         _, emission = self.family(*parameters, rng=pt.random.shared_rng(seed=None), return_next_rng=True)
-        densities = pm.logp(emission, value[:, None])
-        logp = marginal_logp(
-            initial, transition, pt.broadcast_to(densities, (value.shape[0], initial.shape[0]))
+        log_emission = pm.logp(emission, value[:, None])
+        log_emission = pt.broadcast_to(log_emission, (value.shape[0], initial.shape[0]))
+        return pymc_internals.check_parameters(
+            marginal_logp(initial, transition, log_emission),
+            _rows_are_distributions(initial),
+            _rows_are_distributions(transition),
+            msg="initial and each row of transition sum to one",
         )
-        are_chances = [(x >= 0).all() & (abs(x.sum(axis=-1) - 1) < 1e-6).all() for x in (initial, transition)]
-        return check_parameters(logp, *are_chances, msg="initial and each row of transition sum to one")
 
     def draw(self, rng: np.random.Generator, like: np.ndarray, *inputs: np.ndarray) -> np.ndarray:
         initial, transition, *parameters = inputs
-        path = markov.simulate(initial, transition, len(like), rng)
-        return self.family.rng_fn(rng, *parameters, (len(like), len(initial)))[np.arange(len(like)), path]
+        steps = len(like)
+        path = markov.simulate(initial, transition, steps, rng)
+        in_every_regime = self.family.rng_fn(rng, *parameters, (steps, len(initial)))
+        return in_every_regime[np.arange(steps), path]
+
+
+def _rows_are_distributions(probabilities: Any) -> Any:
+    sum_to_one = (abs(probabilities.sum(axis=-1) - 1) < _SUM_TOLERANCE).all()
+    return (probabilities >= 0).all() & sum_to_one
 
 
 class HiddenMarkov(pm.Distribution):
@@ -128,51 +149,87 @@ class HiddenMarkov(pm.Distribution):
     def dist(
         cls, transition: Any, emission: Any, initial: Any = None, steps: Any = None, **keywords: Any
     ) -> Any:
-        family = getattr(getattr(emission, "owner", None), "op", None)
-        if not isinstance(family, RandomVariable) or family.ndim_supp or emission.ndim not in (1, 2):
-            raise InputError(
-                "emission must be a distribution of shape (regime) or (time, regime), such as "
-                "pm.Normal.dist(mu, sigma). For a vector, or one that PyMC builds from others, "
-                "give the log-densities to marginal_logp"
-            )
-        check_dist_not_registered(emission)
-        moves, shape = pt.as_tensor(transition).astype("float64"), keywords.pop("shape", None)
-        if moves.ndim not in (2, 3):
+        family = _family_of(emission)
+        pymc_internals.check_dist_not_registered(emission)
+        transition = pt.as_tensor(transition).astype("float64")
+        if transition.ndim not in (2, 3):
             raise InputError("transition must be (from, to) or (time, from, to)")
+
+        shape = keywords.pop("shape", None)
         if shape is not None:
-            *keywords["size"], steps = pm.distributions.shape_utils.convert_shape(shape)
+            *batch_shape, steps = pymc_internals.convert_shape(shape)
+            keywords["size"] = batch_shape
         if steps is None:
             raise InputError("give the length of the series, as steps, observed, shape or dims")
-        _require_shapes(moves, emission, initial, steps)
-        start = stationary(moves if moves.ndim == 2 else moves[0]) if initial is None else initial
-        inputs = pt.as_tensor(start).astype("float64"), moves, *family.dist_params(emission.owner)
-        like = (
-            pt.zeros((steps,), emission.dtype)
-            + pm.distributions.distribution.support_point(emission).ravel()[0]
+        _require_one_regime_count(transition, emission, initial)
+        _require_one_length(transition, emission, steps)
+
+        if initial is None:
+            first_transition = transition if transition.ndim == 2 else transition[0]
+            initial = stationary(first_transition)
+        initial = pt.as_tensor(initial).astype("float64")
+        inputs = (initial, transition, *family.dist_params(emission.owner))
+
+        typical_value = pymc_internals.support_point(emission).ravel()[0]
+        like = pt.zeros((steps,), emission.dtype) + typical_value
+        transform = pymc_internals.default_transform(emission)
+        series_transform = _AtEachStep(transform) if transform in (log, logodds) else None
+        return variable_of(_FamilyProcess(family, series_transform), like, inputs, **keywords)
+
+
+def _family_of(emission: Any) -> RandomVariable:
+    """Return the Op of an emission distribution, or refuse one that is not supported."""
+    node = getattr(emission, "owner", None)
+    family = getattr(node, "op", None)
+    if not isinstance(family, RandomVariable) or family.ndim_supp or emission.ndim not in (1, 2):
+        raise InputError(
+            "emission must be a distribution of shape (regime) or (time, regime), such as "
+            "pm.Normal.dist(mu, sigma). For a vector, or one that PyMC builds from others, "
+            "give the log-densities to marginal_logp"
         )
-        transform = _default_transform(family, emission)
-        process = _Emitting(family, _AtEachStep(transform) if transform in (log, logodds) else None)
-        return variable_of(process, like, inputs, **keywords)
+    return family
 
 
-def _require_shapes(moves: Any, emission: Any, initial: Any, steps: Any) -> None:
-    """As far as they are known before anything is computed."""
-    regimes = {*moves.type.shape[-2:], *(() if initial is None else pt.as_tensor(initial).type.shape)}
-    if len((regimes | ({emission.type.shape[-1]} - {1})) - {None}) > 1:
+def _require_one_regime_count(transition: Any, emission: Any, initial: Any) -> None:
+    """Check the numbers of regimes that are known before anything is computed."""
+    counts = set(transition.type.shape[-2:])
+    if initial is not None:
+        counts.update(pt.as_tensor(initial).type.shape)
+    # An axis of size one is broadcast.
+    if emission.type.shape[-1] != 1:
+        counts.add(emission.type.shape[-1])
+    counts.discard(None)
+    if len(counts) > 1:
         raise InputError("transition, emission and initial disagree about the number of regimes")
-    lengths = {
-        *moves.type.shape[:-2],
-        *(set(emission.type.shape[:-1]) - {1}),
-        steps if np.isscalar(steps) else None,
-    }
-    if len(lengths - {None}) > 1:
+
+
+def _require_one_length(transition: Any, emission: Any, steps: Any) -> None:
+    """Check the numbers of steps that are known before anything is computed."""
+    lengths = set(transition.type.shape[:-2])
+    # An axis of size one is broadcast.
+    if emission.ndim == 2 and emission.type.shape[0] != 1:
+        lengths.add(emission.type.shape[0])
+    if np.isscalar(steps):
+        lengths.add(steps)
+    lengths.discard(None)
+    if len(lengths) > 1:
         raise InputError("what varies in time needs an entry for every step, the first included")
 
 
 def variable_of(process: Process, like: Any, inputs: Sequence[Any], size: Any = None, **keywords: Any) -> Any:
-    axes = [",".join(f"a{n}_{axis}" for axis in range(x.ndim)) for n, x in enumerate((like, *inputs))]
-    signature = f"({'),('.join(axes)})->({axes[0]})"
-    op = HiddenMarkovRV(process, signature=signature, dtype=like.dtype)
+    """Make the random variable of a process, whose draws have the shape and type of `like`."""
+    op = HiddenMarkovRV(process, signature=_signature(like, inputs), dtype=like.dtype)
     rng = keywords.get("rng") or pt.random.shared_rng(seed=None)
-    following, variable = op(like, *inputs, size=size or None, rng=rng, return_next_rng=True)
-    return (following, variable) if keywords.get("return_next_rng") else variable
+    next_rng, variable = op(like, *inputs, size=size or None, rng=rng, return_next_rng=True)
+    if keywords.get("return_next_rng"):
+        return next_rng, variable
+    return variable
+
+
+def _signature(like: Any, inputs: Sequence[Any]) -> str:
+    """Write a gufunc signature in which every axis is a core axis, and the output has those of `like`."""
+    operands = []
+    for number, operand in enumerate([like, *inputs]):
+        axes = ",".join(f"a{number}_{axis}" for axis in range(operand.ndim))
+        operands.append(f"({axes})")
+    return f"{','.join(operands)}->{operands[0]}"

@@ -5,94 +5,125 @@ from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
+from numpy import ascontiguousarray as contiguous
 from pytensor.gradient import disconnected_type
 from pytensor.graph import Apply, Op
-from pytensor.link.numba.dispatch.basic import numba_njit
 from pytensor.scalar.basic import Log, UnaryScalarOp
 from pytensor.tensor.elemwise import Elemwise
 
+from regimecast.backend.ops import NumbaVersion, register_conversion
 from regimecast.markov import arithmetic
 from regimecast.model.emissions import garch, mahalanobis
-from regimecast.model.graph.caching import register_conversion
 
-_distances, _distances_back = mahalanobis.distances, mahalanobis.pull_back
-_variances, _variances_back = garch.variances, garch.pull_back
-_c = np.ascontiguousarray
+_MASK_INPUT = 1
 
 
 class _Kernel(Op):
-    """Its second input is a mask, and its outputs are like the inputs at the positions `like`."""
+    """An Op that runs a kernel. Its second input is a mask, which has no gradient."""
 
     __props__ = ()
-    like: tuple[int, ...]
-    run: Callable[..., tuple[Any, ...]]
+    outputs_like: tuple[int, ...]  # for each output, the input whose type and shape it has
+    run: Callable[..., Any]  # Numba must be able to compile it
 
     def make_node(self, *inputs: Any) -> Apply:
-        return Apply(self, inputs, [inputs[n].type() for n in self.like])
+        return Apply(self, inputs, [inputs[n].type() for n in self.outputs_like])
 
     def perform(self, node: Apply, inputs: Sequence[Any], outputs: list[list[Any]]) -> None:
         results = self.run(*inputs)
-        for output, result in zip(outputs, results if len(outputs) > 1 else [results], strict=True):
+        if len(outputs) == 1:
+            results = [results]
+        for output, result in zip(outputs, results, strict=True):
             output[0] = result
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
-        return [shapes[n] for n in self.like]
+        return [shapes[n] for n in self.outputs_like]
 
     def connection_pattern(self, node: Apply) -> list[list[bool]]:
-        return [[n != 1] * len(node.outputs) for n in range(len(node.inputs))]
+        pattern = []
+        for n in range(len(node.inputs)):
+            is_connected = n != _MASK_INPUT
+            pattern.append([is_connected for _ in node.outputs])
+        return pattern
 
 
 class _Distances(_Kernel):
+    """The squared Mahalanobis distances and the log-determinants, each as (regime, time)."""
+
     @staticmethod
     def run(residuals: Any, seen: Any, covariances: Any) -> Any:
-        return _distances(_c(residuals), _c(seen), _c(covariances))
+        return mahalanobis.distances(contiguous(residuals), contiguous(seen), contiguous(covariances))
 
     def make_node(self, *inputs: Any) -> Apply:
-        return Apply(self, inputs, [pt.tensor(shape=(inputs[0].type.shape[0], None)) for _ in range(2)])
+        shape = (inputs[0].type.shape[0], None)
+        return Apply(self, inputs, [pt.tensor(shape=shape), pt.tensor(shape=shape)])
 
     def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
-        return [(shapes[0][0], shapes[0][2])] * 2
+        regimes, _, steps = shapes[0]
+        return [(regimes, steps), (regimes, steps)]
 
     def pullback(self, inputs: Sequence[Any], outputs: Sequence[Any], cotangents: Sequence[Any]) -> list[Any]:
-        by_residual, by_covariance = _DistancesBack().make_node(*inputs, *cotangents).outputs
+        by_residual, by_covariance = _DistancesPullback().make_node(*inputs, *cotangents).outputs
         return [by_residual, disconnected_type(), by_covariance]
 
 
-class _DistancesBack(_Kernel):
-    like = 0, 2
+class _DistancesPullback(_Kernel):
+    """The gradient of `_Distances` by the residuals and by the covariances."""
+
+    outputs_like = (0, 2)
 
     @staticmethod
-    def run(residuals: Any, seen: Any, covariances: Any, by_square: Any, by_log: Any) -> Any:
-        return _distances_back(_c(residuals), _c(seen), _c(covariances), _c(by_square), _c(by_log))
+    def run(residuals: Any, seen: Any, covariances: Any, by_square: Any, by_log_determinant: Any) -> Any:
+        return mahalanobis.pull_back(
+            contiguous(residuals),
+            contiguous(seen),
+            contiguous(covariances),
+            contiguous(by_square),
+            contiguous(by_log_determinant),
+        )
 
 
 class _Variances(_Kernel):
-    like = (0,)
+    """The conditional variances of GARCH, as (regime, time)."""
+
+    outputs_like = (0,)
 
     @staticmethod
     def run(errors: Any, seen: Any, weights: Any, first: Any) -> Any:
-        return _variances(_c(errors), _c(seen), _c(weights), _c(first))
+        return garch.variances(contiguous(errors), contiguous(seen), contiguous(weights), contiguous(first))
 
     def pullback(self, inputs: Sequence[Any], outputs: Sequence[Any], cotangents: Sequence[Any]) -> list[Any]:
-        by_error, *rest = _VariancesBack().make_node(*inputs, *outputs, *cotangents).outputs
-        return [by_error, disconnected_type(), *rest]
+        by_error, by_weight, by_first = _VariancesPullback().make_node(*inputs, *outputs, *cotangents).outputs
+        return [by_error, disconnected_type(), by_weight, by_first]
 
 
-class _VariancesBack(_Kernel):
-    like = 0, 2, 3
+class _VariancesPullback(_Kernel):
+    """The gradient of `_Variances` by the errors, the weights and the first variances."""
+
+    outputs_like = (0, 2, 3)
 
     @staticmethod
-    def run(errors: Any, seen: Any, weights: Any, first: Any, found: Any, by_variance: Any) -> Any:
-        return _variances_back(_c(errors), _c(seen), _c(weights), _c(first), _c(found), _c(by_variance))
+    def run(errors: Any, seen: Any, weights: Any, first: Any, variances: Any, by_variance: Any) -> Any:
+        return garch.pull_back(
+            contiguous(errors),
+            contiguous(seen),
+            contiguous(weights),
+            contiguous(first),
+            contiguous(variances),
+            contiguous(by_variance),
+        )
 
 
 @register_conversion(_Kernel)
-def _under_numba(op: _Kernel, **_: Any) -> tuple[Callable[..., Any], str]:
-    return numba_njit(op.run), type(op).__name__
+def _convert_kernel(op: _Kernel, node: Apply) -> NumbaVersion:
+    return NumbaVersion(op.run, type(op).__name__)
 
 
 class _QuickLog(UnaryScalarOp):
-    name, resolve_dtypes = "quick_log", Log.resolve_dtypes
+    """The logarithm of a number no less than one, which Numba computes in vector lanes."""
+
+    name = "quick_log"
+    resolve_dtypes = Log.resolve_dtypes
+    nfunc_spec = ("log", 1, 1)  # in Python, NumPy's function then takes a whole array at once
 
     def impl(self, x: Any) -> Any:
         return np.log(x)
@@ -104,12 +135,13 @@ class _QuickLog(UnaryScalarOp):
         return f"{outputs[0]} = log({inputs[0]});"
 
     def c_code_cache_version(self) -> tuple[int, ...]:
-        return ()  # with a version, PyTensor's C backend would pickle this Op into its shared cache
+        # With a version, PyTensor's C backend would pickle this Op into its shared cache.
+        return ()
 
 
 @register_conversion(_QuickLog)
-def _log_under_numba(op: _QuickLog, **_: Any) -> tuple[Callable[..., Any], str]:
-    return arithmetic.quick_log, op.name
+def _convert_quick_log(op: _QuickLog, node: Apply) -> NumbaVersion:
+    return NumbaVersion(arithmetic.quick_log, op.name)
 
 
 quick_log: Any = Elemwise(_QuickLog())

@@ -9,64 +9,82 @@ from regimecast.model import Hmm, Params, bijectors, constraints
 
 
 def model_data(hmm: Hmm) -> dict[str, ndarray]:
-    """All that differs between series. It stays out of the graph, so one compilation serves them all."""
-    spec, data = hmm.spec, dict[str, ndarray]()
+    """Gather all that differs between series. It stays out of the graph, so one compilation serves all."""
+    spec = hmm.spec
+    constants: dict[str, ndarray] = {}
     for name, prior in spec.priors:
-        data |= {f"{name}_{key}": values for key, values in prior.arguments(spec.shape_of(name)).items()}
-    for name, pins in spec.pins.items():
-        data[f"{name}_is_free"], data[f"{name}_pins"] = constraints.as_data(pins)
-        if name == spec.ordered_by:  # the ordering sees the coordinate, so that must stay by the pinned value
-            near = getattr(spec.priors, name).near(pins, np.std(hmm.values), len(hmm))
-            data |= {
-                f"{name}_{key}": np.where(np.isnan(pins), data[f"{name}_{key}"], x) for key, x in near.items()
-            }
-    return hmm.data | {name: np.asarray(x, bool if x.dtype == bool else float) for name, x in data.items()}
+        for argument, values in prior.arguments(spec.shape_of(name)).items():
+            constants[f"{name}_{argument}"] = values
+
+    for name, fixed_values in spec.pins.items():
+        is_free, filled_values = constraints.as_data(fixed_values)
+        constants[f"{name}_is_free"] = is_free
+        constants[f"{name}_pins"] = filled_values
+        if name == spec.ordered_by:
+            # The ordering acts on the free coordinate, so a narrow prior keeps that near the fixed value.
+            narrow_prior = getattr(spec.priors, name).near(fixed_values, np.std(hmm.values), len(hmm))
+            for argument, values in narrow_prior.items():
+                key = f"{name}_{argument}"
+                constants[key] = np.where(np.isnan(fixed_values), constants[key], values)
+
+    data = dict(hmm.data)
+    for name, values in constants.items():
+        dtype = bool if values.dtype == bool else float
+        data[name] = np.asarray(values, dtype)
+    return data
 
 
 def prior_arguments(hmm: Hmm, name: str, data: dict[str, Any]) -> list[Any]:
-    return [
-        data[f"{name}_{key}"] for key in getattr(hmm.spec.priors, name).arguments(hmm.spec.shape_of(name))
-    ]
+    """Pick the arguments of one parameter's prior from the model's data."""
+    prior = getattr(hmm.spec.priors, name)
+    return [data[f"{name}_{argument}"] for argument in prior.arguments(hmm.spec.shape_of(name))]
 
 
 def free_variables(hmm: Hmm, ordered_by: str | None) -> dict[str, bijectors.Bijector]:
-    """In the model's order. A row of just one probability is not free."""
-    spec, found = hmm.spec, dict[str, bijectors.Bijector]()
+    """Give each free variable its bijector, in the model's order. A row of one probability is not free."""
+    spec = hmm.spec
+    free: dict[str, bijectors.Bijector] = {}
     for name, parameter in spec.parameters.items():
-        shape, support = spec.shape_of(name), getattr(spec.priors, name).support
+        shape = spec.shape_of(name)
+        support = getattr(spec.priors, name).support
         ascending = shape[0] if name == ordered_by and shape[0] > 1 else None
         if parameter.is_correlation:
-            found[name] = bijectors.CorrelationFactor(shape[-1])
+            free[name] = bijectors.CorrelationFactor(shape[-1])
         elif support == "real":
-            found[name] = bijectors.Real(ascending)
+            free[name] = bijectors.Real(ascending)
         elif support == "positive":
-            found[name] = bijectors.Positive(ascending, parameter.lower)
+            free[name] = bijectors.Positive(ascending, parameter.lower)
         elif shape[1] > 1:
-            found[name] = bijectors.Simplex(shape[1], _reference_entries(hmm)[name])
-    return found
+            free[name] = bijectors.Simplex(shape[1], _reference_entries(hmm)[name])
+    return free
 
 
 def completed(hmm: Hmm, free: Params) -> Params:
-    """Many draws of the free variables, with what is shared, fixed or implied filled in."""
-    spec, count = hmm.spec, hmm.spec.regimes
-    draws = {"A": np.ones((len(next(iter(free.values()))), 1, 1))}
+    """Complete many draws of the free variables with whatever is shared, fixed or implied."""
+    spec = hmm.spec
+    count = spec.regimes
+    any_variable = next(iter(free.values()))
+    # With one regime, the transition matrix is not among the free variables.
+    draws = {"A": np.ones((len(any_variable), 1, 1))}
+    fixed = spec.pins
     for name, values in free.items():
         draws[name] = values.repeat(count // values.shape[1], axis=1)
-        if name in (pins := spec.pins):
-            draws[name] = constraints.pinned(name, draws[name], *constraints.as_data(pins[name]))
+        if name in fixed:
+            draws[name] = constraints.pinned(name, draws[name], *constraints.as_data(fixed[name]))
         if spec.parameters[name].zero_diagonal:
             draws[name][:, range(count), range(count)] = 0
     return hmm.with_initial(draws)
 
 
 def structure(hmm: Hmm, ordered_by: str | None) -> tuple[Any, ...]:
-    """Models that agree in this have the same graph."""
+    """Return a key that is equal for two models only if they have the same graph."""
     spec = hmm.spec
-    priors = (getattr(spec.priors, name).distribution for name in spec.parameters)
-    data = ((name, x.shape[:-1], x.dtype.name) for name, x in hmm.data.items())
-    shapes = ((name, spec.shape_of(name)) for name in spec.parameters)
-    kinds = type(hmm.emission), type(hmm.dynamics), spec.initial, spec.shared, tuple(spec.pins)
-    return *kinds, *free_variables(hmm, ordered_by).values(), *priors, *data, *shapes
+    kinds = (type(hmm.emission), type(hmm.dynamics), spec.initial, spec.shared, tuple(spec.pins))
+    transforms = free_variables(hmm, ordered_by).values()
+    priors = [getattr(spec.priors, name).distribution for name in spec.parameters]
+    data_types = [(name, values.shape[:-1], values.dtype.name) for name, values in hmm.data.items()]
+    shapes = [(name, spec.shape_of(name)) for name in spec.parameters]
+    return (*kinds, *transforms, *priors, *data_types, *shapes)
 
 
 def _reference_entries(hmm: Hmm) -> dict[str, tuple[int, ...]]:

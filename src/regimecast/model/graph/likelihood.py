@@ -5,51 +5,55 @@ from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
+from numpy import ascontiguousarray as contiguous
 from pytensor.gradient import DisconnectedType, grad_not_implemented
 from pytensor.graph import Apply, Op, Variable, ancestors, graph_replace
-from pytensor.link.numba.dispatch.basic import numba_njit
 
+from regimecast.backend.ops import NumbaVersion, register_conversion
 from regimecast.errors import InputError
 from regimecast.limits import MAX_REGIMES
 from regimecast.markov.compiling import NO, YES, regimes_for
 from regimecast.markov.passes import plain_likelihood_pass, require_shapes, smooth_pass
-from regimecast.model.graph.caching import register_conversion
-
-_c = np.ascontiguousarray
 
 
 class _Pass(Op):
-    """Time is the last axis of its inputs."""
+    """An Op that runs a pass over `initial`, `transition` and `log_emission`, whose last axis is time."""
 
     __props__ = ()
 
     @staticmethod
-    def specialised(fixed: Any) -> Callable[..., Any]:
-        """Its function, which Numba can compile. `fixed` is the regimes, if their number is known."""
+    def specialised(fixed_regimes: Any) -> Callable[..., Any]:
+        """Return a function that Numba can compile. `fixed_regimes` is None if their number is unknown."""
         raise NotImplementedError
 
     def perform(self, node: Apply, inputs: Sequence[Any], outputs: list[list[Any]]) -> None:
-        results = self.specialised(regimes_for(len(inputs[0])))(*inputs)
-        for output, result in zip(outputs, results if len(outputs) > 1 else [results], strict=True):
+        function = self.specialised(regimes_for(len(inputs[0])))
+        results = function(*inputs)
+        if len(outputs) == 1:
+            results = [results]
+        for output, result in zip(outputs, results, strict=True):
             output[0] = result
-
-    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
-        return [(), *shapes][: len(node.outputs)]
 
 
 class ForwardLikelihood(_Pass):
-    """Gives the log-likelihood and its three derivatives."""
+    """The log-likelihood, and its derivatives by the three inputs."""
 
     def make_node(self, *inputs: Variable) -> Apply:
-        return Apply(self, inputs, [pt.dscalar(), *(variable.type() for variable in inputs)])
+        derivatives = [variable.type() for variable in inputs]
+        return Apply(self, inputs, [pt.dscalar(), *derivatives])
+
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [(), *shapes]
 
     @staticmethod
-    def specialised(fixed: Any) -> Callable[..., Any]:
+    def specialised(fixed_regimes: Any) -> Callable[..., Any]:
         def forward_likelihood(initial: Any, transition: Any, log_emission: Any) -> Any:
-            regimes = np.zeros(len(initial)) if fixed is None else fixed
+            regimes = np.zeros(len(initial)) if fixed_regimes is None else fixed_regimes
             require_shapes(initial, transition, log_emission, len(regimes))
-            found = smooth_pass(_c(initial), _c(transition), _c(log_emission), regimes, NO, YES)
-            return np.array(found[0]), found[1], found[2], found[3]
+            log_likelihood, by_initial, by_transition, by_log_emission, _ = smooth_pass(
+                contiguous(initial), contiguous(transition), contiguous(log_emission), regimes, NO, YES
+            )
+            return np.array(log_likelihood), by_initial, by_transition, by_log_emission
 
         return forward_likelihood
 
@@ -67,41 +71,64 @@ class PlainLikelihood(_Pass):
     def make_node(self, *inputs: Variable) -> Apply:
         return Apply(self, inputs, [pt.dscalar()])
 
+    def infer_shape(self, node: Apply, shapes: list[Any]) -> list[Any]:
+        return [()]
+
     @staticmethod
-    def specialised(fixed: Any) -> Callable[..., Any]:
+    def specialised(fixed_regimes: Any) -> Callable[..., Any]:
         def plain_likelihood(initial: Any, transition: Any, log_emission: Any) -> Any:
-            regimes = np.zeros(len(initial)) if fixed is None else fixed
+            regimes = np.zeros(len(initial)) if fixed_regimes is None else fixed_regimes
             require_shapes(initial, transition, log_emission, len(regimes))
-            return np.array(plain_likelihood_pass(_c(initial), _c(transition), _c(log_emission), regimes))
+            log_likelihood = plain_likelihood_pass(
+                contiguous(initial), contiguous(transition), contiguous(log_emission), regimes
+            )
+            return np.array(log_likelihood)
 
         return plain_likelihood
 
 
 @register_conversion(_Pass)
-def _under_numba(op: _Pass, node: Apply, **_: Any) -> tuple[Callable[..., Any], str]:
-    known = [size for variable in node.inputs if (size := variable.type.shape[0]) is not None]
-    fixed = regimes_for(known[0]) if known and known[0] <= MAX_REGIMES else None
-    return numba_njit(op.specialised(fixed)), f"{type(op).__name__}_{len(fixed or ())}"
+def _convert_pass(op: _Pass, node: Apply) -> NumbaVersion:
+    count = _known_regime_count(node)
+    if count is None or count > MAX_REGIMES:
+        return NumbaVersion(op.specialised(None), f"{type(op).__name__}_any")
+    return NumbaVersion(op.specialised(regimes_for(count)), f"{type(op).__name__}_{count}")
+
+
+def _known_regime_count(node: Apply) -> int | None:
+    """Return the number of regimes, if the type of any input fixes it."""
+    for variable in node.inputs:
+        count = variable.type.shape[0]
+        if count is not None:
+            return count
+    return None
 
 
 def without_gradient(logp: Variable) -> Variable:
-    """The same graph, with `PlainLikelihood` for its forward algorithm."""
-    nodes = {x.owner for x in ancestors([logp]) if x.owner and isinstance(x.owner.op, ForwardLikelihood)}
-    return graph_replace(logp, {node.outputs[0]: PlainLikelihood()(*node.inputs) for node in nodes})
+    """Return the same graph, with `PlainLikelihood` for its forward algorithm."""
+    replacements = {}
+    for variable in ancestors([logp]):
+        node = variable.owner
+        if node is not None and isinstance(node.op, ForwardLikelihood):
+            replacements[node.outputs[0]] = PlainLikelihood()(*node.inputs)
+    return graph_replace(logp, replacements)
 
 
 def marginal_logp(initial: Any, transition: Any, log_emission: Any) -> Variable:
-    """log P(all observations) with the regimes summed out: a differentiable scalar for `pm.Potential`.
+    """Return log P(all observations) with the regimes summed out: a differentiable scalar for `pm.Potential`.
 
     `initial` is (regime) and `log_emission` is (time, regime). `transition` is (from, to), or
     (time, from, to) with `transition[t]` leading into step `t`.
     >>> logp = rc.marginal_logp([0.5, 0.5], A, log_emission)
     """
-    start, moves, densities = (pt.as_tensor(x).astype("float64") for x in (initial, transition, log_emission))
-    if (start.ndim, densities.ndim) != (1, 2) or moves.ndim not in (2, 3):
+    initial = pt.as_tensor(initial).astype("float64")
+    transition = pt.as_tensor(transition).astype("float64")
+    log_emission = pt.as_tensor(log_emission).astype("float64")
+    if initial.ndim != 1 or transition.ndim not in (2, 3) or log_emission.ndim != 2:
         raise InputError(
             "marginal_logp takes initial (regime), transition (from, to) or (time, from, to), "
             "and log_emission (time, regime)"
         )
-    time_last = moves if moves.ndim == 2 else moves.transpose(1, 2, 0)
-    return ForwardLikelihood().make_node(start, time_last, densities.T).outputs[0]
+    if transition.ndim == 3:
+        transition = transition.transpose(1, 2, 0)
+    return ForwardLikelihood().make_node(initial, transition, log_emission.T).outputs[0]

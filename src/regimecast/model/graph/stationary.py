@@ -1,36 +1,39 @@
 """The stationary distribution as a PyTensor Op. PyTensor's own solver takes ten seconds to compile."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pytensor.tensor as pt
 from pytensor.graph import Apply, Op
-from pytensor.link.numba.dispatch.basic import numba_njit
 
-from regimecast.model.graph.caching import register_conversion
+from regimecast.backend.ops import NumbaVersion, register_conversion
 
 
 def _fundamental(A: np.ndarray) -> np.ndarray:
-    """The inverse of I - A + 1. Its leading minors are positive, so elimination needs no pivoting."""
+    """Invert I - A + 1 by elimination. Its leading minors are positive, so it needs no pivoting."""
     count = len(A)
     inverse = np.empty((count, count))
     for i in range(count):
         for j in range(count):
             inverse[i, j] = (i == j) + 1 - A[i, j]
     for n in range(count):
-        pivot, inverse[n, n] = inverse[n, n], 1.0
+        pivot = inverse[n, n]
+        inverse[n, n] = 1.0
         for j in range(count):
             inverse[n, j] /= pivot
         for i in range(count):
             if i != n:
-                factor, inverse[i, n] = inverse[i, n], 0.0
+                factor = inverse[i, n]
+                inverse[i, n] = 0.0
                 for j in range(count):
                     inverse[i, j] -= factor * inverse[n, j]
     return inverse
 
 
 class Fundamental(Op):
+    """The inverse of I - A + 1, which is a fundamental matrix of the chain with transition matrix A."""
+
     __props__ = ()
 
     def make_node(self, *inputs: Any) -> Apply:
@@ -40,16 +43,18 @@ class Fundamental(Op):
         outputs[0][0] = _fundamental(inputs[0])
 
     def pullback(self, inputs: Sequence[Any], outputs: Sequence[Any], cotangents: Sequence[Any]) -> list[Any]:
+        # This is inverse.T @ cotangent @ inverse.T, written as sums so that BLAS is not needed.
         inverse = outputs[0]
         left = (inverse[:, :, None] * cotangents[0][:, None, :]).sum(axis=0)
         return [(left[:, None, :] * inverse).sum(axis=2)]
 
 
 @register_conversion(Fundamental)
-def _under_numba(op: Fundamental, node: Apply, **_: Any) -> tuple[Callable[..., Any], str]:
-    return numba_njit(_fundamental, error_model="numpy"), type(op).__name__
+def _convert_fundamental(op: Fundamental, node: Apply) -> NumbaVersion:
+    return NumbaVersion(_fundamental, type(op).__name__, {"error_model": "numpy"})
 
 
 def stationary(A: Any) -> Any:
-    # The shares p solve p (I - A) = 0 and sum to one, so p (I - A + 1) = 1.
+    """Return the stationary distribution of the transition matrix `A`, as a differentiable graph."""
+    # The distribution p solves p (I - A) = 0 and sums to one, so p (I - A + 1) = 1.
     return pt.sum(Fundamental()(A), axis=0)

@@ -1,4 +1,4 @@
-"""The main job: search for modes, sample them, and try harder if that fails."""
+"""Fitting a model: search for modes, sample them, and try harder if the diagnostics fail."""
 
 import time
 from collections.abc import Sequence
@@ -12,44 +12,77 @@ from regimecast.arguments import require_seed
 from regimecast.diagnostics.convergence import assess
 from regimecast.diagnostics.residuals import needs_bagging
 from regimecast.inference import Run
-from regimecast.inference.posterior import Effort, sample
+from regimecast.inference.sampling.effort import Effort
+from regimecast.inference.sampling.entry import sample
 from regimecast.model import Params, Problem, spaced, take
 from regimecast.model.spec import Sampler
 from regimecast.progress import Progress, renamed, silent
 
-RESAMPLES, _STARTS_FROM_DRAWS = 200, 16
-_EFFORT = Effort(RESAMPLES, is_thorough=True)
-_ATTEMPTS, _NEAR_MISS = 3, 1.05
-_COSTLY, _TOO_COSTLY = 250_000, 800_000  # gradients in one try; an ordinary fit by NUTS takes 30,000
+RESAMPLES = 200
+_FIRST_EFFORT = Effort(RESAMPLES, is_thorough=True)
+_RETRY_EFFORT = Effort(RESAMPLES, is_thorough=True, adaptation="draw_diag")
+_MOST_ATTEMPTS = 3
+_STARTS_FROM_DRAWS = 16
+_NEAR_MISS_RHAT = 1.05
+
+# These count the gradients of one attempt. An ordinary fit by NUTS takes 30,000.
+_COSTLY = 250_000
+_TOO_COSTLY = 800_000
+
 _LIBRARIES = ("regimecast", "pymc", "pytensor", "nutpie", "numba", "arviz", "arch", "numpy", "pandas")
 
 
 def fit(problem: Problem, seed: int, extra_starts: Sequence[Params] = (), progress: Progress = silent) -> Run:
+    """Sample the posterior of `problem`, with stronger settings if the first attempt fails its checks."""
     require_seed(seed)
-    began, hmm, effort, starts, report = time.perf_counter(), problem.hmm, _EFFORT, extra_starts, progress
-    for attempt in range(_ATTEMPTS):
-        posterior, em = sample(hmm, int(seed), effort, needs_bagging, starts, report)
-        found, gradients = assess(hmm, posterior), int(np.sum(posterior.chains.stats.get("n_steps", 0)))
-        # A third try mostly adds draws, which mends a near miss and nothing else.
-        is_near_miss = not found.confusions and found.max_rhat < _NEAR_MISS and gradients < _TOO_COSTLY
-        if not found.failures or (attempt and not is_near_miss):
+    began = time.perf_counter()
+    hmm = problem.hmm
+    effort = _FIRST_EFFORT
+    starts = extra_starts
+    stage = progress
+    for attempt in range(_MOST_ATTEMPTS):
+        is_retry = attempt > 0
+        posterior, optimum = sample(hmm, int(seed), effort, needs_bagging, starts, stage)
+        convergence = assess(hmm, posterior)
+        if not convergence.failures:
             break
+
+        gradients = int(np.sum(posterior.chains.stats.get("n_steps", 0)))
+        # A third attempt mostly adds draws, which mends a near miss and nothing else.
+        is_near_miss = not convergence.confusions and convergence.max_rhat < _NEAR_MISS_RHAT
+        if is_retry and not (is_near_miss and gradients < _TOO_COSTLY):
+            break
+
         # Chains that disagree may have strayed into a mode that the search missed.
         draws = posterior.chains.draws
-        starts = [*extra_starts, *(take(draws, n) for n in spaced(draws, _STARTS_FROM_DRAWS))]
-        settings = _stronger(hmm.spec.sampler, is_costly=not attempt and gradients > _COSTLY)
+        starts_from_draws = [take(draws, position) for position in spaced(draws, _STARTS_FROM_DRAWS)]
+        starts = [*extra_starts, *starts_from_draws]
+        settings = _stronger_settings(hmm.spec.sampler, is_costly=not is_retry and gradients > _COSTLY)
         hmm = replace(hmm, spec=hmm.spec.replace(sampler=settings))
-        effort, report = _EFFORT._replace(adaptation="draw_diag"), renamed(progress, "{}, trying harder")
-    now = datetime.now(UTC).isoformat(timespec="seconds")
-    return Run(problem, int(seed), posterior, em, now, attempt > 0, time.perf_counter() - began, versions())
+        effort = _RETRY_EFFORT
+        stage = renamed(progress, "{}, trying harder")
+    return Run(
+        problem=problem,
+        seed=int(seed),
+        posterior=posterior,
+        em=optimum,
+        sampled_at=datetime.now(UTC).isoformat(timespec="seconds"),
+        retried=is_retry,
+        seconds=time.perf_counter() - began,
+        versions=versions(),
+    )
 
 
 def versions() -> dict[str, str]:
+    """Return the installed version of each library that can affect a fit."""
     return {library: version(library) for library in _LIBRARIES}
 
 
-def _stronger(settings: Sampler, is_costly: bool) -> Sampler:
-    """A costly try had many modes or long trajectories, and deeper trees would take minutes."""
+def _stronger_settings(settings: Sampler, is_costly: bool) -> Sampler:
+    """Return the sampler's settings for the next attempt.
+
+    A costly attempt had many modes or long trajectories. Deeper trees would then take minutes.
+    """
     return Sampler(
         method="nuts",
         draws=max(settings.draws, min(round(2.5 * settings.draws), 8000)),

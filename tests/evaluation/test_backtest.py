@@ -10,7 +10,7 @@ from scipy import stats
 from support import EVERY_PART, command, planted_every_part, planted_returns
 
 import regimecast as rc
-from regimecast.evaluation.backtest import baselines, record
+from regimecast.evaluation.backtest import baselines, recorder
 from regimecast.evaluation.backtest.hindsight import look_back
 from regimecast.evaluation.backtest.scores import PATHS, Targets
 from regimecast.evaluation.significance import difference
@@ -58,7 +58,7 @@ def test_rows_agree_with_a_fresh_fit():
 
 
 def test_an_interrupted_backtest_resumes_a_day_later_and_survives_a_cut_checkpoint(tmp_path, monkeypatch):
-    monkeypatch.setattr(record, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
+    monkeypatch.setattr(recorder, "_SECONDS_BETWEEN_CHECKPOINTS", 0)
     walked = []
 
     def interrupt(stage, done, total):

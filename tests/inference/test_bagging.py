@@ -12,6 +12,7 @@ import regimecast as rc
 from regimecast import fitting, markov
 from regimecast.api.settling import pose_from
 from regimecast.evaluation.walk_forward import WalkForward
+from regimecast.inference import RefitPolicy
 from regimecast.inference.sampling.resamples import Resamples
 from regimecast.model import take
 from regimecast.reports import fit_card, fit_page
@@ -180,12 +181,13 @@ def test_a_fixed_value_leaves_bagged_regimes_in_order():
 
 def test_only_a_misread_record_calls_for_a_refit(sample_fit):
     posterior = sample_fit.run.posterior
+    hmm = sample_fit.run.hmm
     peak = int(sample_fit.series.argmax())
     for regime, is_due in ((1, True), (2, False)):
         called = np.eye(3)[np.full(len(posterior.bagged.filtered), regime)]
         calling = replace(posterior, bagged=replace(posterior.bagged, filtered=called))
-        assert bool(calling.record_reason(sample_fit.run.hmm, slice(peak + 1))) == is_due
-        assert calling.record_reason(sample_fit.run.hmm, slice(peak + 2)) is None
+        assert bool(RefitPolicy().reason(posterior, calling, hmm, slice(peak + 1))) == is_due
+        assert RefitPolicy().reason(posterior, calling, hmm, slice(peak + 2)) is None
 
 
 @pytest.mark.slow

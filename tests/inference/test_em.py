@@ -35,7 +35,7 @@ def test_finds_the_known_optimum_on_ten_seeds(source, transform, log_likelihood,
 
 
 def test_each_iteration_matches_hmmlearn(monkeypatch):
-    monkeypatch.setattr(em, "_SETTLED", 0)
+    monkeypatch.setattr(em, "_GAIN_TO_EXTRAPOLATE", 0)
     hmm = hmm_of("sample:vix")
     solver = em.BaumWelch(hmm)
     start = guess(solver.hmm, 0, seed=0)
@@ -72,7 +72,7 @@ def test_leaps_save_iterations_and_end_where_plain_steps_do(monkeypatch):
     solver = em.BaumWelch(hmm_of("sample:vix"))
     starts = [guess(solver.hmm, number, seed=0) for number in range(16)]
     quick = [solver.iterate(start, 1e-7, 500) for start in starts]
-    monkeypatch.setattr(em, "_SETTLED", 0)
+    monkeypatch.setattr(em, "_GAIN_TO_EXTRAPOLATE", 0)
     plain = [solver.iterate(start, 1e-7, 500) for start in starts]
     assert_allclose([end.log_likelihood for end in quick], [end.log_likelihood for end in plain], atol=1e-4)
     assert sum(end.iterations for end in quick) < 0.75 * sum(end.iterations for end in plain)

@@ -13,8 +13,8 @@ from support import command, dated, planted_returns
 
 import regimecast as rc
 from regimecast.api.settling import pose_from
-from regimecast.daily.updating import TOLERANCE
 from regimecast.diagnostics.convergence import assess
+from regimecast.inference import RefitPolicy
 from regimecast.inference.sampling import mode_search, partition
 from regimecast.inference.sampling.evidence import log_integral
 from regimecast.inference.sampling.log_density import LogDensity
@@ -132,8 +132,9 @@ def test_a_mode_left_out_calls_for_a_refit_once_it_holds_mass(sample_fit):
         replace(posterior, modes=replace(posterior.modes, log_weights=np.log([1 - share, share])))
         for share in (0.01, 0.06)
     )
-    assert before.refit_reason(before, TOLERANCE) is None
-    assert "not sampled" in after.refit_reason(before, TOLERANCE)
+    policy = RefitPolicy(max_rival_share=0.05)
+    assert policy.reason(before, before, sample_fit.run.hmm) is None
+    assert "not sampled" in policy.reason(before, after, sample_fit.run.hmm)
 
 
 @pytest.mark.slow

@@ -1,1 +1,1 @@
-"""Judging models on data that they have not seen."""
+"""Evaluation judges models on data that they have not seen."""

@@ -18,26 +18,28 @@ from regimecast.model import Observations, Problem
 
 @dataclass(frozen=True, eq=False)
 class CommonCells:
+    """A calendar of steps, with a mask of (step, series) that marks the cells which every model predicts."""
+
     calendar: pd.Index
-    is_common: ndarray  # (step, series)
+    is_common: ndarray
 
     @classmethod
     def of(cls, problems: Collection[Problem], first: Any = None, skip_capped: bool = False) -> Self:
         """Find the cells that all of `problems` predict, from the date `first` on if it is given."""
         calendar = _calendar(problems)
-        predicted = [
-            np.hstack([_predicted(data, calendar, first, skip_capped) for data in _sequences(problem)])
-            for problem in problems
-        ]
+        predicted = []
+        for problem in problems:
+            by_sequence = [_predicted(data, calendar, first, skip_capped) for data in _sequences(problem)]
+            predicted.append(np.hstack(by_sequence))
         is_common = np.logical_and.reduce(predicted)
         for problem, own in zip(problems, predicted, strict=True):
-            if problem.spec.is_joint:  # its density cannot be split, so a step counts whole or not at all
+            if problem.spec.is_joint:  # Its density cannot be split, so a step counts whole or not at all.
                 is_common &= (own == is_common).all(axis=1, keepdims=True)
         return cls(calendar, is_common)
 
     @property
     def steps(self) -> pd.Index:
-        """The steps that have a common cell."""
+        """Return the steps that have a common cell."""
         return self.calendar[self.is_common.any(axis=1)]
 
     def total(self, log_densities: Sequence[pd.Series]) -> pd.Series:
@@ -54,7 +56,9 @@ class CommonCells:
 
 
 def _sequences(problem: Problem) -> list[Observations]:
-    return [each.observations for each in problem.sequences.values()] or [problem.observations]
+    if problem.sequences:
+        return [sequence.observations for sequence in problem.sequences.values()]
+    return [problem.observations]
 
 
 def _calendar(problems: Collection[Problem]) -> pd.Index:
@@ -65,7 +69,8 @@ def _calendar(problems: Collection[Problem]) -> pd.Index:
             # With the date before the first, earlier values do not fall into the first step.
             indexes += [problem.steps.index, pd.Index(problem.steps["previous"].dropna())]
     if not indexes:
-        indexes = [data.index for problem in problems for data in _sequences(problem)]
+        for problem in problems:
+            indexes += [data.index for data in _sequences(problem)]
     return reduce(pd.Index.union, indexes).rename(indexes[0].name)
 
 

@@ -1,4 +1,4 @@
-"""Choosing what names a joint model's regimes, once, from a rough fit."""
+"""Choosing the quantity that orders a joint model's regimes, once, from a rough fit."""
 
 from dataclasses import replace
 
@@ -8,12 +8,14 @@ from regimecast.model.ordering import clearest_key
 from regimecast.progress import Progress
 from regimecast.runtime.parallel import single_threaded_blas
 
-_SEED = 0  # not the user's, so that every seed gets the same key
+_SEED = 0  # It is not the user's, so that every seed gets the same ordering.
 
 
 def with_ordering(problem: Problem, progress: Progress) -> Problem:
-    if not problem.spec.is_joint or problem.spec.regimes == 1 or problem.spec.mean.lags:
+    """Order a joint model's regimes by whatever tells them apart most clearly."""
+    spec = problem.spec
+    if not spec.is_joint or spec.regimes == 1 or spec.mean.lags:
         return problem
     with single_threaded_blas():
-        best = em.search(em.gaussian_likeness(problem.hmm), _SEED, (), progress)[0]
-    return replace(problem, spec=problem.spec.replace(order_by=clearest_key(problem.spec, best.params)))
+        best = em.search(em.gaussian_approximation(problem.hmm), _SEED, (), progress)[0]
+    return replace(problem, spec=spec.replace(order_by=clearest_key(spec, best.params)))

@@ -1,97 +1,127 @@
 """The posterior as it would have stood after each step: reweighted daily, and refitted when need be."""
 
+import math
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from regimecast.diagnostics.residuals import needs_bagging
 from regimecast.forecast.forecaster import ignores_the_level
-from regimecast.inference import Optimum, Posterior
-from regimecast.inference.posterior import Effort, Tolerance, sample
+from regimecast.inference import Optimum, Posterior, RefitPolicy
 from regimecast.inference.reweighting import Step
+from regimecast.inference.sampling.effort import Effort
+from regimecast.inference.sampling.entry import sample
 from regimecast.model import Hmm
 from regimecast.model.spec import Sampler
 from regimecast.progress import silent
 
-# A history takes dozens of fits, so each is lighter than a single one. What a spec changes overrides these.
+# A history takes dozens of fits, so each is lighter than a single one.
 _RESAMPLES = 100
-_GROWTH, _SHORTEST_GAP = 0.04, 21  # between the refits of a bagged walk
-_LIGHT = Sampler(draws=250, tune=50, target_accept=0.7, starts=16, depth=5)
-# A rival must lead by a margin, so that a near tie does not refit every day.
-_TOLERANCE, _MAX_RHAT = Tolerance(fewest_draws=100, rival_share=0.73), 1.05
+_LIGHT_SAMPLER = Sampler(draws=250, tune=50, target_accept=0.7, starts=16, depth=5)
+_MAX_RHAT = 1.05
+
+# A rival mode must lead by a margin, so that a near tie does not cause a refit every day.
+_REFIT_POLICY = RefitPolicy(min_effective_draws=100, max_rival_share=0.73, growth=0.04, shortest_gap=21)
 
 
-def lightened(hmm: Hmm) -> Hmm:
-    settings = _LIGHT.model_dump() | hmm.spec.sampler.model_dump(exclude_defaults=True)
+def with_light_sampler(hmm: Hmm) -> Hmm:
+    """Give the model the sampler's lighter settings, except for those that its spec changes."""
+    settings = _LIGHT_SAMPLER.model_dump() | hmm.spec.sampler.model_dump(exclude_defaults=True)
     return replace(hmm, spec=hmm.spec.replace(sampler=settings))
 
 
 @dataclass(frozen=True, eq=False)
 class Refit:
-    step: int  # the last that it saw
+    """A fit to the data up to and including `step`, with its maximum-likelihood estimate `best`."""
+
+    step: int
     posterior: Posterior
     best: Optimum
 
     @property
     def converged(self) -> bool:
+        """Tell whether the chains agree on every parameter."""
         return bool((self.posterior.chains.statistics["r_hat"] <= _MAX_RHAT).all())
 
 
 @dataclass(frozen=True, eq=False)
 class Day:
+    """One step of a walk.
+
+    Attributes:
+        step: The position in the data.
+        move: The reweighting that took in this step's observation.
+        before: The posterior at the close of the step before.
+        posterior: The posterior at this step's close, after any refit.
+        refit: The latest refit.
+    """
+
     step: int
-    move: Step  # from the step before, by reweighting
-    before: Posterior  # at the close of the step before
-    posterior: Posterior  # at this step's close, after any refit
-    refit: Refit  # the latest
+    move: Step
+    before: Posterior
+    posterior: Posterior
+    refit: Refit
 
 
 @dataclass(frozen=True, eq=False)
 class WalkForward:
-    """`hmm` holds all the data, but its spec was settled on the data before the walk."""
+    """A model that learns from its data one step at a time.
+
+    Attributes:
+        hmm: The model with all the data. Its spec was resolved on the data before the walk.
+        seed: The seed from which each step's own is derived.
+        window: The number of steps that a refit looks back, or None for all.
+        longest_gap: The most steps between refits.
+    """
 
     hmm: Hmm
     seed: int
-    window: int | None = None  # how many steps a refit looks back; None for all
-    longest_gap: float = np.inf  # between refits
+    window: int | None = None
+    longest_gap: float = math.inf
 
     def seed_at(self, step: int) -> int:
+        """Derive a seed from the step's date, so that it does not depend on where the data begin or end."""
         date = zlib.crc32(str(self.hmm.observations.index[step]).encode())
         return int(np.random.default_rng([self.seed, date]).integers(2**62))
 
     def refit(self, step: int, resamples: int = _RESAMPLES) -> Refit:
-        seen = self.hmm[self._window_at(step)].afresh()
-        return Refit(
-            step, *sample(lightened(seen), self.seed_at(step), Effort(resamples), needs_bagging, (), silent)
-        )
+        """Fit the model to the window that ends at `step`."""
+        seen = with_light_sampler(self.hmm[self._window_at(step)].afresh())
+        posterior, best = sample(seen, self.seed_at(step), Effort(resamples), needs_bagging, (), silent)
+        return Refit(step, posterior, best)
 
     def final(self, resamples: int = _RESAMPLES) -> Refit:
-        """With all the data, whatever the window."""
+        """Fit the model to all the data, whatever the window."""
         return replace(self, window=None).refit(len(self.hmm) - 1, resamples)
 
     def days(self, refit: Refit) -> Iterator[Day]:
-        """Every step after `refit`'s own."""
-        posterior, moves = refit.posterior, refit.posterior.advance(self.hmm[refit.step + 1 :])
+        """Yield every step after that of `refit`."""
+        posterior = refit.posterior
+        moves = posterior.advance(self.hmm[refit.step + 1 :])
         for step in range(refit.step + 1, len(self.hmm)):
-            before, (move, posterior) = posterior, next(moves)
-            if self._is_due(step, refit, posterior):
+            before = posterior
+            move, posterior = next(moves)
+            if self._needs_refit(step, refit, posterior):
                 refit = self.refit(step)
-                posterior, moves = refit.posterior, refit.posterior.advance(self.hmm[step + 1 :])
+                posterior = refit.posterior
+                moves = posterior.advance(self.hmm[step + 1 :])
             yield Day(step, move, before, posterior, refit)
 
-    def _window_at(self, step: int) -> slice:
-        return slice(max(0, step + 1 - (self.window or step + 1)), step + 1)
+    @cached_property
+    def _policy(self) -> RefitPolicy:
+        # A model that ignores the level makes no forecasts, so its bagged draws are all that it reports.
+        forecasts = not ignores_the_level(self.hmm.spec)
+        return replace(_REFIT_POLICY, longest_gap=self.longest_gap, weighs_beside_bagging=forecasts)
 
-    def _is_due(self, step: int, latest: Refit, posterior: Posterior) -> bool:
-        gap, fitted = step - latest.step, latest.posterior
-        if posterior.bagged:
-            # Bagged draws are not reweighted, so only a refit teaches them anything.
-            if gap >= max(_GROWTH * fitted.chains.steps, _SHORTEST_GAP):
-                return True
-            if posterior.record_reason(self.hmm, self._window_at(step)):
-                return True
-            if ignores_the_level(self.hmm.spec):  # then nothing is taken from the weighted draws
-                return gap >= self.longest_gap
-        return gap >= self.longest_gap or bool(posterior.refit_reason(fitted, _TOLERANCE))
+    def _window_at(self, step: int) -> slice:
+        stop = step + 1
+        first = max(0, stop - self.window) if self.window else 0
+        return slice(first, stop)
+
+    def _needs_refit(self, step: int, latest: Refit, posterior: Posterior) -> bool:
+        if self._policy.is_scheduled(latest.posterior, steps_since=step - latest.step):
+            return True
+        return self._policy.reason(latest.posterior, posterior, self.hmm, self._window_at(step)) is not None

@@ -1,9 +1,10 @@
-"""From a model to its posterior, and from that to regime probabilities. PyMC loads only to compile."""
+"""Inference finds a model's posterior, and from it regime probabilities. PyMC loads only to compile."""
 
 from regimecast.inference.chains import Chains
 from regimecast.inference.decoding import Band, Decoding
 from regimecast.inference.em import Optimum
 from regimecast.inference.posterior import Posterior
 from regimecast.inference.question import Question
+from regimecast.inference.refit_policy import RefitPolicy
 from regimecast.inference.reweighting import Particles
 from regimecast.inference.run import Run

@@ -8,16 +8,18 @@ from numpy import ndarray
 
 
 def smooth(log_weights: ndarray) -> tuple[ndarray, float]:
-    """Weights that sum to one, with the largest replaced by a fitted tail's quantiles; and that tail's k."""
+    """Return weights that sum to one, and the shape k of the tail whose quantiles replace the largest."""
     weights = np.exp(log_weights - log_weights.max())
     if weights.min() > 1 - 1e-9:
         return weights / weights.sum(), 0.0
-    count = int(min(len(weights) / 5, 3 * np.sqrt(len(weights))))
+    tail_size = int(min(len(weights) / 5, 3 * np.sqrt(len(weights))))
     order = np.argsort(weights)
-    tail, cutoff = order[-count:], weights[order[-count - 1]]
+    tail = order[-tail_size:]
+    cutoff = weights[order[-tail_size - 1]]
     with np.errstate(all="ignore"):
         k, scale = _fit_tail(weights[tail] - cutoff)
-        quantiles = cutoff + scale * np.expm1(-k * np.log1p(-(np.arange(count) + 0.5) / count)) / k
+        levels = (np.arange(tail_size) + 0.5) / tail_size
+        quantiles = cutoff + scale * np.expm1(-k * np.log1p(-levels)) / k
     if not np.isfinite(quantiles).all():
         return weights / weights.sum(), np.inf
     weights[tail] = np.minimum(quantiles, 1)
@@ -25,14 +27,16 @@ def smooth(log_weights: ndarray) -> tuple[ndarray, float]:
 
 
 def _fit_tail(excess: ndarray) -> tuple[float, float]:
-    """A generalised Pareto's shape and scale from ascending values, by Zhang and Stephens's estimator."""
+    """Estimate a generalised Pareto's shape and scale from ascending values, as Zhang and Stephens do."""
     size = len(excess)
-    points = 30 + int(np.sqrt(size))
-    offsets = 1 - np.sqrt(points / (np.arange(points) + 0.5))
-    rates = 1 / excess[-1] + offsets / (3 * excess[int(size / 4 + 0.5) - 1])
+    grid_size = 30 + int(np.sqrt(size))
+    offsets = 1 - np.sqrt(grid_size / (np.arange(grid_size) + 0.5))
+    first_quartile = excess[int(size / 4 + 0.5) - 1]
+    rates = 1 / excess[-1] + offsets / (3 * first_quartile)
     shapes = np.log1p(-rates[:, None] * excess).mean(axis=1)
-    profile = size * (np.log(-rates / shapes) - shapes - 1)
-    rate = np.average(rates, weights=np.exp(profile - profile.max()))
+    profile_log_likelihoods = size * (np.log(-rates / shapes) - shapes - 1)
+    rate = np.average(rates, weights=np.exp(profile_log_likelihoods - profile_log_likelihoods.max()))
     shape = np.log1p(-rate * excess).mean()
     # A weak prior shrinks k towards 0.5.
-    return float((size * shape + 5) / (size + 10)), float(-shape / rate)
+    k = (size * shape + 5) / (size + 10)
+    return float(k), float(-shape / rate)

@@ -1,8 +1,8 @@
-"""What a forecast is asked. It is stored with a run as JSON."""
+"""The request for a forecast, which is stored with a run as JSON."""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, Self
 
 import numpy as np
@@ -11,20 +11,34 @@ from regimecast.arguments import require_seed, whole
 from regimecast.errors import InputError
 from regimecast.limits import MAX_HORIZON, MAX_PATH_STEPS
 
-type Level = float | str  # a number, or a move such as "-5%"
+type Level = float | str  # A level is a number, or a move such as "-5%".
 
-CONFIDENCES, PATHS, _FEWEST_PATHS = (0.95, 0.975, 0.99), 10_000, 100
-_LANDMARKS = (1, 5, 10, 21, 63, 126, 252)
+CONFIDENCES = (0.95, 0.975, 0.99)
+PATHS = 10_000
+_FEWEST_PATHS = 100
+_DEFAULT_HORIZON = 21
+_USUAL_HORIZONS = (1, 5, 10, 21, 63, 126, 252)
 
 
 @dataclass(frozen=True)
 class Question:
-    horizons: tuple[int, ...]  # ascending
+    """A request for a forecast.
+
+    Attributes:
+        horizons: The numbers of steps ahead, in ascending order.
+        above: The levels whose probability of being passed upwards is wanted.
+        below: The levels whose probability of being passed downwards is wanted.
+        confidence: The confidence levels of value at risk.
+        paths: The number of paths to simulate.
+        seed: The seed of the paths, or None for the run's.
+    """
+
+    horizons: tuple[int, ...]
     above: tuple[Level, ...] = ()
     below: tuple[Level, ...] = ()
     confidence: tuple[float, ...] = CONFIDENCES
     paths: int = PATHS
-    seed: int | None = None  # by default, the run's
+    seed: int | None = None
 
     @classmethod
     def of(
@@ -36,67 +50,81 @@ class Question:
         paths: Any = None,
         seed: Any = None,
     ) -> Self:
-        """From what a user gave: each of the first four may be one value or several."""
-        horizons = tuple(sorted(_each(horizon, lambda x: whole(x, "the horizon", 1, MAX_HORIZON)))) or (21,)
-        return cls(
-            horizons,
-            _each(above, _level),
-            _each(below, _level),
-            tuple(sorted(_each(confidence, _confidence))) or CONFIDENCES,
-            whole(
-                PATHS if paths is None else paths,
-                "paths",
-                _FEWEST_PATHS,
-                MAX_PATH_STEPS // max(horizons[-1], 25),
-            ),
-            None if seed is None else require_seed(seed),
-        )
+        """Validate what a user gave. Each of the first four arguments may be one value or several."""
+        horizons = tuple(sorted(_parse_each(horizon, _parse_horizon))) or (_DEFAULT_HORIZON,)
+        levels_above = _parse_each(above, _parse_level)
+        levels_below = _parse_each(below, _parse_level)
+        confidences = tuple(sorted(_parse_each(confidence, _parse_confidence))) or CONFIDENCES
+        if paths is None:
+            paths = PATHS
+        most_paths = MAX_PATH_STEPS // max(horizons[-1], 25)
+        paths = whole(paths, "paths", _FEWEST_PATHS, most_paths)
+        if seed is not None:
+            seed = require_seed(seed)
+        return cls(horizons, levels_above, levels_below, confidences, paths, seed)
 
     @property
     def horizon(self) -> int:
+        """Return the longest horizon."""
         return self.horizons[-1]
 
     @property
     def shown(self) -> tuple[int, ...]:
-        """The steps that tables have a row for."""
-        return (
-            self.horizons
-            if len(self.horizons) > 1
-            else (*(n for n in _LANDMARKS if n < self.horizon), self.horizon)
-        )
+        """Return the steps that tables have a row for."""
+        if len(self.horizons) > 1:
+            return self.horizons
+        earlier = [steps for steps in _USUAL_HORIZONS if steps < self.horizon]
+        return (*earlier, self.horizon)
 
     @property
     def keywords(self) -> dict[str, Any]:
-        """Those that `of` needs."""
-        usual = vars(type(self)(()))
-        given = {
-            name: list(x) if isinstance(x, tuple) else x for name, x in vars(self).items() if x != usual[name]
-        }
-        return {"horizon": given.pop("horizons")} | given
+        """Return the arguments of `of` that give this request, without those that have their default."""
+        keywords: dict[str, Any] = {"horizon": list(self.horizons)}
+        for field in fields(self):
+            value = getattr(self, field.name)
+            if field.name != "horizons" and value != field.default:
+                keywords[field.name] = list(value) if isinstance(value, tuple) else value
+        return keywords
 
 
-def _each[T](given: Any, checked: Callable[[Any], T]) -> tuple[T, ...]:
-    several = () if given is None else given if np.iterable(given) and not isinstance(given, str) else [given]
-    return tuple(dict.fromkeys(map(checked, several)))
+def _parse_each[T](given: Any, parse: Callable[[Any], T]) -> tuple[T, ...]:
+    """Parse no value, one value or several, and drop any repeats."""
+    if given is None:
+        return ()
+    if isinstance(given, str) or not np.iterable(given):
+        return (parse(given),)
+    return tuple(dict.fromkeys(parse(value) for value in given))
 
 
-def _number(given: Any) -> float:
+def _parse_horizon(given: Any) -> int:
+    return whole(given, "the horizon", 1, MAX_HORIZON)
+
+
+def _parse_number(given: Any) -> float:
+    """Read a number, ignoring a percent sign. Anything else gives NaN."""
+    if isinstance(given, str):
+        given = given.strip().removesuffix("%")
     try:
-        return float(given.strip().removesuffix("%") if isinstance(given, str) else given)
+        return float(given)
     except (TypeError, ValueError):
         return math.nan
 
 
-def _level(given: Any) -> Level:
-    if not math.isfinite(number := _number(given)):
+def _parse_level(given: Any) -> Level:
+    number = _parse_number(given)
+    if not math.isfinite(number):
         raise InputError(f"the level to pass must be a number, or a move such as -5%, not {given!r}")
-    return given.strip() if isinstance(given, str) and "%" in given else number
+    if isinstance(given, str) and "%" in given:
+        return given.strip()
+    return number
 
 
-def _confidence(given: Any) -> float:
-    number = _number(given)
-    if not 0.5 < (share := round(number / 100, 12) if number > 1 else number) <= 0.9999:
+def _parse_confidence(given: Any) -> float:
+    confidence = _parse_number(given)
+    if confidence > 1:  # It is a percentage.
+        confidence = round(confidence / 100, 12)
+    if not 0.5 < confidence <= 0.9999:
         raise InputError(
             f"the confidence must be over 50% and at most 99.99%, as in 0.99 or 97.5, not {given!r}"
         )
-    return share
+    return confidence

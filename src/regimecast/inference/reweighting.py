@@ -1,6 +1,6 @@
-"""Taking in new observations without sampling: each draw's filter moves on, and its weight changes.
+"""Sequential importance reweighting, which takes in new observations without sampling.
 
-Updates, backtests and comparisons all walk forward with this.
+Each draw's filter moves on, and its weight changes. Updates, backtests and comparisons all use this.
 """
 
 from collections.abc import Iterator
@@ -18,119 +18,158 @@ from regimecast.model import Hmm, Params, predicted, split
 from regimecast.runtime import parallel
 from regimecast.runtime.allocator import reusing_memory
 
-_DRAWS_A_TASK, _CELLS_A_TASK = 250, 60_000
-_BLOCK = 32  # steps
-_NEGLIGIBLE = 0.05  # of the posterior's mass
+_DRAWS_PER_TASK = 250
+_CELLS_PER_TASK = 60_000
+_STEPS_PER_BLOCK = 32
+_NEGLIGIBLE_SHARE = 0.05  # The Pareto k of a mode with less of the mass than this is ignored.
 
 
 @dataclass(frozen=True, eq=False)
 class Particles:
-    """Draws as they were sampled, carried forward to the end of the data seen so far."""
+    """A set of draws as they were sampled, carried forward to the end of the data seen so far.
+
+    Attributes:
+        draws: The parameters.
+        filtered: The states' probabilities at the latest step, as (draw, state).
+        log_weights: The log-mass of each draw's mode, plus its log-likelihood of the observations since.
+        modes: The number of modes, each of which has an equal block of the draws.
+    """
 
     draws: Params
-    filtered: ndarray  # (draw, state) at the latest step
-    log_weights: ndarray  # the log-mass of each draw's mode, and its log-likelihood of the observations since
-    modes: int = 1  # each has an equal block of the draws
+    filtered: ndarray
+    log_weights: ndarray
+    modes: int = 1
 
     @cached_property
     def _smoothed(self) -> tuple[ndarray, float]:
+        """Return the Pareto-smoothed weights and their Pareto k."""
         if self.modes == 1:
             return pareto.smooth(self.log_weights)
-        # Steps in weight between modes are no tail, so each is smoothed alone.
-        weights, ks = zip(*map(pareto.smooth, self.log_weights.reshape(self.modes, -1)), strict=True)
+        # The differences in weight between modes are not a tail, so each mode is smoothed alone.
         shares = self.mode_shares
-        return (shares[:, None] * weights).ravel(), float(
-            np.max(ks, where=shares > _NEGLIGIBLE, initial=-np.inf)
-        )
+        weights = []
+        pareto_ks = []
+        for share, log_weights in zip(shares, self.log_weights.reshape(self.modes, -1), strict=True):
+            within_mode, pareto_k = pareto.smooth(log_weights)
+            weights.append(share * within_mode)
+            pareto_ks.append(pareto_k)
+        worst_k = np.max(pareto_ks, where=shares > _NEGLIGIBLE_SHARE, initial=-np.inf)
+        return np.concatenate(weights), float(worst_k)
+
+    @property
+    def draws_per_mode(self) -> int:
+        """Return the number of draws that each mode has."""
+        return len(self.log_weights) // self.modes
 
     @property
     def mode_shares(self) -> ndarray:
-        totals = np.exp(self.log_weights - self.log_weights.max()).reshape(self.modes, -1).sum(axis=1)
+        """Return each mode's share of the total weight."""
+        weights = np.exp(self.log_weights - self.log_weights.max())
+        totals = weights.reshape(self.modes, -1).sum(axis=1)
         return totals / totals.sum()
 
     @property
     def weights(self) -> ndarray:
-        """Pareto-smoothed, and summing to one."""
+        """Return the Pareto-smoothed weights, which sum to one."""
         return self._smoothed[0]
 
     @property
     def pareto_k(self) -> float:
+        """Return the shape of the weights' tail, in the worst of the modes that matter."""
         return self._smoothed[1]
 
     @property
     def effective_draws(self) -> float:
+        """Return Kish's effective sample size of the weights."""
         return float(1 / np.sum(self.weights**2))
 
     def resample(self, size: int, rng: np.random.Generator) -> ndarray:
-        """The positions of `size` equally weighted draws, by systematic resampling, in random order."""
-        marks = (np.arange(size) + rng.random()) / size
-        return rng.permutation(np.searchsorted(self.weights.cumsum(), marks).clip(max=len(self.weights) - 1))
+        """Choose the positions of `size` equally weighted draws by systematic resampling, in random order."""
+        levels = (np.arange(size) + rng.random()) / size
+        positions = np.searchsorted(self.weights.cumsum(), levels)
+        return rng.permutation(positions.clip(max=len(self.weights) - 1))
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """One new observation. Arrays are by draw."""
+    """The effect of one new observation on the particles.
+
+    Attributes:
+        before: The particles before the observation.
+        predicted: The states' probabilities given the earlier observations, as (draw, state).
+        log_density: Each draw's log-density of the observation, given the earlier ones.
+        after: The particles after the observation.
+        uncapped_log_density: The same as `log_density`, but at the real value of a capped observation.
+    """
 
     before: Particles
-    predicted: ndarray  # (draw, state): P(state | earlier observations)
-    log_density: ndarray  # of the observation, given the earlier ones
+    predicted: ndarray
+    log_density: ndarray
     after: Particles
-    log_density_in_full: ndarray  # the same as `log_density`, unless the observation was capped
+    uncapped_log_density: ndarray
 
     @property
     def log_score(self) -> float:
-        """The log-density that the forecast made one step earlier gave to this observation."""
-        peak = self.log_density_in_full.max()
-        return float(peak + np.log(self.before.weights @ np.exp(self.log_density_in_full - peak)))
+        """Return the log-density that the forecast made one step earlier gave to this observation."""
+        peak = self.uncapped_log_density.max()
+        relative_densities = np.exp(self.uncapped_log_density - peak)
+        return float(peak + np.log(self.before.weights @ relative_densities))
 
 
 def begin(hmm: Hmm, draws: Params) -> Particles:
-    """Particles for draws that were sampled on all of `hmm`."""
+    """Make equally weighted particles from draws that were sampled on all of `hmm`."""
     with reusing_memory(hmm.cells):
-        filtered = np.vstack(list(parallel.each(partial(latest_filtered, hmm), split(draws, _DRAWS_A_TASK))))
+        batches = parallel.each(partial(latest_filtered, hmm), split(draws, _DRAWS_PER_TASK))
+        filtered = np.vstack(list(batches))
     return Particles(draws, filtered, np.zeros(len(filtered)))
 
 
-def one_step(initial: ndarray, A: ndarray, log_emission: ndarray) -> tuple[ndarray, ndarray, ndarray]:
-    """By draw and step: the states' probabilities before it, its log-density, and those after it."""
-    filtered = filtered_each(initial, A, log_emission)
-    priors, peak = predicted(initial, A, filtered), log_emission.max(axis=2, keepdims=True)
-    density = np.einsum("dtk,dtk->dt", priors, np.exp(log_emission - peak))
-    return priors, np.log(density + 1e-300) + peak[..., 0], filtered
-
-
-def _in_full(hmm: Hmm, draws: Params, priors: ndarray, log_densities: ndarray) -> ndarray:
-    """The `log_densities` of `one_step`, with those of capped steps taken at the values that really came."""
-    for step, alone in hmm.steps_in_full():
-        log_densities = log_densities.copy()
-        log_densities[:, step] = logsumexp(alone.inputs(draws)[2][:, 0], axis=1, b=priors[:, step])
-    return log_densities
-
-
 def pointwise(hmm: Hmm, draws: Params, in_full: bool = False) -> Iterator[ndarray]:
-    """The log-density of each step given those before it, as (draw, time), for some draws at a time.
+    """Yield the log-density of each step given those before it, as (draw, time), in batches of draws.
 
     `in_full` scores a capped step at its real value.
     """
 
-    def of(some: Params) -> ndarray:
-        priors, log_densities, _ = one_step(*hmm.inputs(some))
-        return _in_full(hmm, some, priors, log_densities) if in_full else log_densities
+    def score_batch(batch: Params) -> ndarray:
+        priors, log_densities, _ = _filter(*hmm.inputs(batch))
+        if in_full:
+            return _uncapped_log_densities(hmm, batch, priors, log_densities)
+        return log_densities
 
-    return parallel.each(of, split(draws, 1 + _CELLS_A_TASK // hmm.cells))
+    batch_size = 1 + _CELLS_PER_TASK // hmm.cells
+    return parallel.each(score_batch, split(draws, batch_size))
 
 
 def walk(particles: Particles, new: Hmm) -> Iterator[Step]:
-    """Step through `new`, which starts right after the particles' data. Lazy, a block of steps at a time."""
-    for first in range(0, len(new), _BLOCK):
-        part = new[first : first + _BLOCK]
-        _, A, log_emission = part.inputs(particles.draws)
-        initial = np.einsum("di,dij->dj", particles.filtered, part.transition_into(particles.draws, 0))
-        priors, log_densities, filtered = one_step(initial, A, log_emission)
-        in_full = _in_full(part, particles.draws, priors, log_densities)
-        for t in range(len(part)):
-            after = Particles(
-                particles.draws, filtered[:, t], particles.log_weights + log_densities[:, t], particles.modes
-            )
-            yield Step(particles, priors[:, t], log_densities[:, t], after, in_full[:, t])
+    """Step through `new`, which starts right after the particles' data, computing a block at a time."""
+    draws = particles.draws
+    for first in range(0, len(new), _STEPS_PER_BLOCK):
+        block = new[first : first + _STEPS_PER_BLOCK]
+        _, A, log_emission = block.inputs(draws)
+        initial = np.einsum("di,dij->dj", particles.filtered, block.transition_into(draws, 0))
+        priors, log_densities, filtered = _filter(initial, A, log_emission)
+        uncapped = _uncapped_log_densities(block, draws, priors, log_densities)
+        for t in range(len(block)):
+            log_weights = particles.log_weights + log_densities[:, t]
+            after = Particles(draws, filtered[:, t], log_weights, particles.modes)
+            yield Step(particles, priors[:, t], log_densities[:, t], after, uncapped[:, t])
             particles = after
+
+
+def _filter(initial: ndarray, A: ndarray, log_emission: ndarray) -> tuple[ndarray, ndarray, ndarray]:
+    """Return the predicted probabilities, the log-density and the filtered ones, by draw and step."""
+    filtered = filtered_each(initial, A, log_emission)
+    priors = predicted(initial, A, filtered)
+    peak = log_emission.max(axis=2, keepdims=True)
+    relative_density = np.einsum("dtk,dtk->dt", priors, np.exp(log_emission - peak))
+    log_densities = np.log(relative_density + 1e-300) + peak[..., 0]
+    return priors, log_densities, filtered
+
+
+def _uncapped_log_densities(hmm: Hmm, draws: Params, priors: ndarray, log_densities: ndarray) -> ndarray:
+    """Return the `log_densities`, with those of capped steps taken at the values that really came."""
+    for step, uncapped_step in hmm.steps_in_full():
+        _, _, log_emission = uncapped_step.inputs(draws)
+        log_densities = log_densities.copy()
+        log_densities[:, step] = logsumexp(log_emission[:, 0], axis=1, b=priors[:, step])
+    return log_densities

@@ -12,24 +12,42 @@ from regimecast.model import Hmm, Problem
 
 @dataclass(frozen=True, eq=False)
 class Run:
+    """A problem with its posterior.
+
+    Attributes:
+        problem: The data and the resolved spec.
+        seed: The seed of the sampler.
+        posterior: The posterior at the latest observation.
+        em: The maximum-likelihood fit.
+        sampled_at: When the chains were sampled, as an ISO time in UTC.
+        retried: Whether the first attempt failed its diagnostics.
+        seconds: How long the fit or the latest update took.
+        versions: The versions of the libraries that sampled.
+        events: Labels by date, to mark on the charts.
+        point_in_time: A backtest's probabilities, to show beside the fit's own.
+        question: The forecast that the run keeps current.
+        forecaster: The dynamic model behind that forecast, where one is needed.
+    """
+
     problem: Problem
     seed: int
     posterior: Posterior
     em: Optimum
-    sampled_at: str  # ISO time in UTC
+    sampled_at: str
     retried: bool
     seconds: float
-    versions: dict[str, str]  # of the libraries that sampled
-    events: pd.Series | None = None  # labels by date, to mark on the charts
-    point_in_time: pd.DataFrame | None = None  # a backtest's probabilities, to show beside the fit's own
-    question: Question | None = None  # the forecast that the run keeps current
-    forecaster: "Run | None" = None  # the dynamic model behind it, where one is needed
+    versions: dict[str, str]
+    events: pd.Series | None = None
+    point_in_time: pd.DataFrame | None = None
+    question: Question | None = None
+    forecaster: "Run | None" = None
 
     @property
     def hmm(self) -> Hmm:
+        """Return the model with its data."""
         return self.problem.hmm
 
     @property
     def reweighted_steps(self) -> int:
-        """The observations taken in since the chains were sampled."""
+        """Return the number of observations taken in since the chains were sampled."""
         return len(self.hmm) - self.posterior.chains.steps

@@ -15,44 +15,61 @@ from regimecast.model import Observations
 
 
 def risk_columns(figures: ndarray, data: Observations) -> dict[str, ndarray]:
-    """The `change` on each step, and what was said of it on the eve."""
+    """Make columns for the `change` on each step, and for the risk that was forecast on its eve.
+
+    `figures` is (step, side, confidence, measure).
+    """
     changes = data.in_full.values[:, 0] * data.scales[:, 0]
     columns = {"change": risk.move_size(changes, 1, data.transform.takes_log)}
-    for s, c, m in np.ndindex(figures.shape[1:]):
-        columns[risk.column(risk.MEASURES[m], CONFIDENCES[c], risk.SIDES[s])] = figures[:, s, c, m]
+    for side, confidence, measure in np.ndindex(figures.shape[1:]):
+        name = risk.column(risk.MEASURES[measure], CONFIDENCES[confidence], risk.SIDES[side])
+        columns[name] = figures[:, side, confidence, measure]
     return columns
 
 
 def breach_table(columns: Mapping[str, ndarray], pits: Mapping[str, ndarray]) -> pd.DataFrame:
-    """Ours are counted from its `columns`, and other models' from where each value fell in their forecast."""
-    rows, is_scored = [], ~np.isnan(columns["change"] + pits[FORECASTER])
-    for (sign, side), level, (model, pit) in product(
-        zip((-1, 1), risk.SIDES, strict=True), CONFIDENCES, pits.items()
-    ):
-        breached = pit > level if sign > 0 else pit < 1 - level
+    """Test each model's breaches. Ours are counted from the risk `columns`, and the others' from PITs."""
+    changes = columns["change"]
+    is_scored = ~np.isnan(changes) & ~np.isnan(pits[FORECASTER])
+    rows = []
+    for side, confidence, model in product(risk.SIDES, CONFIDENCES, pits):
+        loses_on_falls = side == risk.SIDES[0]
         if model == FORECASTER:
-            breached = sign * columns["change"] > columns[risk.column("var", level, side)]
-        rows.append(
-            {"side": side, "confidence": level, "model": model} | coverage(breached[is_scored], 1 - level)
-        )
+            losses = -changes if loses_on_falls else changes
+            breached = losses > columns[risk.column("var", confidence, side)]
+        elif loses_on_falls:
+            breached = pits[model] < 1 - confidence
+        else:
+            breached = pits[model] > confidence
+        tests = coverage(breached[is_scored], 1 - confidence)
+        rows.append({"side": side, "confidence": confidence, "model": model, **tests})
     return pd.DataFrame(rows)
 
 
-def coverage(breached: ndarray, chance: float) -> dict[str, float]:
-    """Kupiec's test is of the rate. Christoffersen's is of the rate and independence together."""
+def coverage(breached: ndarray, probability: float) -> dict[str, float]:
+    """Test a series of breaches that should each have this `probability`.
 
-    def best_log_likelihood(counts: ndarray) -> float:
-        return float(xlogy(counts, counts / np.maximum(counts.sum(axis=-1, keepdims=True), 1)).sum())
-
+    Kupiec's test is of the rate. Christoffersen's is of the rate and independence together.
+    """
     counts = np.bincount(breached, minlength=2)
-    pairs = np.bincount(2 * breached[:-1] + breached[1:], minlength=4).reshape(2, 2)
-    rate = max(2 * (best_log_likelihood(counts) - float(counts @ np.log([1 - chance, chance]))), 0)
-    clustering = max(2 * (best_log_likelihood(pairs) - best_log_likelihood(pairs.sum(axis=0))), 0)
+    nominal_log_likelihood = float(counts @ np.log([1 - probability, probability]))
+    rate_statistic = max(2 * (_maximum_log_likelihood(counts) - nominal_log_likelihood), 0)
+
+    transitions = np.bincount(2 * breached[:-1] + breached[1:], minlength=4).reshape(2, 2)
+    as_markov_chain = _maximum_log_likelihood(transitions)
+    as_independent = _maximum_log_likelihood(transitions.sum(axis=0))
+    independence_statistic = max(2 * (as_markov_chain - as_independent), 0)
     return {
         "days": len(breached),
         "breaches": int(counts[1]),
-        "expected": chance * len(breached),
-        "kupiec_p": chdtrc(1, rate),
-        "independence_p": chdtrc(1, clustering),
-        "christoffersen_p": chdtrc(2, rate + clustering),
+        "expected": probability * len(breached),
+        "kupiec_p": chdtrc(1, rate_statistic),
+        "independence_p": chdtrc(1, independence_statistic),
+        "christoffersen_p": chdtrc(2, rate_statistic + independence_statistic),
     }
+
+
+def _maximum_log_likelihood(counts: ndarray) -> float:
+    """Return the log-likelihood of each row of counts at its own frequencies, summed over the rows."""
+    totals = np.maximum(counts.sum(axis=-1, keepdims=True), 1)
+    return float(xlogy(counts, counts / totals).sum())

@@ -1,5 +1,6 @@
 """A whole backtest: the point-in-time history, what hindsight adds, and the forecasts' scores."""
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -9,13 +10,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy import ndarray
 
 from regimecast.errors import InputError
 from regimecast.evaluation.backtest import baselines
 from regimecast.evaluation.backtest.breaches import risk_columns
 from regimecast.evaluation.backtest.hindsight import Hindsight, look_back
-from regimecast.evaluation.backtest.record import FORECASTER, ONE_REGIME, REGIMES, Recorder
-from regimecast.evaluation.backtest.scores import HORIZONS, Targets, targets
+from regimecast.evaluation.backtest.record import FORECASTER, ONE_REGIME, REGIMES, Record, recorded_refits
+from regimecast.evaluation.backtest.recorder import Recorder
+from regimecast.evaluation.backtest.scores import HORIZONS, Targets
 from regimecast.evaluation.backtest.tables import Scores, tabulate
 from regimecast.evaluation.pooled_walk import sequence_walks
 from regimecast.evaluation.walk_forward import WalkForward
@@ -29,185 +32,256 @@ from regimecast.wording import counted
 
 _SHORTEST_WINDOW = 100
 
+type _RefitRow = tuple[str, Any, bool, bool]
+_REFIT_COLUMNS = ["model", "date", "converged", "bagged"]
+
 
 @dataclass(frozen=True)
 class Plan:
+    """The options of a backtest.
+
+    Attributes:
+        seed: The seed of the refits and the simulations.
+        window: The number of steps that each refit sees, or None for an expanding window.
+        forecast: Whether forecasts are made and scored.
+        above: The level whose passing is the event to forecast, or None for the default.
+    """
+
     seed: int = 1
-    window: int | None = None  # the steps that each refit sees; None for an expanding window
+    window: int | None = None
     forecast: bool = True
     above: float | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Backtest:
+    """The result of a backtest.
+
+    Attributes:
+        problem: The data, with the spec as it was resolved before the first date.
+        plan: The options.
+        table: The rows of backtest.csv.
+        refits: The model and date of each refit, whether it converged, and whether it was bagged.
+        hindsight: The comparison with the smoothed history.
+        scores: The forecasts' scores, if any were made.
+        event: What the Brier scores' question "event" asks, in words.
+        seconds: How long the backtest took.
+        sequences: The backtest of each pooled series.
+    """
+
     problem: Problem
     plan: Plan
-    table: pd.DataFrame  # the rows of backtest.csv
-    refits: pd.DataFrame  # model, date, converged, bagged
+    table: pd.DataFrame
+    refits: pd.DataFrame
     hindsight: Hindsight
     scores: Scores | None
-    event: str | None  # what the Brier scores' question "event" asks, in words
+    event: str | None
     seconds: float
-    sequences: dict[str, "Backtest"] = field(default_factory=dict)  # of each pooled series
+    sequences: dict[str, "Backtest"] = field(default_factory=dict)
 
     @property
     def lead(self) -> "Backtest":
-        """That of the first pooled series, which the hindsight and scores are of, or else this one."""
-        return next(iter(self.sequences.values()), self)
+        """Return the backtest that the hindsight and scores are of: the first pooled series', or this one."""
+        if not self.sequences:
+            return self
+        return self.sequences[self.problem.spec.series[0]]
 
     @property
     def probabilities(self) -> pd.DataFrame:
-        """Point-in-time, by date and regime."""
-        return self.table.filter(regex="^p_").set_axis(list(self.problem.spec.regime_names), axis="columns")
+        """Return the point-in-time probabilities, by date and regime."""
+        names = list(self.problem.spec.regime_names)
+        return self.table.filter(regex="^p_").set_axis(names, axis="columns")
 
 
 def run(
     spec: Spec,
-    pose: Callable[..., Problem],
+    resolve: Callable[..., Problem],
     start: Any,
     plan: Plan,
     checkpoint: Path | None = None,
     progress: Progress = silent,
 ) -> Backtest:
-    """`pose` settles a spec on the data before `start`, the first date of the history."""
-    began, problem = time.perf_counter(), pose(spec)
+    """Run a backtest from the date `start`. `resolve` resolves a spec on the data before that date."""
+    began = time.perf_counter()
+    problem = resolve(spec)
     spec = spec.with_regimes(problem.spec.regimes)
-    if not problem.sequences:
-        return replace(
-            _run(problem, spec, pose, start, plan, checkpoint, progress), seconds=time.perf_counter() - began
-        )
-    spec, each = (
-        spec.replace(pooled=False, series=(), transforms={}, standards={}, transform=problem.spec.transform),
-        {},
-    )
-    for n, (name, walk) in enumerate(sequence_walks(problem, start, plan.seed, plan.window).items()):
-        own = problem.sequences[name]
-        if own.observations.index[-1] >= start or not n:
-            asked = replace(plan, forecast=False, above=None) if n else plan
-            each[name] = _run(own, spec, partial(pose, alone=True), start, asked, None, progress, walk)
-    table = pd.concat({name: backtest.table for name, backtest in each.items()}, names=["sequence"])
-    return replace(
-        each[problem.spec.series[0]],
-        problem=problem,
-        table=table,
-        sequences=each,
-        seconds=time.perf_counter() - began,
-    )
+    if problem.sequences:
+        backtest = _run_pooled(problem, spec, resolve, start, plan, progress)
+    else:
+        backtest = _run_one(problem, spec, resolve, start, plan, checkpoint, progress)
+    return replace(backtest, seconds=time.perf_counter() - began)
 
 
-def _run(
+def _run_pooled(
+    problem: Problem, spec: Spec, resolve: Callable[..., Problem], start: Any, plan: Plan, progress: Progress
+) -> Backtest:
+    """Backtest each pooled sequence on the refits that they share. Only the first is forecast."""
+    spec = spec.replace(
+        pooled=False, series=(), transforms={}, standards={}, transform=problem.spec.transform
+    )
+    resolve_alone = partial(resolve, alone=True)
+    first_name = problem.spec.series[0]
+    backtests = {}
+    for name, walk in sequence_walks(problem, start, plan.seed, plan.window).items():
+        sequence = problem.sequences[name]
+        if name == first_name:
+            own_plan = plan
+        elif sequence.observations.index[-1] >= start:
+            own_plan = replace(plan, forecast=False, above=None)
+        else:
+            continue
+        backtests[name] = _run_one(sequence, spec, resolve_alone, start, own_plan, None, progress, walk)
+    table = pd.concat({name: backtest.table for name, backtest in backtests.items()}, names=["sequence"])
+    return replace(backtests[first_name], problem=problem, table=table, sequences=backtests)
+
+
+def _run_one(
     problem: Problem,
     spec: Spec,
-    pose: Callable[[Spec], Problem],
+    resolve: Callable[[Spec], Problem],
     start: Any,
     plan: Plan,
     checkpoint: Path | None,
     progress: Progress,
-    shared: WalkForward | None = None,
+    pooled_walk: WalkForward | None = None,
 ) -> Backtest:
+    """Backtest one series, or several joint ones. A pooled sequence brings its own walk."""
     index = problem.observations.index
     first = int(index.searchsorted(start))
-    _check(plan, problem)
-    if first == len(index):
-        raise InputError(f"{problem.title} ends before the backtest starts: put a series that goes on first")
-    if not problem.observations.is_observed[first:].any():
-        raise InputError("every value from the backtest's first date on is excluded")
+    _check_plan(plan, problem)
+    _check_start(problem, first)
     before = problem.before(start)
     year = max(1, round(before.transformed.cadence.year))
 
-    problems, goals = {REGIMES: problem}, None
+    problems = {REGIMES: problem}
+    targets = None
     if plan.forecast and not spec.emission.takes_symbols:
-        goals = targets(problem.hmm, first, plan.above)
-        if needs_forecaster(problem.spec):
-            spec = forecaster_spec(before).replace(sampler={"starts": 2})
-            problems[FORECASTER] = pose(spec)
-        if spec.regimes > 1:
-            problems[ONE_REGIME] = pose(spec.with_regimes(1).replace(uncertainty="posterior"))
+        targets = Targets.of(problem.hmm, first, plan.above)
+        problems |= _forecasting_problems(problem, before, spec, resolve)
+    # Reweighting never forgets, so a rolling window must be refitted to move on.
+    longest_gap = year if plan.window else math.inf
     walks = {
-        name: WalkForward(each.hmm, plan.seed, plan.window, year if plan.window else np.inf)
-        for name, each in problems.items()
-    } | ({REGIMES: shared} if shared else {})
+        name: WalkForward(each.hmm, plan.seed, plan.window, longest_gap) for name, each in problems.items()
+    }
+    if pooled_walk:
+        walks[REGIMES] = pooled_walk
+
     with parallel.single_threaded_blas():
-        record = Recorder(walks, first, goals, checkpoint).run(progress)
-        refits = [
-            (name, index[step], record[f"{name} refits"][step] > 0, abs(record[f"{name} refits"][step]) == 2)
-            for name in walks
-            for step in np.flatnonzero(record[f"{name} refits"]).tolist()
-        ]
+        record = Recorder(walks, first, targets, checkpoint).run(progress)
+        refits: list[_RefitRow] = []
+        for name in walks:
+            for refit in recorded_refits(record, name):
+                refits.append((name, index[refit.step], refit.converged, refit.bagged))
         scores = None
-        if goals:
-            theirs, fits = _baselines(
-                problem, problems.get(FORECASTER, problem), goals, first, year, plan, progress
-            )
-            refits += [(baselines.GARCH, date, converged, False) for date, converged in fits]
-            scores = tabulate(record, theirs, goals, first, problem.hmm)
+        if targets:
+            forecaster = problems.get(FORECASTER, problem)
+            rivals, garch_refits = _run_baselines(problem, forecaster, targets, first, year, plan, progress)
+            refits += garch_refits
+            scores = tabulate(record, rivals, targets, first, problem.hmm)
         progress("Looking back with all the data", 0, None)
         final = walks[REGIMES].final(RESAMPLES)
-        smoothed = mean_probabilities(problem.hmm, final.posterior.reported_draws)[1]
+        _, smoothed = mean_probabilities(problem.hmm, final.posterior.reported_draws)
 
-    known, later = (
-        pd.DataFrame(x, index, list(problem.spec.regime_names)).iloc[first:]
-        for x in (record["probabilities"], smoothed)
-    )
-    table = known.add_prefix("p_").assign(regime=known.idxmax(axis="columns"))
-    table.insert(0, "value", problem.observations.as_read)
-    table[["log_score", "pit"]] = record["one step"][first:]
-    if "risk" in record:
-        table = table.assign(**risk_columns(record["risk"][first:], problem.observations[first:]))
+    names = list(problem.spec.regime_names)
+    point_in_time = pd.DataFrame(record["probabilities"], index, names).iloc[first:]
+    with_hindsight = pd.DataFrame(smoothed, index, names).iloc[first:]
     return Backtest(
         problem=problem,
         plan=plan,
-        table=table.rename_axis("date"),
-        refits=pd.DataFrame(refits, columns=["model", "date", "converged", "bagged"]),
-        hindsight=look_back(known, later),
+        table=_table(problem, record, point_in_time, first),
+        refits=pd.DataFrame(refits, columns=_REFIT_COLUMNS),
+        hindsight=look_back(point_in_time, with_hindsight),
         scores=scores,
-        event=_in_words(problem, goals) if goals else None,
+        event=_describe_event(problem, targets) if targets else None,
         seconds=0,
     )
 
 
-def _baselines(
+def _forecasting_problems(
+    problem: Problem, before: Problem, spec: Spec, resolve: Callable[[Spec], Problem]
+) -> dict[str, Problem]:
+    """Resolve the forecaster if one is needed, and the forecasting model's version with one regime."""
+    problems = {}
+    if needs_forecaster(problem.spec):
+        spec = forecaster_spec(before).replace(sampler={"starts": 2})
+        problems[FORECASTER] = resolve(spec)
+    if spec.regimes > 1:
+        problems[ONE_REGIME] = resolve(spec.with_regimes(1).replace(uncertainty="posterior"))
+    return problems
+
+
+def _table(problem: Problem, record: Record, point_in_time: pd.DataFrame, first: int) -> pd.DataFrame:
+    """Make the rows of backtest.csv."""
+    table = point_in_time.add_prefix("p_").assign(regime=point_in_time.idxmax(axis="columns"))
+    table.insert(0, "value", problem.observations.as_read)
+    table[["log_score", "pit"]] = record["one step"][first:]
+    if "risk" in record:
+        table = table.assign(**risk_columns(record["risk"][first:], problem.observations[first:]))
+    return table.rename_axis("date")
+
+
+def _run_baselines(
     problem: Problem,
     forecaster: Problem,
-    goals: Targets,
+    targets: Targets,
     first: int,
     year: int,
     plan: Plan,
     progress: Progress,
-) -> tuple[dict[str, np.ndarray], list[tuple[Any, bool]]]:
-    """Their scores by step, and each GARCH fit's date and success. They skip steps with no observation.
+) -> tuple[dict[str, ndarray], list[_RefitRow]]:
+    """Return the baselines' scores by step, and the GARCH model's refits.
 
-    They get the terms of our `forecaster`, and the values as it has capped them.
+    The baselines skip steps with no observation. They get the terms of our `forecaster`, and the values as it
+    has capped them.
     """
-    seen = np.flatnonzero(problem.observations.is_observed[:, 0])
-    steps = seen - len(problem.hmm)  # counted from the end, since lags use up the first ones
-    values = forecaster.transformed.values[steps, 0]
-    terms = {label: x[steps] for label, x in forecaster.exogenous.items()}
-    goals = replace(goals, outcomes=goals.outcomes[seen], tie_breaks=goals.tie_breaks[seen])
-    first = int(seen.searchsorted(first))
-    scores, converged = baselines.walk(values, terms, goals, first, year, plan.window, plan.seed, progress)
-    rows = seen.searchsorted(np.arange(len(problem.hmm))).clip(max=len(seen) - 1)
-    dates = problem.observations.index[seen][first - 1 :: year]
-    return {name: x[rows] for name, x in scores.items()}, list(zip(dates, converged, strict=False))
+    observed = np.flatnonzero(problem.observations.is_observed[:, 0])
+    # Lags use up the forecaster's first steps, so the two models line up at their ends.
+    from_end = observed - len(problem.hmm)
+    values = forecaster.transformed.values[from_end, 0]
+    terms = {label: column[from_end] for label, column in forecaster.exogenous.items()}
+    targets = replace(targets, outcomes=targets.outcomes[observed], tie_breaks=targets.tie_breaks[observed])
+    first = int(observed.searchsorted(first))
+    scores, convergence = baselines.walk(
+        values, terms, targets, first, year, plan.window, plan.seed, progress
+    )
+
+    row_of_step = observed.searchsorted(np.arange(len(problem.hmm))).clip(max=len(observed) - 1)
+    scores_by_step = {name: by_row[row_of_step] for name, by_row in scores.items()}
+    dates = problem.observations.index[observed][first - 1 :: year]
+    refits = [
+        (baselines.GARCH, date, converged, False) for date, converged in zip(dates, convergence, strict=False)
+    ]
+    return scores_by_step, refits
 
 
-def _check(plan: Plan, problem: Problem) -> None:
+def _check_plan(plan: Plan, problem: Problem) -> None:
     if plan.window is not None and plan.window < _SHORTEST_WINDOW:
         raise InputError(f"a rolling window needs at least {_SHORTEST_WINDOW} steps, not {plan.window}")
-    if plan.above is not None:
-        if not problem.observations.transform.is_level:
-            raise InputError(
-                "only a series of levels takes --above: for changes, the event scored is a large fall"
-            )
-        if not np.isfinite(plan.above) or (problem.observations.transform.takes_log and plan.above <= 0):
-            raise InputError(f"the series can never pass {plan.above:g}")
+    if plan.above is None:
+        return
+    transform = problem.observations.transform
+    if not transform.is_level:
+        raise InputError(
+            "only a series of levels takes --above: for changes, the event scored is a large fall"
+        )
+    if not np.isfinite(plan.above) or (transform.takes_log and plan.above <= 0):
+        raise InputError(f"the series can never pass {plan.above:g}")
 
 
-def _in_words(problem: Problem, goals: Targets) -> str:
-    if goals.is_level:
-        return f"a value above {problem.observations.transform.to_units(goals.thresholds[0]):.4g}"
-    form = problem.units[0].column(goals.thresholds)
-    limits = (
-        f"{form(limit)} in {counted(n, 'step')}" for limit, n in zip(goals.thresholds, HORIZONS, strict=True)
-    )
+def _check_start(problem: Problem, first: int) -> None:
+    if first == len(problem.observations.index):
+        raise InputError(f"{problem.title} ends before the backtest starts: put a series that goes on first")
+    if not problem.observations.is_observed[first:].any():
+        raise InputError("every value from the backtest's first date on is excluded")
+
+
+def _describe_event(problem: Problem, targets: Targets) -> str:
+    if targets.is_level:
+        level = problem.observations.transform.to_units(targets.thresholds[0])
+        return f"a value above {level:.4g}"
+    format_change = problem.units[0].column(targets.thresholds)
+    limits = [
+        f"{format_change(threshold)} in {counted(horizon, 'step')}"
+        for threshold, horizon in zip(targets.thresholds, HORIZONS, strict=True)
+    ]
     return f"a total change below {' or '.join(limits)}"

@@ -1,8 +1,8 @@
-"""From each day's scores to the tables of a backtest."""
+"""The tables of a backtest, made from each day's scores."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,112 +10,195 @@ from numpy import ndarray
 
 from regimecast.evaluation.backtest.breaches import breach_table, risk_columns
 from regimecast.evaluation.backtest.record import FORECASTER, LABEL_RULES, Record
-from regimecast.evaluation.backtest.scores import HORIZONS, MEASURES, Targets
+from regimecast.evaluation.backtest.scores import CRPS, EVENT, HORIZONS, LOG_SCORE, PIT, Targets
 from regimecast.evaluation.significance import difference
 from regimecast.model import TAILS, Hmm
+
+type _Row = dict[str, Any]
 
 _BINS = 10
 
 
 @dataclass(frozen=True, eq=False)
 class Scores:
-    """A `lead` is how much better regimecast did than that row's model; a negative one is a loss."""
+    """The scores of a backtest's forecasts.
 
-    values: pd.DataFrame  # horizon, model, days, log_score, crps, coverage_90; *_lead and *_p for both scores
-    pit: pd.DataFrame  # horizon, model, bin (its centre), share
-    brier: pd.DataFrame  # question ("event" or "label"), horizon, model, days, brier, brier_lead, brier_p
-    reliability: pd.DataFrame  # question, horizon, model, forecast, observed, count
-    daily: pd.DataFrame  # each model's one-step log score, by date
-    breaches: pd.DataFrame | None  # of one-step value at risk, for changes
-    regime_forecasts: dict[
-        int, pd.DataFrame
-    ]  # by horizon: regimes' probabilities, by the date of the forecast
+    A `lead` is how much better regimecast did than that row's model, and a negative one is a loss. Each lead
+    has a p-value, in a column that ends in `_p`.
+
+    Attributes:
+        values: The days, log_score, crps and coverage_90 of each horizon and model, with both scores' leads.
+        pit: The share of the PITs in each bin, by horizon and model. A bin is named by its centre.
+        brier: The days, brier and brier_lead of each question ("event" or "label"), horizon and model.
+        reliability: The forecast, observed and count of each bin, by question, horizon and model.
+        daily: Each model's one-step log score, by date.
+        breaches: The breaches of one-step value at risk, for a series of changes.
+        regime_forecasts: For each horizon, the regimes' probabilities by the date of the forecast.
+    """
+
+    values: pd.DataFrame
+    pit: pd.DataFrame
+    brier: pd.DataFrame
+    reliability: pd.DataFrame
+    daily: pd.DataFrame
+    breaches: pd.DataFrame | None
+    regime_forecasts: dict[int, pd.DataFrame]
+
+
+class _ProbabilityForecasts(NamedTuple):
+    """What happened, as zeros and ones, and each model's probabilities of it. All are (step, outcome)."""
+
+    happened: ndarray
+    by_model: dict[str, ndarray]
 
 
 def tabulate(
     record: Record, baselines: Mapping[str, ndarray], targets: Targets, first: int, hmm: Hmm
 ) -> Scores:
-    data = hmm.observations
-    scores = {name.removesuffix(" scores"): x for name, x in record.items() if name.endswith(" scores")}
-    scores, index, breaches = scores | dict(baselines), data.index, None
-    if "risk" in record:
-        pits = {name: each[:, 0, MEASURES.index("pit")] for name, each in scores.items()}
-        breaches = breach_table(risk_columns(record["risk"], data), pits)
-    values, pit, brier, reliability = [], [], [], []
-    is_scored = ~np.isnan(scores[FORECASTER][:, 0, MEASURES.index("pit")])
-    for n, horizon in enumerate(HORIZONS.tolist()):
-        steps = first + np.flatnonzero(~np.isnan(targets.outcomes[first:, n]) & is_scored[first:])
+    """Summarise our scores in the `record` and those of the `baselines`, from the step `first` on."""
+    ours = {key.removesuffix(" scores"): values for key, values in record.items() if key.endswith(" scores")}
+    scores = ours | dict(baselines)
+    is_forecast = ~np.isnan(scores[FORECASTER][:, 0, PIT])
+    is_scored = ~np.isnan(targets.outcomes) & is_forecast[:, None]
+    is_scored[:first] = False
+
+    value_rows: list[_Row] = []
+    pit_rows: list[_Row] = []
+    brier_rows: list[_Row] = []
+    reliability_rows: list[_Row] = []
+    for column, horizon in enumerate(HORIZONS.tolist()):
+        steps = np.flatnonzero(is_scored[:, column])
         if len(steps) < 2:
             continue
-        for name, each in scores.items():
-            (log_score, crps, chances, _), ours = each[steps, n].T, scores[FORECASTER][steps, n].T
-            key = {"horizon": horizon, "model": name}
-            values.append(
-                key
-                | {"days": len(steps), "coverage_90": np.mean((chances >= TAILS[0]) & (chances <= TAILS[1]))}
-                | _versus("log_score", log_score, ours[0] - log_score, horizon)
-                | _versus("crps", crps, crps - ours[1], horizon)
-            )
-            shares = np.histogram(chances.clip(0, 1), _BINS, (0, 1))[0] / len(steps)
-            pit += [key | {"bin": (b + 0.5) / _BINS, "share": share} for b, share in enumerate(shares)]
+        at_horizon = {model: values[steps, column] for model, values in scores.items()}
+        value_rows += _value_rows(at_horizon, horizon)
+        pit_rows += _pit_rows(at_horizon, horizon)
         questions = {
-            "event": _event(record, scores, targets, steps, n),
-            "label": _label(record, steps[1:], n),
+            "event": _event_forecasts(record, at_horizon, targets, steps, column),
+            "label": _label_forecasts(record, steps[1:], column),
         }
-        for question, (happened, forecasts) in questions.items():
-            errors = {name: ((chances - happened) ** 2).sum(axis=1) for name, chances in forecasts.items()}
-            for name, error in errors.items():
-                key = {"question": question, "horizon": horizon, "model": name}
-                brier.append(
-                    key | {"days": len(error)} | _versus("brier", error, error - errors[FORECASTER], horizon)
-                )
-                reliability += [key | row for row in _reliability(forecasts[name].ravel(), happened.ravel())]
-    daily = pd.DataFrame({name: each[first:, 0, 0] for name, each in scores.items()}, index[first:])
-    daily = daily[(is_scored & ~np.isnan(targets.outcomes[:, 0]))[first:]]
-    regime_forecasts = {
-        horizon: pd.DataFrame(
-            record["labels"][first:, 0, n], index[first - 1 : -1], list(hmm.spec.regime_names)
-        )
-        for n, horizon in enumerate(HORIZONS.tolist())
-    }
+        for question, forecasts in questions.items():
+            brier_rows += _brier_rows(forecasts, question, horizon)
+            reliability_rows += _reliability_rows(forecasts, question, horizon)
+
+    breaches = None
+    if "risk" in record:
+        pits = {model: values[:, 0, PIT] for model, values in scores.items()}
+        breaches = breach_table(risk_columns(record["risk"], hmm.observations), pits)
+    log_scores = {model: values[:, 0, LOG_SCORE] for model, values in scores.items()}
     return Scores(
-        values=pd.DataFrame(values),
-        pit=pd.DataFrame(pit),
-        brier=pd.DataFrame(brier),
-        reliability=pd.DataFrame(reliability),
-        daily=daily,
+        values=pd.DataFrame(value_rows),
+        pit=pd.DataFrame(pit_rows),
+        brier=pd.DataFrame(brier_rows),
+        reliability=pd.DataFrame(reliability_rows),
+        daily=pd.DataFrame(log_scores, hmm.observations.index)[is_scored[:, 0]],
         breaches=breaches,
-        regime_forecasts=regime_forecasts,
+        regime_forecasts=_regime_forecasts(record, first, hmm),
     )
 
 
-def _versus(measure: str, own: ndarray, leads: ndarray, horizon: int) -> dict[str, float]:
-    lead = difference(leads, horizon)
-    return {measure: own.mean(), f"{measure}_lead": lead.mean, f"{measure}_p": lead.p_value}
+def _value_rows(scores: Mapping[str, ndarray], horizon: int) -> Iterator[_Row]:
+    """Yield each model's mean scores. `scores` has an array of (step, measure) for each."""
+    ours = scores[FORECASTER]
+    for model, own in scores.items():
+        is_covered = (own[:, PIT] >= TAILS[0]) & (own[:, PIT] <= TAILS[1])
+        # A higher log score is better, and so is a lower CRPS.
+        log_score_leads = ours[:, LOG_SCORE] - own[:, LOG_SCORE]
+        crps_leads = own[:, CRPS] - ours[:, CRPS]
+        yield {
+            "horizon": horizon,
+            "model": model,
+            "days": len(own),
+            "coverage_90": np.mean(is_covered),
+            **_score_and_lead("log_score", own[:, LOG_SCORE], log_score_leads, horizon),
+            **_score_and_lead("crps", own[:, CRPS], crps_leads, horizon),
+        }
 
 
-def _event(
-    record: Record, scores: Mapping[str, ndarray], targets: Targets, steps: ndarray, n: int
-) -> tuple[ndarray, dict[str, ndarray]]:
-    happened, horizon = targets.event(targets.outcomes)[:, n].astype(float), HORIZONS[n]
-    known = np.maximum(steps - horizon, 0)  # the latest forecast whose outcome was in
-    forecasts = {name: each[steps, n, -1] for name, each in scores.items()} | {
-        "no change": happened[known],
-        "long-run shares": happened.cumsum()[known] / (known + 1),
-        "powers of A": record["powers of A event"][steps, n],
+def _pit_rows(scores: Mapping[str, ndarray], horizon: int) -> Iterator[_Row]:
+    """Yield the bins of each model's histogram of PITs."""
+    for model, own in scores.items():
+        counts, _ = np.histogram(own[:, PIT].clip(0, 1), _BINS, (0, 1))
+        for number, count in enumerate(counts):
+            yield {
+                "horizon": horizon,
+                "model": model,
+                "bin": (number + 0.5) / _BINS,
+                "share": count / len(own),
+            }
+
+
+def _brier_rows(forecasts: _ProbabilityForecasts, question: str, horizon: int) -> Iterator[_Row]:
+    """Yield each model's Brier score."""
+    errors = {
+        model: ((probabilities - forecasts.happened) ** 2).sum(axis=1)
+        for model, probabilities in forecasts.by_model.items()
     }
-    return happened[steps, None], {name: x[:, None] for name, x in forecasts.items() if np.isfinite(x).all()}
+    for model, own in errors.items():
+        yield {
+            "question": question,
+            "horizon": horizon,
+            "model": model,
+            "days": len(own),
+            **_score_and_lead("brier", own, own - errors[FORECASTER], horizon),
+        }
 
 
-def _label(record: Record, steps: ndarray, n: int) -> tuple[ndarray, dict[str, ndarray]]:
-    """Self-consistency: the true regime is never seen, so the target is the label given on the day."""
+def _reliability_rows(forecasts: _ProbabilityForecasts, question: str, horizon: int) -> Iterator[_Row]:
+    """Yield how often each model's forecasts came true, in bins of the probability that they gave."""
+    happened = forecasts.happened.ravel()
+    for model, by_outcome in forecasts.by_model.items():
+        probabilities = by_outcome.ravel()
+        bins = np.minimum((probabilities * _BINS).astype(int), _BINS - 1)
+        for number in np.unique(bins):
+            is_in_bin = bins == number
+            yield {
+                "question": question,
+                "horizon": horizon,
+                "model": model,
+                "forecast": probabilities[is_in_bin].mean(),
+                "observed": happened[is_in_bin].mean(),
+                "count": is_in_bin.sum(),
+            }
+
+
+def _score_and_lead(measure: str, scores: ndarray, leads: ndarray, horizon: int) -> dict[str, float]:
+    lead = difference(leads, horizon)
+    return {measure: scores.mean(), f"{measure}_lead": lead.mean, f"{measure}_p": lead.p_value}
+
+
+def _event_forecasts(
+    record: Record, scores: Mapping[str, ndarray], targets: Targets, steps: ndarray, column: int
+) -> _ProbabilityForecasts:
+    """Gather the forecasts of the event at one horizon, from the models and from some simple rules."""
+    happened = targets.event(targets.outcomes)[:, column].astype(float)
+    # The simple rules go by the latest forecast whose outcome was already known.
+    latest_known = np.maximum(steps - HORIZONS[column], 0)
+    forecasts = {model: own[:, EVENT] for model, own in scores.items()}
+    forecasts["no change"] = happened[latest_known]
+    forecasts["long-run shares"] = happened.cumsum()[latest_known] / (latest_known + 1)
+    forecasts["powers of A"] = record["powers of A event"][steps, column]
+    complete = {model: values[:, None] for model, values in forecasts.items() if np.isfinite(values).all()}
+    return _ProbabilityForecasts(happened[steps, None], complete)
+
+
+def _label_forecasts(record: Record, steps: ndarray, column: int) -> _ProbabilityForecasts:
+    """Gather the forecasts of the regime at one horizon.
+
+    The true regime is never seen, so the target is the label that was given on the day.
+    """
     probabilities = record["probabilities"]
     labels = np.eye(probabilities.shape[1])[probabilities.argmax(axis=1)]
-    forecasts = {rule: record["labels"][steps, r, n] for r, rule in enumerate(LABEL_RULES)}
-    return labels[steps - 1 + HORIZONS[n]], forecasts | {"no change": labels[steps - 1]}
+    forecasts = {rule: record["labels"][steps, number, column] for number, rule in enumerate(LABEL_RULES)}
+    eves = steps - 1
+    forecasts["no change"] = labels[eves]
+    return _ProbabilityForecasts(labels[eves + HORIZONS[column]], forecasts)
 
 
-def _reliability(chances: ndarray, happened: ndarray) -> Iterator[dict[str, Any]]:
-    bins = np.minimum((chances * _BINS).astype(int), _BINS - 1)
-    for chosen in (bins == b for b in np.unique(bins)):
-        yield {"forecast": chances[chosen].mean(), "observed": happened[chosen].mean(), "count": chosen.sum()}
+def _regime_forecasts(record: Record, first: int, hmm: Hmm) -> dict[int, pd.DataFrame]:
+    eves = hmm.observations.index[first - 1 : -1]
+    ours = record["labels"][first:, LABEL_RULES.index(FORECASTER)]
+    return {
+        horizon: pd.DataFrame(ours[:, column], eves, list(hmm.spec.regime_names))
+        for column, horizon in enumerate(HORIZONS.tolist())
+    }

@@ -6,30 +6,40 @@ import pandas as pd
 from regimecast.data import DAY, cadence
 from regimecast.errors import InputError
 
+_MONDAY = 0
+_SUNDAY = 6
+
 
 def known_before(signal: pd.Series, closes: pd.Index, delay: int) -> pd.Series:
-    """For the return into each close: the latest signal at the close `delay` + 1 before it, if any."""
+    """For the return into each close, give the latest signal as of `delay` + 1 closes before it, if any."""
     if isinstance(signal.index, pd.DatetimeIndex) != isinstance(closes, pd.DatetimeIndex):
         raise InputError("the backtest and the assets must all have dates, or none")
-    dates = _public_at(signal.index, closes)
-    latest = dates.searchsorted(closes, side="right") - 1
-    is_over = np.r_[False, closes[:-1] >= dates[-1]]
-    is_usable = (latest >= 0) & (closes - dates[latest] <= cadence(dates).patience) & ~is_over
-    return pd.Series(signal.to_numpy()[latest], closes).where(is_usable).shift(delay + 1)
+    published = _publication_times(signal.index, closes)
+    latest = published.searchsorted(closes, side="right") - 1
+    has_begun = latest >= 0
+    is_fresh = closes - published[latest] <= cadence(published).patience
+    # The last signal is acted on once, and not carried further.
+    has_ended = np.r_[False, closes[:-1] >= published[-1]]
+    at_each_close = pd.Series(signal.to_numpy()[latest], closes).where(has_begun & is_fresh & ~has_ended)
+    return at_each_close.shift(delay + 1)
 
 
-def _public_at(dates: pd.Index, closes: pd.Index) -> pd.Index:
-    """A bar may be dated by its start, which matters once the asset's bars are shorter."""
-    own, theirs = cadence(dates), cadence(closes)
-    if not (
-        isinstance(dates, pd.DatetimeIndex)
-        and (own.step_seconds or 0) > 1.5 * (theirs.step_seconds or np.inf)
-    ):
+def _publication_times(dates: pd.Index, closes: pd.Index) -> pd.Index:
+    """Return when each of the signal's bars was complete.
+
+    A bar may be dated by its start, which matters once the asset's bars are shorter.
+    """
+    signal_cadence = cadence(dates)
+    asset_cadence = cadence(closes)
+    signal_seconds = signal_cadence.step_seconds or 0
+    asset_seconds = asset_cadence.step_seconds or np.inf
+    if not isinstance(dates, pd.DatetimeIndex) or signal_seconds <= 1.5 * asset_seconds:
         return dates
-    if own.unit in ("month", "quarter", "year") and (dates.day <= 4).mean() > 0.5:
-        return dates.to_period(own.unit[0].upper()).end_time
-    if own.unit == "week":
-        return dates + pd.Timedelta(
-            days=6 if np.isin(dates.day_of_week, (0, 6)).mean() > 0.5 else theirs.is_intraday
-        )
-    return dates + pd.Timedelta(seconds=min(own.step_seconds or 0, DAY) * theirs.is_intraday)
+    unit = signal_cadence.unit
+    if unit in ("month", "quarter", "year") and (dates.day <= 4).mean() > 0.5:
+        return dates.to_period(unit[0].upper()).end_time
+    if unit == "week" and np.isin(dates.day_of_week, (_MONDAY, _SUNDAY)).mean() > 0.5:
+        return dates + pd.Timedelta(days=6)
+    if asset_cadence.is_intraday:
+        return dates + pd.Timedelta(seconds=min(signal_seconds, DAY))
+    return dates

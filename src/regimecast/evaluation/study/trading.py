@@ -2,61 +2,85 @@
 
 import numpy as np
 import pandas as pd
+from numpy import ndarray
 
 from regimecast.evaluation.study.resampling import counts, estimate, moments
 
-RULE, HINDSIGHT, HELD = "rule", "hindsight", "buy_and_hold"
-_DECAY = 0.94  # of the variance that volatility targeting goes by
+RULE = "rule"
+HINDSIGHT = "hindsight"
+HELD = "buy_and_hold"
+_DECAY = 0.94  # Volatility targeting goes by an exponentially weighted variance with this decay.
 
 
 def traded(positions: pd.DataFrame, returns: pd.DataFrame, cost: float) -> pd.DataFrame:
-    """By step: the `return` after costs, the `turnover` at the close before it, and the `exposure`.
+    """Return each step's `return` after costs, its `exposure`, and the `turnover` at the close before it.
 
     Each step starts at its `positions`, so weights that have drifted are traded back. The first are free.
     """
     gross = (positions * returns).sum(axis="columns")
     drifted = (positions * (1 + returns)).div(1 + gross, axis="index").shift()
     turnover = (positions - drifted).abs().sum(axis="columns")
-    return pd.DataFrame(
-        {"return": gross - cost * turnover, "turnover": turnover, "exposure": positions.sum(axis="columns")}
-    )
+    exposure = positions.sum(axis="columns")
+    return pd.DataFrame({"return": gross - cost * turnover, "turnover": turnover, "exposure": exposure})
 
 
 def yardsticks(positions: pd.DataFrame, history: pd.DataFrame, delay: int) -> dict[str, pd.DataFrame]:
-    """Their positions. `history` holds the returns, from as early as there are any."""
-    average, nothing = positions.mean(), 0 * positions
-    volatility = (history @ average).pow(2).ewm(alpha=1 - _DECAY, min_periods=10).mean() ** 0.5
-    most = max(1.0, positions.abs().sum(axis="columns").max()) / max(average.abs().sum(), 1e-9)
-    factor = (volatility.expanding().median() / volatility).clip(upper=most).shift(delay + 1).fillna(1)
+    """Return the positions of the strategies that a rule with these `positions` is measured against.
+
+    `history` holds the assets' returns, from as early as there are any.
+    """
+    average = positions.mean()
+    nothing = pd.DataFrame(0.0, positions.index, positions.columns)
+    first_asset_only = np.eye(len(average))[0]
+    constant = nothing + average
+
+    squared_returns = (history @ average).pow(2)
+    volatility = squared_returns.ewm(alpha=1 - _DECAY, min_periods=10).mean() ** 0.5
+    # Targeting may be fully invested, or as levered as the rule ever is.
+    most_exposure = max(1.0, positions.abs().sum(axis="columns").max())
+    most_leverage = most_exposure / max(average.abs().sum(), 1e-9)
+    leverage = (volatility.expanding().median() / volatility).clip(upper=most_leverage)
+    known_leverage = leverage.shift(delay + 1).fillna(1)
     return {
-        HELD: nothing + np.eye(len(average))[0],
-        "constant": nothing + average,
-        "volatility_target": (nothing + average).mul(factor[positions.index], axis="index"),
+        HELD: nothing + first_asset_only,
+        "constant": constant,
+        "volatility_target": constant.mul(known_leverage[positions.index], axis="index"),
     }
 
 
 def performance(results: dict[str, pd.DataFrame], year: float, seed: int) -> pd.DataFrame:
-    """Rates are annual. A `lead` is the rule's figure less that row's."""
-    returns = np.column_stack([each["return"] for each in results.values()]).clip(min=-1 + 1e-12)
-    weights, logs = counts(len(returns), seed), np.log1p(returns)
-    (mean, sd), growth = moments(weights, returns), np.expm1(moments(weights, logs)[0] * year)
-    sharpe, levels = (
-        np.divide(mean, sd, where=sd > 0, out=np.zeros_like(mean)) * year**0.5,
-        logs.cumsum(axis=0),
-    )
-    drawdowns = -np.expm1((levels - np.maximum.accumulate(levels.clip(min=0))).min(axis=0))
-    rows = {
-        name: {
-            "return": growth[0, n],
-            "volatility": sd[0, n] * year**0.5,
-            "sharpe": sharpe[0, n],
-            "drawdown": drawdowns[n],
-            "turnover": each["turnover"].mean() * year,
-            "exposure": each["exposure"].mean(),
+    """Tabulate the strategies, of which the rule is the first.
+
+    Rates are annual. A `lead` is the rule's figure less that row's.
+    """
+    returns = np.column_stack([result["return"] for result in results.values()]).clip(min=-1 + 1e-12)
+    log_returns = np.log1p(returns)
+    # These estimates are (resample, strategy), and their first row is of the data as they are.
+    weights = counts(len(returns), seed)
+    mean, sd = moments(weights, returns)
+    mean_log_return, _ = moments(weights, log_returns)
+    growth = np.expm1(mean_log_return * year)
+    sharpe = np.divide(mean, sd, where=sd > 0, out=np.zeros_like(mean)) * year**0.5
+    drawdowns = _maximum_drawdowns(log_returns)
+
+    rows = {}
+    for number, (name, result) in enumerate(results.items()):
+        rows[name] = {
+            "return": growth[0, number],
+            "volatility": sd[0, number] * year**0.5,
+            "sharpe": sharpe[0, number],
+            "drawdown": drawdowns[number],
+            "turnover": result["turnover"].mean() * year,
+            "exposure": result["exposure"].mean(),
+            **estimate("return_lead", growth[:, 0] - growth[:, number]),
+            **estimate("sharpe_lead", sharpe[:, 0] - sharpe[:, number]),
+            "possible": name != HINDSIGHT,
         }
-        | estimate("return_lead", growth[:, 0] - growth[:, n])
-        | estimate("sharpe_lead", sharpe[:, 0] - sharpe[:, n])
-        | {"possible": name != HINDSIGHT}
-        for n, (name, each) in enumerate(results.items())
-    }
     return pd.DataFrame.from_dict(rows, orient="index").rename_axis("strategy")
+
+
+def _maximum_drawdowns(log_returns: ndarray) -> ndarray:
+    """Return each column's largest fall from a peak, as a share of that peak."""
+    log_wealth = log_returns.cumsum(axis=0)
+    log_peaks = np.maximum.accumulate(log_wealth.clip(min=0))
+    return -np.expm1((log_wealth - log_peaks).min(axis=0))

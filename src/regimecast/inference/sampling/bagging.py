@@ -19,9 +19,9 @@ from regimecast.model import Hmm, Params, stack, take
 from regimecast.progress import Progress
 from regimecast.runtime import parallel
 
-_DRAWS_A_RESAMPLE = 5
-_TOLERANCE = 0.3  # in posterior sds, which the resamples' own spread dwarfs
-_AMPLE_LEAD = 7.0  # in log-density: odds of over a thousand to one
+_DRAWS_PER_RESAMPLE = 5
+_TOLERANCE = 0.3  # This is in posterior sds, which the resamples' own spread dwarfs.
+_AMPLE_LEAD = 7.0  # This much log-density means odds of over a thousand to one.
 _SHRINKAGES = (0.8, 0.6, 0.4, 0.2, 0.0)
 
 
@@ -45,11 +45,11 @@ def bag(
 
     shifts = np.array(list(parallel.each(shift, range(count), progress, "Resampling")))
     # Each join between blocks is a false switch, which would shorten every visit.
-    of_the_chain = density.coordinates_of(density.hmm.dynamics.parameters)
-    shifts[:, of_the_chain] -= np.median(shifts[:, of_the_chain], axis=0)
+    is_transition = density.coordinates_of(density.hmm.dynamics.parameters)
+    shifts[:, is_transition] -= np.median(shifts[:, is_transition], axis=0)
 
-    mode_of_draw = np.tile(mode_of_resample, _DRAWS_A_RESAMPLE)
-    offsets = np.tile(shifts, (_DRAWS_A_RESAMPLE, 1)) + _deviations(modes, draws, mode_of_draw)
+    mode_of_draw = np.tile(mode_of_resample, _DRAWS_PER_RESAMPLE)
+    offsets = np.tile(shifts, (_DRAWS_PER_RESAMPLE, 1)) + _deviations(modes, draws, mode_of_draw)
     return density.in_order(_constrained(density, modes, mode_of_draw, offsets))
 
 
@@ -72,10 +72,11 @@ def _choose_modes(
 
 
 def _deviations(modes: Sequence[Mode], draws: ndarray, mode_of_draw: ndarray) -> ndarray:
-    """Give posterior draws less their mode. A mode that was not sampled borrows the first's."""
+    """Return posterior draws less their mode. A mode that was not sampled borrows the first's."""
     sampled = np.where(mode_of_draw < len(draws), mode_of_draw, 0)
     chosen = np.linspace(0, draws.shape[1] - 1, len(mode_of_draw)).astype(int)
-    return draws[sampled, chosen] - np.array([mode.point for mode in modes])[sampled]
+    centres = np.array([mode.point for mode in modes])
+    return draws[sampled, chosen] - centres[sampled]
 
 
 def _constrained(
@@ -87,17 +88,18 @@ def _constrained(
     at_centres = take(at_modes, mode_of_draw)
     points = centres + offsets
     pending = np.arange(len(points))
-    for factors in _factors(density):
+    for factors in _shrinkage_factors(density):
         moved = density.in_order(points[pending])
-        pending = pending[_changes_meaning(density.hmm, take(at_centres, pending), moved)]
+        has_changed = _changes_meaning(density.hmm, take(at_centres, pending), moved)
+        pending = pending[has_changed]
         if not len(pending):
             break
         points[pending] = centres[pending] + factors * offsets[pending]
     return points
 
 
-def _factors(density: LogDensity) -> Iterator[ndarray]:
-    """Give ever smaller factors by coordinate.
+def _shrinkage_factors(density: LogDensity) -> Iterator[ndarray]:
+    """Yield ever smaller factors by which to shrink each coordinate of an offset.
 
     A regime's width is the usual fault, so the means shrink last and their intervals stay wide.
     """
@@ -115,6 +117,7 @@ def _changes_meaning(hmm: Hmm, before: Params, after: Params) -> ndarray:
     leads = outer_leads(hmm, before)
     keeps_lead = outer_leads(hmm, after) >= np.minimum(leads / 2, _AMPLE_LEAD)
     loses_lead = ((leads > 0) & ~keeps_lead).any(axis=1)
-    if hmm.spec.symbols:  # the model does not order their regimes
+    if hmm.spec.symbols:  # The model does not order their regimes.
         return loses_lead
-    return loses_lead | (np.diff(hmm.ordering_key(after)) < 0).any(axis=1)
+    loses_order = (np.diff(hmm.ordering_key(after)) < 0).any(axis=1)
+    return loses_lead | loses_order

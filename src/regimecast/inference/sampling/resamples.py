@@ -1,4 +1,4 @@
-"""Circular block bootstrap resamples of a series, with no join that the model forbids.
+"""Block bootstrap resamples of a model's data, with no join that the model forbids.
 
 Blocks are stretches of the calendar. Pooled series all take the same ones, so they still move together.
 """
@@ -12,46 +12,59 @@ from numpy import ndarray
 from scipy.sparse.csgraph import shortest_path
 
 from regimecast import markov
+from regimecast.inference.bootstrap import BlockBootstrap
 from regimecast.model import Hmm, Params
 
 
 def block_length(hmm: Hmm, params: Params) -> int:
-    """Andrews's rule for an AR(1): at least two of the longest visits, and at most a quarter of the data."""
+    """Choose the length of a block by Andrews's rule for an AR(1).
+
+    A block is at least twice the longest expected visit to a regime, and at most a quarter of the data.
+    """
     values = hmm.observations.values
     size = hmm.observations.index.nunique()
     centred = np.nan_to_num(values - np.nanmean(values, axis=0))
-    rho = min((abs((centred[1:] * centred[:-1]).sum(axis=0)) / (centred**2).sum(axis=0)).max(), 0.999)
+    autocorrelations = (centred[1:] * centred[:-1]).sum(axis=0) / (centred**2).sum(axis=0)
+    rho = min(np.abs(autocorrelations).max(), 0.999)
     andrews = (6 * size * (rho / (1 - rho**2)) ** 2) ** (1 / 3)
-    visits = 2 * np.nan_to_num(markov.expected_durations(params["A"]), posinf=0).max()
-    return round(min(max(andrews, visits, size ** (1 / 3)), size / 4))
+    longest_visit = np.nan_to_num(markov.expected_durations(params["A"]), posinf=0).max()
+    length = max(andrews, 2 * longest_visit, size ** (1 / 3))
+    return round(min(length, size / 4))
 
 
 @dataclass(frozen=True, eq=False)
 class Resamples:
-    step_at: (
-        ndarray  # (series, date) for pooled series, and otherwise one row. It is -1 where there is no step
-    )
-    starts: ndarray  # (resample, block): positions in the calendar
-    length: int  # of a block
-    path: ndarray  # the likeliest regime at each step
-    surest_steps: ndarray  # by regime: the step that is most surely in it
+    """A set of resamples of the calendar, with what is needed to turn each into steps of the model.
+
+    Attributes:
+        bootstrap: The resamples of the calendar.
+        step_at: The step on each date, or -1 where there is none. Each pooled series has a row.
+        path: The likeliest regime at each step.
+        surest_steps: The step that is most surely in each regime.
+        begins_in_first: Whether the model must begin in its first regime.
+        fewest_moves: The number of transitions needed from each regime to each other.
+    """
+
+    bootstrap: BlockBootstrap
+    step_at: ndarray
+    path: ndarray
+    surest_steps: ndarray
     begins_in_first: bool
-    fewest_moves: ndarray  # (regime, regime): how many it takes to get from one to the other
+    fewest_moves: ndarray
 
     @classmethod
     def of(cls, hmm: Hmm, params: Params, count: int) -> Self:
+        """Draw `count` resamples, whose regimes are judged at `params`."""
         step_at = _steps_by_date(hmm)
         size = step_at.shape[1]
-        length = block_length(hmm, params)
-        # The blocks are the same for every seed, as the nodes of a quadrature would be.
-        starts = np.random.default_rng(size).integers(size, size=(-(-size // length), count)).T
+        # The blocks do not depend on the fit's seed, as the nodes of a quadrature would not.
+        bootstrap = BlockBootstrap.draw(size, block_length(hmm, params), count, seed=size)
         smoothed = hmm.dynamics.by_regime(markov.smoothed(*hmm.inputs(params)))
         # A fixed probability too small to occur in a series of this length is as good as a ban.
         is_banned = hmm.spec.pins.get("A", np.ones_like(params["A"])) < 1 / len(hmm)
         return cls(
+            bootstrap=bootstrap,
             step_at=step_at,
-            starts=starts,
-            length=length,
             path=hmm.viterbi(params),
             surest_steps=smoothed.argmax(axis=0),
             begins_in_first=hmm.spec.initial == "first",
@@ -59,17 +72,15 @@ class Resamples:
         )
 
     def __len__(self) -> int:
-        return len(self.starts)
+        return len(self.bootstrap)
 
     def steps(self, number: int) -> ndarray:
-        """Give the steps of the series that make up one resample.
+        """Return the steps of the series that make up one resample.
 
         A start or a join that the model forbids would force a step into the wrong regime, as an outlier that
         widens it. So it is bridged, with one step of each regime that must be passed through.
         """
-        size = self.step_at.shape[1]
-        dates = ((self.starts[number, :, None] + np.arange(self.length)) % size).ravel()
-        steps = self.step_at[:, dates[:size]].ravel()
+        steps = self.step_at[:, self.bootstrap.positions(number)].ravel()
         steps = steps[steps >= 0]
         count = len(steps)
         if self.begins_in_first:
@@ -92,6 +103,7 @@ class Resamples:
 
 
 def _steps_by_date(hmm: Hmm) -> ndarray:
+    """Return each sequence's step on each date of their common calendar, or -1 where it has none."""
     data = hmm.observations
     if data.index.is_unique:
         return np.arange(len(hmm))[None]

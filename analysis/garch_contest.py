@@ -12,7 +12,7 @@ from typer import Argument
 
 import regimecast as rc
 from regimecast.api.inputs import read_all
-from regimecast.api.settling import settler
+from regimecast.api.resolving import resolver_before
 from regimecast.cli import run_script
 from regimecast.evaluation.walk_forward import WalkForward
 from regimecast.forecast.forecaster import forecaster_spec
@@ -23,8 +23,8 @@ def ours(prices: pd.Series, start: pd.Timestamp) -> pd.DataFrame:
     if prices.index[-1] < start:
         raise rc.InputError(f"{prices.name} ends before {start.date()}, so there is nothing to score")
     spec = rc.Spec(transform="log-return")
-    pose = settler(read_all(spec, prices), start, None, 1, silent)
-    hmm = pose(forecaster_spec(pose(spec).before(start)).replace(sampler={"starts": 2})).hmm
+    resolve = resolver_before(read_all(spec, prices), start, None, 1, silent)
+    hmm = resolve(forecaster_spec(resolve(spec).before(start)).replace(sampler={"starts": 2})).hmm
     walk, index, rows = WalkForward(hmm, 1), hmm.observations.index, {}
     for day in walk.days(walk.refit(int(index.searchsorted(start)) - 1)):
         before, today = day.move.before, hmm[day.step : day.step + 1]

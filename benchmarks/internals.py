@@ -14,19 +14,18 @@ from regimecast.inference.em import BaumWelch
 from regimecast.inference.sampling.log_density import LogDensity
 from regimecast.inference.sampling.mode_search import search
 from regimecast.inference.starts import guess
-from regimecast.model import pose
+from regimecast.model import resolve
 from regimecast.model.graph import pymc_model
 
 type Params = dict[str, ndarray]
 
 
-class Posed:
+class Resolved:
     """A series and a model, short of a fit."""
 
     def __init__(self, series: pd.Series | pd.DataFrame, spec: rc.Spec) -> None:
-        first, *others = read_all(spec, series)
-        problem = pose(first, spec, others=others)
-        self.spec: rc.Spec = problem.spec  # with its priors settled
+        problem = resolve(read_all(spec, series), spec)
+        self.spec: rc.Spec = problem.spec  # with its priors resolved
         self._hmm = problem.hmm
 
     @cached_property

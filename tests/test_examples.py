@@ -17,7 +17,7 @@ import typer
 from support import ROOT, planted_returns
 
 import regimecast as rc
-from regimecast.api.settling import pose_from
+from regimecast.api.resolving import resolve_problem
 from regimecast.cli import app
 from regimecast.inference.starts import guess
 from regimecast.progress import silent
@@ -96,7 +96,7 @@ def test_a_shipped_spec_says_when_to_use_it_and_gives_a_likelihood(path):
     series = (
         {"VIX": series, "other": series[::-1].set_axis(series.index)} if "_with_" in path.stem else series
     )
-    hmm = pose_from(series, path, None).hmm
+    hmm = resolve_problem(series, path, None).hmm
     assert -1e5 < rc.markov.log_likelihood(*hmm.inputs(guess(hmm, 0, seed=1))) < 1e4
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import regimecast as rc
 from benchmarks import series
 from benchmarks.bench import Bench, agree
-from benchmarks.internals import Params, Posed
+from benchmarks.internals import Params, Resolved
 from benchmarks.machine import CORES
 from benchmarks.peers.recursions import hmmlearn_model
 from benchmarks.table import Row
@@ -19,12 +19,12 @@ _GAIN_AN_OBSERVATION, _MOST_ITERATIONS = 1e-8, 500
 
 def rows(bench: Bench) -> Iterator[Row]:
     vix = series.vix(bench)
-    posed, column = Posed(vix, rc.Spec(transform="log")), np.log(vix.to_numpy())[:, None]
-    starts = [posed.em_start(number) for number in range(bench.pick(32, 4))]
+    resolved, column = Resolved(vix, rc.Spec(transform="log")), np.log(vix.to_numpy())[:, None]
+    starts = [resolved.em_start(number) for number in range(bench.pick(32, 4))]
     tolerance = _GAIN_AN_OBSERVATION * len(vix)
 
     def our_climb(start: Params) -> float:
-        return posed.em_climb(start, tolerance, _MOST_ITERATIONS)
+        return resolved.em_climb(start, tolerance, _MOST_ITERATIONS)
 
     def their_climb(start: Params) -> float:
         # It counts the evaluation at the start as an iteration.

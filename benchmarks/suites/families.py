@@ -7,7 +7,7 @@ from pathlib import Path
 import regimecast as rc
 from benchmarks import series
 from benchmarks.bench import Bench, agree, require
-from benchmarks.internals import Posed
+from benchmarks.internals import Resolved
 from benchmarks.table import Row
 from benchmarks.timing import US, race
 
@@ -30,9 +30,12 @@ def _hamilton(bench: Bench) -> Row:
     from statsmodels.tsa.regime_switching.tests.test_markov_autoregression import rgnp
 
     # statsmodels climbs from one start, so we do too. Both have to reach the published optimum.
-    posed = Posed(rgnp, rc.Spec.from_toml(_MODELS / "hamilton.toml").replace(sampler={"starts": 1}))
+    resolved = Resolved(rgnp, rc.Spec.from_toml(_MODELS / "hamilton.toml").replace(sampler={"starts": 1}))
     peer = MarkovAutoregression(rgnp, 2, 4, switching_ar=False)
-    calls = {US: posed.maximum_likelihood, "statsmodels": lambda: peer.loglike(peer.fit(return_params=True))}
+    calls = {
+        US: resolved.maximum_likelihood,
+        "statsmodels": lambda: peer.loglike(peer.fit(return_params=True)),
+    }
     with warnings.catch_warnings(action="ignore"):
         ours, theirs, ends = race(calls, rounds=bench.pick(3, 1), burst=bench.pick(1.0, 0.0))
     agree("the log-likelihood", list(ends.values()), [-181.26339] * 2, 0.001)

@@ -8,7 +8,7 @@ import numpy as np
 import regimecast as rc
 from benchmarks import series
 from benchmarks.bench import Bench, Disagreement, agree
-from benchmarks.internals import Posed
+from benchmarks.internals import Resolved
 from benchmarks.peers.recursions import hmmlearn_model
 from benchmarks.table import Row
 from benchmarks.timing import US, race
@@ -16,8 +16,8 @@ from benchmarks.timing import US, race
 
 def rows(bench: Bench) -> Iterator[Row]:
     vix, rounds = series.vix(bench), bench.pick(3, 1)
-    posed, column = Posed(vix, rc.Spec(transform="log")), np.log(vix.to_numpy())[:, None]
-    starts = [posed.em_start(number) for number in range(bench.pick(32, 4))]
+    resolved, column = Resolved(vix, rc.Spec(transform="log")), np.log(vix.to_numpy())[:, None]
+    starts = [resolved.em_start(number) for number in range(bench.pick(32, 4))]
 
     def their_best() -> float:
         models = (hmmlearn_model(start, tol=1e-8 * len(vix), n_iter=501).fit(column) for start in starts)

@@ -8,7 +8,7 @@ import pytensor
 import regimecast as rc
 from benchmarks import series
 from benchmarks.bench import Bench, agree
-from benchmarks.internals import Posed
+from benchmarks.internals import Resolved
 from benchmarks.peers import recursions, scan, stan
 from benchmarks.table import Row
 from benchmarks.timing import US, race
@@ -16,11 +16,11 @@ from benchmarks.timing import US, race
 
 def rows(bench: Bench) -> Iterator[Row]:
     vix, spec = series.vix(bench), rc.Spec(transform="log")
-    y, posed = np.log(vix.to_numpy()), Posed(vix, spec)
-    model = posed.model()
+    y, resolved = np.log(vix.to_numpy()), Resolved(vix, spec)
+    model = resolved.model()
     start = model.initial_point()
     point = [start[variable.name] for variable in model.value_vars]
-    density, free = posed.density(), np.concatenate(point, axis=None)
+    density, free = resolved.density(), np.concatenate(point, axis=None)
     logp, gradient = density(free)
 
     # Each peer computes another part of the log-density, so take it apart.
@@ -46,7 +46,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     agree("gradient, against a scan", gradient, np.concatenate(scan_gradients, axis=None), 1e-6)
     yield Row("Against a `scan`", ours, {"PyMC": theirs["scan"]})
 
-    name, peer = stan.name(), stan.Stan("gaussian", y, posed.spec, params)
+    name, peer = stan.name(), stan.Stan("gaussian", y, resolved.spec, params)
     agree("log-density, against Stan", likelihood + prior, peer.log_density(), 1e-6)
     seconds = min(peer.gradient_seconds(draws=5) for _ in range(bench.pick(3, 1)))
     yield Row("Against `hmm_marginal`", ours, {name: seconds})

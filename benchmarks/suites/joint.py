@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 import regimecast as rc
 from benchmarks.bench import Bench, agree
-from benchmarks.internals import Params, Posed
+from benchmarks.internals import Params, Resolved
 from benchmarks.machine import CORES
 from benchmarks.table import Row
 from benchmarks.timing import US, race
@@ -34,11 +34,11 @@ def _prices(steps: int, count: int) -> pd.DataFrame:
 def _em(bench: Bench, prices: pd.DataFrame) -> Row:
     from hmmlearn.hmm import GaussianHMM
 
-    posed, returns = (
-        Posed(prices, rc.Spec(transform="log-return")),
+    resolved, returns = (
+        Resolved(prices, rc.Spec(transform="log-return")),
         np.diff(np.log(prices.to_numpy()), axis=0),
     )
-    starts = [posed.em_start(number) for number in range(bench.pick(16, 2))]
+    starts = [resolved.em_start(number) for number in range(bench.pick(16, 2))]
     tolerance = _GAIN_AN_OBSERVATION * len(returns)
 
     def their_climb(start: Params) -> float:
@@ -61,7 +61,7 @@ def _em(bench: Bench, prices: pd.DataFrame) -> Row:
 
     calls = {
         US: lambda: in_threads(
-            partial(posed.em_climb, tolerance=tolerance, most_iterations=_MOST_ITERATIONS)
+            partial(resolved.em_climb, tolerance=tolerance, most_iterations=_MOST_ITERATIONS)
         ),
         "hmmlearn": lambda: [their_climb(start) for start in starts],
         "hmmlearn in threads": lambda: in_threads(their_climb),

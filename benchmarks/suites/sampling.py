@@ -12,7 +12,7 @@ from numpy import ndarray
 import regimecast as rc
 from benchmarks import series
 from benchmarks.bench import Bench, agree, tell
-from benchmarks.internals import Posed
+from benchmarks.internals import Resolved
 from benchmarks.peers import stan
 from benchmarks.table import Row
 
@@ -66,7 +66,10 @@ def _compare(
     near = {key: values.mean(axis=(0, 1)) for key, values in draws.items()}
     peer = stan.Stan(program, np.log(vix.to_numpy()), fit.spec, near)
     agree(
-        f"log-density of the {case} model", Posed(vix, fit.spec).log_density(near), peer.log_density(), 1e-6
+        f"log-density of the {case} model",
+        Resolved(vix, fit.spec).log_density(near),
+        peer.log_density(),
+        1e-6,
     )
     for how, given_curvature, warm_up, goal in (
         ("Stan adapts a dense metric", False, 200, targets[0]),

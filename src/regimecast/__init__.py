@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from regimecast.data import read
     from regimecast.model.graph.distribution import HiddenMarkov
     from regimecast.model.graph.likelihood import marginal_logp
-    from regimecast.model.planting import simulate
     from regimecast.model.spec import Spec
+    from regimecast.model.synthetic import simulate
 
 # RegimeModel needs scikit-learn, so `import *` leaves it out.
 __all__ = [
@@ -52,7 +52,7 @@ _HOMES = {
     "compare": "api.comparison",
     "marginal_logp": "model.graph.likelihood",
     "read": "data",
-    "simulate": "model.planting",
+    "simulate": "model.synthetic",
     "watch": "api.watchlist.watching",
 }
 

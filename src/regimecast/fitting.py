@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 
@@ -12,15 +11,15 @@ from regimecast.arguments import require_seed
 from regimecast.diagnostics.convergence import assess
 from regimecast.diagnostics.residuals import needs_bagging
 from regimecast.inference import Run
-from regimecast.inference.sampling.effort import Effort
 from regimecast.inference.sampling.entry import sample
+from regimecast.inference.sampling.options import SamplingOptions
 from regimecast.model import Params, Problem, spaced, take
-from regimecast.model.spec import Sampler
-from regimecast.progress import Progress, renamed, silent
+from regimecast.model.settings.fields import Sampler
+from regimecast.progress import Progress, silent, with_stage_template
 
 RESAMPLES = 200
-_FIRST_EFFORT = Effort(RESAMPLES, is_thorough=True)
-_RETRY_EFFORT = Effort(RESAMPLES, is_thorough=True, adaptation="draw_diag")
+_FIRST_OPTIONS = SamplingOptions(RESAMPLES, is_thorough=True)
+_RETRY_OPTIONS = SamplingOptions(RESAMPLES, is_thorough=True, adaptation="draw_diag")
 _MOST_ATTEMPTS = 3
 _STARTS_FROM_DRAWS = 16
 _NEAR_MISS_RHAT = 1.05
@@ -37,12 +36,12 @@ def fit(problem: Problem, seed: int, extra_starts: Sequence[Params] = (), progre
     require_seed(seed)
     began = time.perf_counter()
     hmm = problem.hmm
-    effort = _FIRST_EFFORT
+    sampling_options = _FIRST_OPTIONS
     starts = extra_starts
     stage = progress
     for attempt in range(_MOST_ATTEMPTS):
         is_retry = attempt > 0
-        posterior, optimum = sample(hmm, int(seed), effort, needs_bagging, starts, stage)
+        posterior, optimum = sample(hmm, int(seed), sampling_options, needs_bagging, starts, stage)
         convergence = assess(hmm, posterior)
         if not convergence.failures:
             break
@@ -58,9 +57,9 @@ def fit(problem: Problem, seed: int, extra_starts: Sequence[Params] = (), progre
         starts_from_draws = [take(draws, position) for position in spaced(draws, _STARTS_FROM_DRAWS)]
         starts = [*extra_starts, *starts_from_draws]
         settings = _stronger_settings(hmm.spec.sampler, is_costly=not is_retry and gradients > _COSTLY)
-        hmm = replace(hmm, spec=hmm.spec.replace(sampler=settings))
-        effort = _RETRY_EFFORT
-        stage = renamed(progress, "{}, trying harder")
+        hmm = hmm.with_settings(sampler=settings)
+        sampling_options = _RETRY_OPTIONS
+        stage = with_stage_template(progress, "{}, trying harder")
     return Run(
         problem=problem,
         seed=int(seed),

@@ -10,7 +10,7 @@ def silent(stage: str, done: int, total: int | None) -> None:
     """Report nothing. This is the default, since library calls do not print."""
 
 
-def renamed(progress: Progress, template: str) -> Progress:
+def with_stage_template(progress: Progress, template: str) -> Progress:
     """Return a callback that formats each stage's name into `template` and passes it on to `progress`."""
 
     def report(stage: str, done: int, total: int | None) -> None:

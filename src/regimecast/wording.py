@@ -107,7 +107,7 @@ def slug(name: str) -> str:
     return "-".join(words)[:_LONGEST_SLUG]
 
 
-def some_of(names: Sequence[str], most: int = 4) -> str:
+def join_names(names: Sequence[str], most: int = 4) -> str:
     """List names in at most so many items, as in "a, b, c and 5 more"."""
     shown = list(names)
     if len(names) > most:
@@ -135,7 +135,7 @@ def move(size: float, unit: str, error: float = 0.0) -> str:
     return f"{figure} ±{error:{error_format}}"
 
 
-def in_brief(details: list[str], most: int = 12) -> list[str]:
+def latest_findings(details: list[str], most: int = 12) -> list[str]:
     """Return the latest of screening's findings, after a sentence that counts any others."""
     latest = details[-most:]
     left_out = len(details) - most

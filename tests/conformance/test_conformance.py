@@ -15,12 +15,12 @@ from support import ROOT
 
 import regimecast as rc
 from regimecast import fitting
-from regimecast.api.settling import pose_from
+from regimecast.api.resolving import resolve_problem
 from regimecast.diagnostics.residuals import pseudo_residuals
 from regimecast.evaluation import walk_forward
 from regimecast.forecast.origin import Origin
 from regimecast.inference.reweighting import begin, walk
-from regimecast.model import Hmm, Observations, take
+from regimecast.model import Hmm, Panel, take
 from regimecast.model.simulation import replicates
 
 SEEN = STEPS - 4 * BARS_A_DAY  # rows that the fit sees. For intraday bars, the next one begins a day
@@ -29,11 +29,16 @@ QUICK = [
     case_of(("Poisson noise", "terms in the transitions")),
     case_of(("changes", "the forecaster")),
 ]
+# These need three features together, so a cover of pairs may miss them.
+TRIPLES = [
+    case_of(("levels", "GARCH", "joint series", "the forecaster")),
+    case_of(("changes", "Student-t noise", "GARCH", "joint series", "missing values")),
+]
 CASES = [
     *(pytest.param(case, id=case.name) for case in QUICK),
     *(
         pytest.param(case, id=case.name, marks=pytest.mark.slow)
-        for case in shipped_cases() + covering_cases()
+        for case in shipped_cases() + covering_cases() + TRIPLES
     ),
 ]
 _LEAST_P = 1e-4
@@ -104,12 +109,12 @@ def test_a_paths_later_steps_are_drawn_from_the_density_that_the_likelihood_give
     origin = Origin.latest(fit.lead.run, 4).thinned(1, np.random.default_rng(0))
     path = origin.simulate(1, 4, np.random.default_rng(0))
     drawn_from = [
-        hmm.spec.margin.log_density(np, hmm.emission.marginal(conditional, 0), {"y": value}).item()
+        hmm.model.margin.log_density(np, hmm.emission.marginal(conditional, 0), {"y": value}).item()
         for conditional, value in zip(path.conditionals, path.values.T.astype(hmm.values.dtype), strict=True)
     ]
 
     longer = continued(fit.lead.run.problem, origin.ahead, path.by_series[0].T)
-    params = longer.emitting(take(origin.particles.draws, 0))
+    params = longer.with_memory(take(origin.particles.draws, 0))
     view = longer.view()
     by_state = view.log_emission(np, hmm.emission.marginal(params, 0), view.data)[:, -4:]
     in_regime = hmm.dynamics.regime_of_state[:, None] == path.regimes[0]
@@ -118,12 +123,12 @@ def test_a_paths_later_steps_are_drawn_from_the_density_that_the_likelihood_give
 
 def continued(problem, ahead, values):
     """Give the model on its data and then on further modelled `values`, as (step, series)."""
-    data = problem.transformed
+    data = problem.panel
     more = data[np.full(len(values), -1)]
     ticks = more.ticks if ahead.rounding is None else np.sqrt(6 * ahead.rounding.T)
     more = replace(more, values=values, uncapped=values, ticks=ticks, is_start=ahead.starts)
     terms = {label: np.r_[column, ahead.terms[label]] for label, column in problem.exogenous.items()}
-    return Hmm.of(problem.spec, Observations.end_to_end([data, more]), terms)
+    return Hmm.of(problem.model, Panel.end_to_end([data, more]), terms)
 
 
 def test_what_if_apply_and_update_agree(fit, data):
@@ -214,7 +219,7 @@ def test_the_manual_lists_exactly_the_pairs_that_are_refused():
 def test_a_replicate_starts_from_the_initial_distribution():
     spec = rc.Spec(regimes=2, transform="level", mean={"covariates": [DRIVER]}, initial="first")
     data = simulate(Case("starting in the first regime", spec))
-    hmm = pose_from(data.upto(STEPS), data.spec, data.covariates).hmm
+    hmm = resolve_problem(data.upto(STEPS), data.spec, data.covariates).hmm
     draws = true_draws(hmm, 200)
     draws["A"][:] = [[0, 1], [1, 0]]
     draws["mu"][:] = [0, 100]

@@ -10,12 +10,12 @@ import numpy as np
 import pandas as pd
 
 import regimecast as rc
-from regimecast.api.settling import pose_from
+from regimecast.api.resolving import resolve_problem
 from regimecast.inference import Optimum, Posterior
 from regimecast.inference.chains import CHAINS, Chains, chain_statistics
-from regimecast.model import take
-from regimecast.model.emissions.variance import CONCENTRATIONS
-from regimecast.model.graph.layout import completed
+from regimecast.model import Model, take
+from regimecast.model.emissions.garch import CONCENTRATIONS
+from regimecast.model.graph.layout import complete_draws
 from regimecast.model.simulation import replicates
 
 STEPS = 845
@@ -42,11 +42,11 @@ def true_values(spec):
     }
     if spec.left_to_right:
         values["A"] = np.where(np.eye(spec.regimes), 1.0, 0.005)
-    if spec.emission.is_positive:
+    if Model(spec).emission.is_positive:
         values["mu"] = 3.0 * (1 + rank) ** 2
     if spec.symbols:
         values["B"] = 1 + 4 * np.eye(spec.regimes, len(spec.symbols))
-    if spec.variance != "constant":
+    if spec.has_garch:
         values["garch"] = np.array(CONCENTRATIONS[spec.variance])
         values["sigma"] = 0.7 * values["sigma"]
     if spec.mean.labels:
@@ -54,11 +54,11 @@ def true_values(spec):
         values["beta"] = np.where(is_lag, 0.4 / max(is_lag.sum(), 1), 0.2 * values["sigma"][0])
     for name in ("mu", "sigma"):
         values[name] = values[name][:, None] if spec.is_joint else values[name]
-    return {name: _shaped(spec, name, values[name]) for name in spec.parameters}
+    return {name: _shaped(spec, name, values[name]) for name in Model(spec).parameters}
 
 
 def _shaped(spec, name, values):
-    rows, *rest = spec.shape_of(name)
+    rows, *rest = Model(spec).shape_of(name)
     return np.broadcast_to(values, (spec.regimes, *rest))[:rows]
 
 
@@ -66,7 +66,7 @@ def true_draws(hmm, count, wobble=_WOBBLE):
     rng = np.random.default_rng(0)
     free = {}
     for name, values in true_values(hmm.spec).items():
-        support = hmm.spec.parameters[name].prior.support
+        support = hmm.model.parameters[name].prior.support
         shape = (count, 1, 1, 1) if support == "correlation" else (count, *values.shape)
         draws = values * (1 + wobble * rng.normal(size=shape))
         if support == "simplex":
@@ -74,15 +74,17 @@ def true_draws(hmm, count, wobble=_WOBBLE):
         if support == "correlation":
             draws[..., [0, 1], [0, 1]] = 1
         free[name] = draws
-    return completed(hmm, free)
+    return complete_draws(hmm, free)
 
 
-def sample_near_the_truth(hmm, seed, effort, needs_bagging, extra_starts, progress):
+def sample_near_the_truth(hmm, seed, sampling_options, needs_bagging, extra_starts, progress):
     draws = true_draws(hmm, CHAINS * _DRAWS)
     rng = np.random.default_rng(0)
-    names = ["lp", "accepted"] + (["log_prior", "log_likelihood_total"] if effort.is_thorough else [])
+    names = ["lp", "accepted"] + (
+        ["log_prior", "log_likelihood_total"] if sampling_options.is_thorough else []
+    )
     stats = {name: rng.random((CHAINS, _DRAWS)) for name in names}
-    statistics, _ = chain_statistics(draws, stats, hmm.spec)
+    statistics, _ = chain_statistics(draws, stats, hmm.model)
     measures = {"proposal_efficiency": np.ones(1), "proposal_k": np.zeros(1)}
     chains = Chains(draws, stats, statistics, measures, len(hmm), 0.0, np.full(1, np.nan))
     modes = true_draws(hmm, 1, wobble=0)
@@ -108,7 +110,7 @@ def simulate(case):
     driver = pd.Series(np.sin(np.arange(STEPS) / 15) + 0.3 * rng.normal(size=STEPS), dates)
     covariates = {"driver": driver} if case.spec.covariates else {}
     pilot = Simulated(_pilot(case.spec, dates, rng), case.spec, covariates)
-    problem = pose_from(pilot.upto(STEPS), case.spec.replace(rounding=False), covariates)
+    problem = resolve_problem(pilot.upto(STEPS), case.spec.replace(rounding=False), covariates)
 
     hmm = problem.hmm
     modelled = replicates(hmm, true_draws(hmm, 1, wobble=0), rng)[0].T * hmm.observations.scales
@@ -137,7 +139,7 @@ def _pilot(spec, dates, rng):
     columns = {}
     for name in spec.series or ["a"]:
         moves = np.r_[noise[0], rng.permutation(noise[1:])]
-        if spec.emission.is_discrete:
+        if Model(spec).emission.is_discrete:
             columns[name] = np.digitize(moves, [-0.5, 0.5]).astype(float)
         elif spec.is_level:
             columns[name] = 3 + 0.2 * moves

@@ -207,11 +207,11 @@ def test_a_covariate_may_roll_come_late_and_move(parts_fit, monkeypatch, tmp_pat
 
 
 def test_a_stated_lag_keeps_unpublished_values_out():
-    from regimecast.api.settling import pose_from
+    from regimecast.api.resolving import resolve_problem
 
     spec = rc.Spec(mean={"covariates": [{"source": "x", "transform": "level", "delay_days": 7}]})
     clock = pd.Series(np.arange(len(VIX), dtype=float), VIX.index)
-    assert pose_from(VIX, spec, {"x": clock}).exogenous["x"][-1] == len(VIX) - 2 - 5
+    assert resolve_problem(VIX, spec, {"x": clock}).exogenous["x"][-1] == len(VIX) - 2 - 5
 
 
 def test_a_failed_forecaster_warns_is_tried_again_and_can_be_dropped(sample_forecast, tmp_path, capsys):

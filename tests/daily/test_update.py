@@ -8,9 +8,9 @@ from support import shared
 import regimecast as rc
 from regimecast import data, fitting, markov
 from regimecast.daily.splicing import splice
-from regimecast.daily.updating import TOLERANCE
+from regimecast.daily.updating import REFIT_POLICY
 from regimecast.inference import pareto
-from regimecast.model import pose, take
+from regimecast.model import resolve, take
 
 SAMPLE = rc.read()
 
@@ -83,7 +83,9 @@ def test_vix_just_before_a_refit_agrees_with_a_fresh_fit_and_only_thanks_to_the_
     old = rc.fit(series[:"2019"])
     whole = old.run.problem.on([data.load(series)]).hmm
     steps = old.run.posterior.advance(whole[len(old.series) :])
-    healthy = next(n for n, (_, now) in enumerate(steps) if now.refit_reason(old.run.posterior, TOLERANCE))
+    for healthy, (_, now) in enumerate(steps):
+        if REFIT_POLICY.reason(old.run.posterior, now, whole, slice(len(old.series) + healthy + 1)):
+            break
     longer = series[: len(old.series) + healthy]
 
     updated, fresh = old.update(longer), rc.fit(longer, old.spec, seed=2).run.posterior.draws
@@ -104,7 +106,7 @@ def test_vix_takes_in_three_weeks_without_sampling():
 
 
 def joined(old, new, old_source="a.csv", new_source="a.csv"):
-    problem = pose(data.Reading(old, old_source, labels=(str(old.name),)), rc.Spec())
+    problem = resolve([data.Reading(old, old_source, labels=(str(old.name),))], rc.Spec())
     return splice(problem.reading, data.Reading(new, new_source), problem.observations.transform)
 
 

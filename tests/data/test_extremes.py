@@ -6,7 +6,7 @@ import pytest
 from support import shared
 
 import regimecast as rc
-from regimecast.api.settling import pose_from
+from regimecast.api.resolving import resolve_problem
 from regimecast.data.screening.extremes import Cap
 
 
@@ -70,21 +70,21 @@ def test_a_rare_event_among_zeros_is_not_capped():
 )
 def test_the_long_real_series_have_nothing_capped(name, transform):
     for keys in ({}, {"variance": "gjr"} if transform == "log-return" else {"mean": {"lags": 1}}):
-        problem = pose_from(shared(f"{name}.csv"), rc.Spec(transform=transform, **keys), None)
+        problem = resolve_problem(shared(f"{name}.csv"), rc.Spec(transform=transform, **keys), None)
         assert not problem.observations.is_capped.any()
 
 
 def test_a_lagged_level_has_its_step_capped_but_not_its_lag():
     vix = rc.read("sample:vix")
     vix.iloc[700] *= 6
-    hmm = pose_from(vix, rc.Spec(mean={"lags": 1}), None).hmm
+    hmm = resolve_problem(vix, rc.Spec(mean={"lags": 1}), None).hmm
     assert hmm.observations.index[hmm.observations.is_capped[:, 0]].equals(vix.index[700:702])
     np.testing.assert_allclose(hmm.data["mean"][0], np.log(vix[:-1]))
 
 
 def test_the_pandemics_quarters_of_gdp_are_capped_at_earlier_extremes():
     spec = rc.Spec(regimes=2, transform="log-return", shared=["sigma"], order_by="mu")
-    data = pose_from(shared("macro/gdpc1_fred.csv"), spec, None).observations
+    data = resolve_problem(shared("macro/gdpc1_fred.csv"), spec, None).observations
     growth = data.modelled
     assert list(data.index[data.is_capped[:, 0]]) == list(pd.to_datetime(["2020-04-01", "2020-07-01"]))
     assert growth["2020-04":"2020-07"].tolist() == pytest.approx(

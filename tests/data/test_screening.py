@@ -7,7 +7,7 @@ from support import planted_levels, planted_prices, shared
 
 import regimecast as rc
 from regimecast import data
-from regimecast.api.settling import pose_from
+from regimecast.api.resolving import resolve_problem
 from regimecast.data.screening.account import flags, newest_set_aside, recent_doubts
 from regimecast.data.screening.calendars import stale_after_days
 from regimecast.data.screening.reasons import action_of
@@ -113,7 +113,7 @@ def test_a_long_stretch_in_other_units_is_a_question(rows):
     dirty = times(VIX, list(rows), 100)
     period = f"{VIX.index[rows[0]].date()}..{VIX.index[rows[-1]].date()}"
     with pytest.raises(rc.InputError, match=rf'exclude=\["{period}"\] or real='):
-        pose_from(dirty, None, None)
+        resolve_problem(dirty, None, None)
     assert reasons(dirty, "log", exclude=period) == dict.fromkeys(rows, "as asked")
     assert reasons(dirty, "log", real=period) == {}
 

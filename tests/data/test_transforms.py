@@ -9,7 +9,7 @@ from support import shared
 
 from regimecast.data import TRANSFORMS, Reading, choose_transform, load, on_steps, read
 from regimecast.errors import InputError
-from regimecast.model import Observations
+from regimecast.model import Panel
 
 SERIES = Path(__file__).parents[3] / "shared/data/series"
 PRICES = pd.Series([2.0, 4.0, 3.0, 6.0, 5.0, 7.0], pd.bdate_range("2020-04-16", periods=6))
@@ -25,9 +25,7 @@ def test_the_jacobian_is_the_derivative(transform):
     nudged = PRICES.copy()
     nudged.iloc[-1] += 1e-6
     slope = (transform.apply(nudged) - transform.apply(PRICES)).iloc[-1] / 1e-6
-    log_jacobian = Observations.of(
-        Reading(PRICES), transform, on_steps(Reading(PRICES), transform)
-    ).log_jacobian
+    log_jacobian = Panel.of(Reading(PRICES), transform, on_steps(Reading(PRICES), transform)).log_jacobian
     assert log_jacobian.iloc[-1] == pytest.approx(np.log(slope), abs=1e-5)
     assert log_jacobian.index.equals(transform.apply(PRICES).index)
 

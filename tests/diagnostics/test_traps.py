@@ -125,7 +125,7 @@ def test_a_weak_first_try_is_followed_by_a_stronger_one():
 def test_chains_that_disagree_fail(sample_fit):
     chains = sample_fit.run.posterior.chains
     shifted = chains.draws["mu"] + np.repeat([0, 0, 0, 0.02], 1000)[:, None]
-    statistics, _ = chain_statistics(chains.draws | {"mu": shifted}, chains.stats, sample_fit.spec)
+    statistics, _ = chain_statistics(chains.draws | {"mu": shifted}, chains.stats, sample_fit.run.hmm.model)
     posterior = replace(sample_fit.run.posterior, chains=replace(chains, statistics=statistics))
     assert "The chains disagree" in assess(sample_fit.run.hmm, posterior).failures[0]
 
@@ -135,7 +135,7 @@ def test_stuck_chains_fail_without_warnings_from_numpy(sample_fit):
     chains = sample_fit.run.posterior.chains
     stuck = {name: np.repeat(x[::1000], 1000, axis=0) for name, x in chains.draws.items()}
     far_out = chains.stats["log_prior"] - np.array([[0], [0], [0], [1e6]])
-    statistics, _ = chain_statistics(stuck, chains.stats | {"log_prior": far_out}, sample_fit.spec)
+    statistics, _ = chain_statistics(stuck, chains.stats | {"log_prior": far_out}, sample_fit.run.hmm.model)
     assert (statistics["r_hat"] > 2).all()
 
 

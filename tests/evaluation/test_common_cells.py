@@ -5,7 +5,7 @@ import pytest
 import regimecast as rc
 from regimecast.data import Reading
 from regimecast.evaluation.common_cells import CommonCells
-from regimecast.model import pose
+from regimecast.model import resolve
 
 DAYS = pd.bdate_range("2020-01-06", periods=200, name="date")
 JOINT = rc.Spec(regimes=1, transform="difference")
@@ -14,11 +14,11 @@ POOLED = JOINT.replace(pooled=True)
 
 def problems(specs, *calendars):
     rng = np.random.default_rng(0)
-    first, *others = (
+    readings = [
         Reading(pd.Series(rng.normal(size=len(dates)).cumsum(), dates, name=name))
         for name, dates in zip("ab", calendars, strict=False)
-    )
-    return [pose(first, spec, others=others) for spec in specs]
+    ]
+    return [resolve(readings, spec) for spec in specs]
 
 
 def counts(specs, *calendars, first=None):
@@ -82,7 +82,7 @@ def test_a_step_that_one_model_caps_can_be_left_out_for_all():
     values = pd.Series(np.random.default_rng(0).normal(size=200).cumsum(), DAYS, name="a")
     values[DAYS[100] :] += 60
     level, change = (
-        pose(Reading(values), rc.Spec(regimes=1, transform=name)) for name in ("level", "difference")
+        resolve([Reading(values)], rc.Spec(regimes=1, transform=name)) for name in ("level", "difference")
     )
     assert not level.observations.is_capped.any()
     assert CommonCells.of([level, change]).steps.equals(DAYS[1:])

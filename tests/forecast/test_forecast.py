@@ -104,7 +104,7 @@ def test_garch_forecasts_for_prices_in_a_run_and_a_backtest(tmp_path, capsys):
         text in printed for text in ("entering: low volatility", "below -5%", "below -10%", "Rise: ES")
     )
     assert "GJR-GARCH" in rc.load(run).outlook.value_model
-    assert rc.load(run).run.question.below == ("-5%", "-10%")
+    assert rc.load(run).run.forecast_request.below == ("-5%", "-10%")
     known = rc.backtest(prices, prices.index[-150])
     table, breaches = (
         known.table,

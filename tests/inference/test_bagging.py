@@ -10,7 +10,7 @@ from support import ROOT, shared
 
 import regimecast as rc
 from regimecast import fitting, markov
-from regimecast.api.settling import pose_from
+from regimecast.api.resolving import resolve_problem
 from regimecast.evaluation.walk_forward import WalkForward
 from regimecast.inference import RefitPolicy
 from regimecast.inference.sampling.resamples import Resamples
@@ -159,7 +159,7 @@ def test_resamples_begin_and_join_only_as_the_model_allows(keys):
     spec = rc.Spec(transform="level", initial="first", **keys)
 
     def resampled(spec):
-        resamples = Resamples.of(pose_from(values, spec, None).hmm, params, 50)
+        resamples = Resamples.of(resolve_problem(values, spec, None).hmm, params, 50)
         return np.array([regimes[resamples.steps(number)] for number in range(50)])
 
     free = resampled(rc.Spec(transform="level"))

@@ -5,7 +5,7 @@ from oracles import log_space
 from support import planted_returns
 
 import regimecast as rc
-from regimecast.api.settling import pose_from
+from regimecast.api.resolving import resolve_problem
 from regimecast.inference import blocks, decoding
 from regimecast.model import stack
 
@@ -20,7 +20,7 @@ STICKY = 0.97 * np.eye(3) + 0.01
 )
 def test_blocks_give_what_the_whole_series_does(A, sigma, monkeypatch):
     monkeypatch.setattr(decoding, "_BLOCK_CELLS", 2100)
-    hmm = pose_from(planted_returns()["value"], rc.Spec(), None).hmm
+    hmm = resolve_problem(planted_returns()["value"], rc.Spec(), None).hmm
     params = {"A": A, "mu": np.zeros(3), "sigma": np.array(sigma) / 1000, "initial": np.eye(3)[0]}
     _, filtered, smoothed, _ = log_space(*hmm.inputs(params))
     assert_allclose(blocks.latest_filtered(hmm, stack([params]))[0], filtered[-1], rtol=1e-9, atol=1e-30)
@@ -31,7 +31,7 @@ def test_a_one_way_chain_never_goes_back_at_the_edge_of_a_block(monkeypatch):
     monkeypatch.setattr(decoding, "_BLOCK_CELLS", 6000)
     monkeypatch.setattr(decoding, "_BAND_CELLS", 6000)
     y = np.repeat([0, 2, 0, 2], [1000, 2000, 150, 2850]) + np.random.default_rng(0).normal(size=6000)
-    hmm = pose_from(
+    hmm = resolve_problem(
         rc.read(y, keep_all=True), rc.Spec(regimes=2, transform="level", left_to_right=True), None
     ).hmm
     params = hmm.with_initial(

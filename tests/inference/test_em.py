@@ -8,11 +8,11 @@ import regimecast as rc
 from regimecast import data
 from regimecast.inference import em
 from regimecast.inference.starts import guess
-from regimecast.model import pose
+from regimecast.model import resolve
 
 
 def hmm_of(source, **spec):
-    return pose(data.load(source), rc.Spec(**spec)).hmm
+    return resolve([data.load(source)], rc.Spec(**spec)).hmm
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ import regimecast as rc
 from regimecast import data, markov
 from regimecast.inference.sampling import compiled, log_density
 from regimecast.inference.sampling.log_density import LogDensity
-from regimecast.model import pose, take
+from regimecast.model import resolve, take
 
 
 def by_hand(hmm, params):
@@ -49,7 +49,7 @@ def test_density_is_likelihood_times_prior_times_jacobian(request, which):
 def test_another_series_needs_no_compilation(sample_fit, monkeypatch):
     first = LogDensity(sample_fit.run.hmm)
     monkeypatch.setattr(compiled, "_compile", None)
-    other = LogDensity(pose(data.load(sample_fit.series[:500] * 3), rc.Spec(transform="level")).hmm)
+    other = LogDensity(resolve([data.load(sample_fit.series[:500] * 3)], rc.Spec(transform="level")).hmm)
     assert np.isfinite(other(np.zeros(12))[0])
     assert other.posterior.table[0] == first.posterior.table[0]
 

@@ -83,7 +83,9 @@ def standardised_gaps(one, other):
     """Of every parameter's mean, sd, and 5% and 95% quantiles, in Monte Carlo errors."""
     estimates = []
     for fit in (one, other):
-        draws = np.array(list(fit.spec.scalars(fit.run.posterior.draws).values())).reshape(-1, 4, 1000)
+        draws = np.array(list(fit.run.hmm.model.scalars(fit.run.posterior.draws).values())).reshape(
+            -1, 4, 1000
+        )
         flat = draws.reshape(len(draws), -1)
         values = [flat.mean(axis=1), flat.std(axis=1), *np.quantile(flat, [0.05, 0.95], axis=1)]
         kinds = [

@@ -12,7 +12,7 @@ from scipy import special, stats
 from support import command, dated, planted_returns
 
 import regimecast as rc
-from regimecast.api.settling import pose_from
+from regimecast.api.resolving import resolve_problem
 from regimecast.diagnostics.convergence import assess
 from regimecast.inference import RefitPolicy
 from regimecast.inference.sampling import mode_search, partition
@@ -141,7 +141,7 @@ def test_a_mode_left_out_calls_for_a_refit_once_it_holds_mass(sample_fit):
 def test_counts_are_compared_on_the_same_steps_in_any_units():
     returns = planted_returns(400)["value"]
     spec = rc.Spec(counts=[1, 2], transitions={"har": [22]}, sampler={"starts": 4})
-    small, large = (pose_from(returns * unit, spec, None).regime_counts for unit in (1e-3, 1e3))
+    small, large = (resolve_problem(returns * unit, spec, None).regime_counts for unit in (1e-3, 1e3))
     assert np.log(small[1]) == pytest.approx(np.log(large[1]), abs=0.5)
 
 

@@ -10,8 +10,9 @@ from support import ROOT, STICKY, check_gradient, dated, planted_levels
 
 import regimecast as rc
 from regimecast import markov
-from regimecast.api.settling import pose_from
+from regimecast.api.resolving import resolve_problem
 from regimecast.inference import em
+from regimecast.model import Model
 
 VIX = rc.read()
 REGIMES = markov.simulate([1, 0, 0], STICKY, 1200, 1)
@@ -19,7 +20,7 @@ COUNTS = dated(pd.Series(np.random.default_rng(0).poisson(np.array([1, 6, 15])[R
 
 
 def priors(given, series=VIX, **keys):
-    return pose_from(series, rc.Spec(priors=given, **keys), None).spec.priors
+    return resolve_problem(series, rc.Spec(priors=given, **keys), None).spec.priors
 
 
 def test_a_prior_may_be_given_in_part_by_name_or_in_own_units():
@@ -53,19 +54,19 @@ def test_a_prior_may_be_given_in_part_by_name_or_in_own_units():
 )
 def test_what_cannot_be_meant_is_refused(keys, cause):
     with pytest.raises(rc.InputError, match=cause):
-        pose_from(VIX, rc.Spec(**keys), None)
+        resolve_problem(VIX, rc.Spec(**keys), None)
 
 
 def test_a_covariates_path_counts_from_the_spec_file(tmp_path):
     (VIX * 2).to_csv(tmp_path / "driver.csv")
     (tmp_path / "spec.toml").write_text('transitions.covariates = ["driver.csv"]')
-    problem = pose_from(VIX, tmp_path / "spec.toml", None)
+    problem = resolve_problem(VIX, tmp_path / "spec.toml", None)
     assert problem.covariates["driver.csv"].series.iloc[0] == 2 * VIX.iloc[0]
     assert str(tmp_path) not in problem.spec.model_dump_json()
 
 
 def test_poisson_em_agrees_with_hmmlearn():
-    best = em.search(pose_from(COUNTS, rc.Spec(noise="poisson"), None).hmm, 1)[0]
+    best = em.search(resolve_problem(COUNTS, rc.Spec(noise="poisson"), None).hmm, 1)[0]
     peer = PoissonHMM(3, n_iter=500, tol=1e-9, init_params="")
     peer.startprob_, peer.transmat_, peer.lambdas_ = np.full(3, 1 / 3), STICKY, np.array([[2.0], [5], [12]])
     counts = COUNTS.to_numpy()[:, None]
@@ -77,7 +78,7 @@ def test_poisson_em_agrees_with_hmmlearn():
     ("noise", "peer"), [("poisson", stats.poisson(4.0)), ("gamma", stats.gamma(3.0, 0, 4 / 3))]
 )
 def test_the_positive_families_against_scipy(noise, peer):
-    emission, y = rc.Spec(noise=noise).emission, np.arange(1.0, 9)
+    emission, y = Model(rc.Spec(noise=noise)).emission, np.arange(1.0, 9)
     params = {"mu": np.array([4.0]), "shape": np.array([3.0])}
     density = peer.logpmf if noise == "poisson" else peer.logpdf
     assert_allclose(emission.log_density(np, params, {"y": y})[0], density(y))
@@ -117,7 +118,7 @@ def test_each_recovers_its_truth_and_goes_through_everything(file, keys, values,
     draws = fit.run.posterior.draws
     assert fit.diagnostics.ok
     assert (np.abs(draws["mu"].mean(axis=0) - means) <= 4 * draws["mu"].std(axis=0)).all()
-    for name, pins in fit.spec.pins.items():
+    for name, pins in fit.run.hmm.model.fixed_values.items():
         assert (draws[name][:, ~np.isnan(pins)] == pins[~np.isnan(pins)]).all()
     check_gradient(fit)
     updated = rc.load(fit.with_forecast(3).save(tmp_path)).update(values)
@@ -133,7 +134,7 @@ def test_each_recovers_its_truth_and_goes_through_everything(file, keys, values,
 
 def test_a_constraint_makes_another_model():
     assert (
-        rc.Spec(forbid=[["low", "high"]]).meaning
-        != rc.Spec().meaning
-        != rc.Spec(fixed={"sigma": 0.1}).meaning
+        Model(rc.Spec(forbid=[["low", "high"]])).meaning
+        != Model(rc.Spec()).meaning
+        != Model(rc.Spec(fixed={"sigma": 0.1})).meaning
     )

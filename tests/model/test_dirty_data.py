@@ -12,7 +12,7 @@ from support import STICKY, command, planted_prices, shared
 
 import regimecast as rc
 from regimecast import data, markov
-from regimecast.api.settling import pose_from
+from regimecast.api.resolving import resolve_problem
 from regimecast.inference import em
 
 PRICES = planted_prices()
@@ -99,16 +99,18 @@ def test_a_covariate_with_a_hole_is_refused_and_its_split_is_no_move():
     spec = rc.Spec(transitions={"covariates": ["other"]})
     other = planted_prices(seed=1)
     with pytest.raises(rc.InputError, match="other has a hole from 2002-02-22 to 2004-01-26"):
-        pose_from(PRICES, spec, {"other": other.drop(other.index[300:800])})
+        resolve_problem(PRICES, spec, {"other": other.drop(other.index[300:800])})
     assert (
-        np.nanmax(np.abs(pose_from(PRICES, spec, {"other": dirtied(other, "split")}).exogenous["other"]))
+        np.nanmax(
+            np.abs(resolve_problem(PRICES, spec, {"other": dirtied(other, "split")}).exogenous["other"])
+        )
         < 0.15
     )
 
 
 def test_em_counts_no_blank_symbol():
     symbols = pd.Series(np.tile([0.0, 0, 0, 1, np.nan], 40))
-    hmm = pose_from(symbols, rc.Spec(regimes=1, noise="categorical"), None).hmm
+    hmm = resolve_problem(symbols, rc.Spec(regimes=1, noise="categorical"), None).hmm
     assert_allclose(em.search(hmm, 1)[0].params["B"], [[0.75, 0.25]])
 
 
@@ -142,7 +144,7 @@ def test_opening_bars_are_no_regime_and_the_band_from_the_close_is_wide():
         pd.concat([prices, intraday(201)[-13:-7] / intraday(201).iloc[-14] * prices.iloc[-1]])
     )
     assert widths > 3 * np.ptp(at_noon.forecast(1).quantiles[[0.05, 0.95]].to_numpy())
-    assert not pose_from(prices, rc.Spec(time_of_day=False), None).spec.time_of_day
+    assert not resolve_problem(prices, rc.Spec(time_of_day=False), None).spec.time_of_day
 
 
 @pytest.mark.slow

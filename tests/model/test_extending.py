@@ -17,14 +17,14 @@ import regimecast as rc
 from regimecast import markov
 from regimecast.inference.decoding import decode
 from regimecast.inference.sampling.log_density import LogDensity
-from regimecast.model import Hmm, spec, take
+from regimecast.model import Hmm, dynamics, take
 from regimecast.model.component import Parameter
 from regimecast.model.dynamics import DYNAMICS, Dynamics
-from regimecast.model.emissions import EMISSIONS, Emission
-from regimecast.model.priors import InverseGammaPrior
+from regimecast.model.emissions import EMISSIONS, Univariate
+from regimecast.model.settings.priors import InverseGammaPrior
 
 
-class Exponential(Emission):
+class Exponential(Univariate):
     """Waiting times, with a mean `wait` in each regime."""
 
     order_keys = ("wait",)
@@ -33,11 +33,11 @@ class Exponential(Emission):
     def parameters(self):
         return {"wait": Parameter(InverseGammaPrior)}
 
-    def default_priors(self, hmm):
-        return {"wait": InverseGammaPrior(shape=1, scale=float(np.median(hmm.values)))}
+    def default_priors(self, dataset):
+        return {"wait": InverseGammaPrior(shape=1, scale=float(np.median(dataset.values)))}
 
-    def first_guess(self, hmm, labels, number):
-        return {"wait": np.bincount(labels, hmm.values) / np.bincount(labels)}
+    def first_guess(self, dataset, labels, number):
+        return {"wait": np.bincount(labels, dataset.values) / np.bincount(labels)}
 
     def log_density(self, xp, params, data):
         return -data["y"] / params["wait"][..., None] - xp.log(params["wait"][..., None])
@@ -45,8 +45,8 @@ class Exponential(Emission):
     def cdf(self, params, data):
         return -np.expm1(-data["y"] / params["wait"][..., None])
 
-    def quantile(self, params, chance):
-        return -params["wait"] * np.log1p(-chance)
+    def quantile(self, params, level):
+        return -params["wait"] * np.log1p(-level)
 
     def draw(self, params, rng):
         return rng.exponential(params["wait"])
@@ -95,8 +95,8 @@ class WithPreviousRegime(Dynamics):
 def test_expanded_states_decode_to_the_same_regimes(sample_fit, monkeypatch):
     hmm, draws = sample_fit.run.hmm[-200:], take(sample_fit.run.posterior.draws, slice(20))
     plain = decode(hmm, draws, take(draws, 0))
-    monkeypatch.setattr(spec, "DYNAMICS", [WithPreviousRegime, *DYNAMICS])
-    expanded = hmm[:]
+    monkeypatch.setattr(dynamics, "DYNAMICS", [WithPreviousRegime, *DYNAMICS])
+    expanded = hmm.with_settings()
     assert expanded.dynamics.states == 9
     draws = expanded.with_initial(draws)
     found = decode(expanded, draws, take(draws, 0))
@@ -119,7 +119,7 @@ def broken_up(sample_fit):
     data = replace(
         data, is_start=np.isin(steps, [0, 120]), values=np.where(is_observed[:, None], data.values, np.nan)
     )
-    return Hmm.of(sample_fit.spec, data, {}), params, expected
+    return Hmm.of(sample_fit.run.hmm.model, data, {}), params, expected
 
 
 def test_the_chain_steps_through_a_hole_and_starts_each_sequence_afresh(broken_up):
@@ -138,7 +138,7 @@ def test_the_pymc_model_does_so_too(broken_up):
     assert density.likelihood(density.unconstrain(params))[0] == pytest.approx(expected, rel=1e-10)
 
 
-class Laplace(Emission):
+class Laplace(Univariate):
     """Changes centred on zero, with a `spread` in each regime, and no `mu` or `sigma`."""
 
     order_keys = ("spread",)
@@ -147,14 +147,14 @@ class Laplace(Emission):
     def parameters(self):
         return {"spread": Parameter(InverseGammaPrior)}
 
-    def default_priors(self, hmm):
-        return {"spread": InverseGammaPrior(shape=1, scale=float(np.abs(hmm.values).mean()))}
+    def default_priors(self, dataset):
+        return {"spread": InverseGammaPrior(shape=1, scale=float(np.abs(dataset.values).mean()))}
 
-    def first_guess(self, hmm, labels, number):
-        return {"spread": np.bincount(labels, np.abs(hmm.values)) / np.bincount(labels)}
+    def first_guess(self, dataset, labels, number):
+        return {"spread": np.bincount(labels, np.abs(dataset.values)) / np.bincount(labels)}
 
-    def start_feature(self, hmm, number, rng):
-        return np.abs(hmm.values)
+    def start_feature(self, dataset, number, rng):
+        return np.abs(dataset.values)
 
     def log_density(self, xp, params, data):
         return -abs(data["y"]) / params["spread"][..., None] - xp.log(2 * params["spread"][..., None])
@@ -162,8 +162,8 @@ class Laplace(Emission):
     def cdf(self, params, data):
         return stats.laplace.cdf(data["y"], scale=params["spread"][..., None])
 
-    def quantile(self, params, chance):
-        return stats.laplace.ppf(chance, scale=params["spread"])
+    def quantile(self, params, level):
+        return stats.laplace.ppf(level, scale=params["spread"])
 
     def draw(self, params, rng):
         return rng.laplace(0, params["spread"])

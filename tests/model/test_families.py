@@ -14,14 +14,14 @@ from support import EVERY_PART, command, dated, planted_every_part
 
 import regimecast as rc
 from regimecast import markov
-from regimecast.api.settling import pose_from
+from regimecast.api.resolving import resolve_problem
 from regimecast.inference.sampling import mode_search
 from regimecast.inference.sampling.log_density import LogDensity
-from regimecast.model import take
+from regimecast.model import Model, take
 
 
 def maximum_likelihood(values, covariates=None, **spec):
-    hmm = pose_from(values, rc.Spec(regimes=2, transform="level", **spec), covariates).hmm
+    hmm = resolve_problem(values, rc.Spec(regimes=2, transform="level", **spec), covariates).hmm
     return mode_search.search(hmm, seed=1)[1]
 
 
@@ -113,10 +113,10 @@ def test_nothing_from_the_future_enters_a_term():
     values, driver, _ = planted_every_part()
     monthly = driver.resample("MS").mean()  # dated the 1st, but known only when the month is over
     for covariate, first_changed in ((driver, "2010-06-16"), (monthly, "2010-06-01")):
-        plain = pose_from(values, EVERY_PART, {"driver": covariate})
+        plain = resolve_problem(values, EVERY_PART, {"driver": covariate})
         bumped = covariate + (covariate.index >= first_changed)
         later = values + (values.index >= "2010-06-16")
-        changed = pose_from(later, plain.spec, {"driver": bumped})
+        changed = resolve_problem(later, plain.spec, {"driver": bumped})
         known = len(plain.observations.modelled[:"2010-06-16"])
         for part in ("mean", "scale", "transitions"):
             assert np.array_equal(plain.hmm.data[part][:, :known], changed.hmm.data[part][:, :known])
@@ -127,7 +127,7 @@ def test_nothing_from_the_future_enters_a_term():
     ("name", "shape"), [("normal", {}), ("student-t", {"nu": 4.5}), ("skewed-t", {"nu": 4.5, "skew": 0.4})]
 )
 def test_a_noises_density_cdf_quantile_and_draws_agree(name, shape):
-    emission = rc.Spec(noise=name).emission
+    emission = Model(rc.Spec(noise=name)).emission
     params = {key: np.array([value]) for key, value in ({"mu": 0.0, "sigma": 1.0} | shape).items()}
 
     def cdf(y):

@@ -11,7 +11,7 @@ from support import ROOT, check_gradient, dated
 
 import regimecast as rc
 from regimecast import markov
-from regimecast.api.settling import pose_from
+from regimecast.api.resolving import resolve_problem
 from regimecast.forecast.origin import Origin
 from regimecast.inference.reweighting import begin, walk
 from regimecast.inference.sampling import mode_search
@@ -28,8 +28,8 @@ TRUTH = {
 }
 
 
-def posed(values, **keys):
-    return pose_from(values, rc.Spec(transform="already-returns", **{"variance": "gjr"} | keys), None)
+def resolved(values, **keys):
+    return resolve_problem(values, rc.Spec(transform="already-returns", **{"variance": "gjr"} | keys), None)
 
 
 def planted(steps=4000):
@@ -47,7 +47,7 @@ def planted(steps=4000):
     ("noise", "theirs"), [("normal", "normal"), ("student-t", "t"), ("skewed-t", "skewt")]
 )
 def test_one_regime_has_the_likelihood_of_arch(variance, noise, theirs):
-    hmm, is_gjr = posed(RETURNS, regimes=1, variance=variance, noise=noise).hmm, variance == "gjr"
+    hmm, is_gjr = resolved(RETURNS, regimes=1, variance=variance, noise=noise).hmm, variance == "gjr"
     shapes = {"normal": [], "t": [7.0], "skewt": [7.0, -0.1]}[theirs]
     peer = arch_model(RETURNS, o=int(is_gjr), dist=theirs).fix(
         [0.03, 0.02, 0.03, *[0.1] * is_gjr, 0.9, *shapes]
@@ -60,7 +60,7 @@ def test_one_regime_has_the_likelihood_of_arch(variance, noise, theirs):
 
 def test_each_regime_has_its_own_recursion_which_steps_on_through_a_blank():
     values = planted(300).mask(lambda x: np.arange(300) == 102)
-    hmm = posed(values, regimes=2, noise="student-t").hmm
+    hmm = resolved(values, regimes=2, noise="student-t").hmm
     omega, variances, expected = 0.17 * TRUTH["sigma"] ** 2, hmm.spec.backcast, []
     for error in [np.nan, *(values - 0.02)][:-1]:
         shock = 0.07 * variances if np.isnan(error) else (0.02 if error > 0 else 0.12) * error**2
@@ -71,7 +71,7 @@ def test_each_regime_has_its_own_recursion_which_steps_on_through_a_blank():
 
 def test_a_later_part_and_a_forecast_carry_the_variance_on():
     keys = {"mean": {"lags": 1}, "scale": {"moves": [22]}}
-    hmm = posed(planted(900), regimes=2, noise="skewed-t", **keys).hmm
+    hmm = resolved(planted(900), regimes=2, noise="skewed-t", **keys).hmm
     params = TRUTH | {
         "beta": np.array([[0.1], [-0.1]]),
         "gamma": np.full((2, 1), 0.1),
@@ -89,7 +89,7 @@ def test_a_later_part_and_a_forecast_carry_the_variance_on():
 
 
 def test_simulated_variances_follow_the_textbook_forecast():
-    hmm = posed(RETURNS, regimes=1).hmm
+    hmm = resolved(RETURNS, regimes=1).hmm
     ours = {
         "mu": [0.03],
         "sigma": [0.2**0.5],
@@ -107,7 +107,7 @@ def test_simulated_variances_follow_the_textbook_forecast():
 
 @pytest.mark.slow
 def test_one_regime_reaches_the_maximum_of_arch():
-    best = mode_search.search(posed(RETURNS, regimes=1, noise="skewed-t", sampler={"starts": 2}).hmm, 1)[1]
+    best = mode_search.search(resolved(RETURNS, regimes=1, noise="skewed-t", sampler={"starts": 2}).hmm, 1)[1]
     peer = arch_model(RETURNS, o=1, dist="skewt").fit(disp="off")
     assert best.log_likelihood == pytest.approx(peer.loglikelihood, abs=0.01)
 

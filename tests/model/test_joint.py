@@ -12,7 +12,7 @@ from support import JOINT, check_gradient, command, planted_joint, planted_price
 
 import regimecast as rc
 from regimecast import fitting
-from regimecast.api.settling import pose_from
+from regimecast.api.resolving import resolve_problem
 from regimecast.inference import em
 from regimecast.inference.sampling.log_density import LogDensity
 from regimecast.inference.starts import guess
@@ -31,7 +31,7 @@ def noise(size=300, count=4, missing=0.2):
 
 def model_of(frame, **keys):
     keys = {"transform": "already-returns", "order_by": "mu"} | keys
-    return pose_from(dict(frame.items()), rc.Spec(**keys), None).hmm
+    return resolve_problem(dict(frame.items()), rc.Spec(**keys), None).hmm
 
 
 @pytest.mark.parametrize("family", ["normal", "student-t"])
@@ -51,15 +51,14 @@ def test_missing_cells_agree_with_scipys_marginal_densities(family):
 
 @pytest.mark.parametrize(("joint", "family"), [(JointNormal, "normal"), (JointStudentT, "student-t")])
 def test_a_joint_model_of_one_series_is_the_plain_model(joint, family):
-    hmm = pose_from({"x": planted_prices()}, rc.Spec(noise=family), None).hmm
+    hmm = resolve_problem({"x": planted_prices()}, rc.Spec(noise=family), None).hmm
     params = guess(hmm, 0, 1)
     columns = (
         params | {name: params[name][:, None] for name in ("mu", "sigma")} | {"corr": np.ones((3, 1, 1))}
     )
     emission = joint(hmm.spec.model_copy(update={"series": ("x",)}))
-    assert_allclose(
-        emission.log_density(np, columns, emission.prepare(hmm.observations, 0)).T, hmm.inputs(params)[2]
-    )
+    data = emission.prepare(hmm.observations) | emission.masks(hmm.observations.is_observed)
+    assert_allclose(emission.log_density(np, columns, data).T, hmm.inputs(params)[2])
     assert not hmm.spec.is_joint
 
 
@@ -165,10 +164,12 @@ def test_a_change_across_a_holiday_is_never_set_against_a_days_change(joint_fit)
 
 def test_weekends_and_other_dates_for_a_week_are_joined():
     coin = planted_prices(2000, 1).set_axis(pd.date_range("2001-01-01", periods=2000))
-    data = pose_from({"stock": FRAME["stock"][:1000], "coin": coin[:"2004-10-29"]}, None, None).observations
+    data = resolve_problem(
+        {"stock": FRAME["stock"][:1000], "coin": coin[:"2004-10-29"]}, None, None
+    ).observations
     assert data.index.equals(FRAME.index[1:1000]) and data.is_observed.all()
     weekly = {"a": FRAME["stock"].resample("W-FRI").last(), "b": FRAME["yield"].resample("W-SUN").last()}
-    assert pose_from(weekly, None, None).observations.is_observed.all()
+    assert resolve_problem(weekly, None, None).observations.is_observed.all()
 
 
 @pytest.mark.parametrize(
@@ -304,7 +305,7 @@ def coarse_pair():
 
 
 def test_rounding_adds_to_each_series_variance():
-    hmm = pose_from(coarse_pair(), None, None).hmm
+    hmm = resolve_problem(coarse_pair(), None, None).hmm
     assert hmm.spec.rounding
     assert_allclose(hmm.data["rounding"][1], 0.05**2 / 6)
     params = JOINT | {"corr": np.array([[[1, rho], [rho, 1]] for rho in JOINT["corr"]])}

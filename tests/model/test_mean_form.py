@@ -12,7 +12,7 @@ from support import ROOT, check_gradient
 
 import regimecast as rc
 from regimecast import markov
-from regimecast.api.settling import pose_from
+from regimecast.api.resolving import resolve_problem
 from regimecast.model import stack
 
 HAMILTON = rc.Spec.from_toml(ROOT / "models/hamilton.toml")
@@ -33,7 +33,7 @@ def filardo():
 
 
 def test_the_likelihood_and_smoothing_at_hamiltons_estimates():
-    hmm = pose_from(GNP, HAMILTON, None).hmm
+    hmm = resolve_problem(GNP, HAMILTON, None).hmm
     params = hmm.with_initial(PUBLISHED)
     assert hmm.log_likelihood(params) == pytest.approx(-181.26339, abs=1e-4)
     theirs = [0.754673, 0.095915, *PUBLISHED["mu"], PUBLISHED["sigma"][0] ** 2, *PUBLISHED["beta"][0]]
@@ -46,7 +46,7 @@ def test_the_likelihood_and_smoothing_at_hamiltons_estimates():
 
 def test_moves_carried_by_the_emissions_decode_as_the_model_does():
     values, covariates = filardo()
-    hmm = pose_from(values, DRIVEN, covariates).hmm
+    hmm = resolve_problem(values, DRIVEN, covariates).hmm
     params = hmm.with_initial(PUBLISHED | {"delta": np.array([[[0], [0.7]], [[-1.2], [0]]])})
     (quick,) = hmm.batches(stack([params]))
     decoded = markov.forward_backward(*(x[0] for x in quick))

@@ -11,7 +11,7 @@ from support import command, planted_levels, planted_prices, planted_returns, sh
 
 import regimecast as rc
 from regimecast import fitting
-from regimecast.api.settling import pose_from
+from regimecast.api.resolving import resolve_problem
 from regimecast.diagnostics.residuals import needs_bagging
 from regimecast.inference import em
 from regimecast.model import take
@@ -58,7 +58,7 @@ def test_each_sequence_has_its_own_regimes_on_its_own_scale(pooled_fit):
         assert pooled_fit.smoothed.loc[name].equals(pooled_fit.sequences[name].smoothed)
     scales = {name: table["volatility", "mean"] for name, table in pooled_fit.regimes_by_series.items()}
     assert_allclose(scales["quiet"] / scales["a"], 0.2, rtol=0.25)
-    unscaled = pose_from(PRICES, rc.Spec(pooled=True, own_scale=False), None)
+    unscaled = resolve_problem(PRICES, rc.Spec(pooled=True, own_scale=False), None)
     assert_allclose(
         unscaled.observations.values[1199:2398, 0], 0.2 * PLANTED["quiet"]["value"][1:], atol=1e-12
     )
@@ -89,14 +89,14 @@ def test_real_stocks_move_together_only_on_the_same_dates(are_aligned):
     panel = pd.read_csv(shared("panel/us_stocks.csv.gz"), index_col=0, parse_dates=True)["2010":]
     lag = 0 if are_aligned else 600
     stocks = {name: panel[name].shift(-n * lag)[:750] for n, name in enumerate(["JPM", "KO", "XOM", "HD"])}
-    hmm = pose_from(stocks, rc.Spec(pooled=True), None).hmm
+    hmm = resolve_problem(stocks, rc.Spec(pooled=True), None).hmm
     best = em.search(hmm, 1)[0].params
     assert needs_bagging(hmm, best) == are_aligned
 
 
 def test_levels_are_centred_too():
     levels = planted_levels()["value"]
-    data = pose_from(
+    data = resolve_problem(
         {"a": levels, "b": 3 * levels + 50}, rc.Spec(pooled=True, transform="level"), None
     ).observations
     assert_allclose(*np.split(data.values, 2))

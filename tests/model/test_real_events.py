@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 from support import command, planted_prices, recent, shared
 
 import regimecast as rc
-from regimecast.api.settling import pose_from
+from regimecast.api.resolving import resolve_problem
 
 PRICES = recent(planted_prices(900))
 DAY = PRICES.index[880]
@@ -41,7 +41,7 @@ def test_a_fall_of_60_percent_calls_the_top_regime_without_owning_it():
     assert_allclose(fit.regimes["volatility", "mean"], clean.regimes["volatility", "mean"], rtol=0.15)
     assert fit.surprises.days.index[0] == DAY
     assert fit.surprises.days["chance"].iloc[0] < 1e-12
-    assert not pose_from(rc.read(fallen(0.4), keep_all=True), None, None).observations.is_capped.any()
+    assert not resolve_problem(rc.read(fallen(0.4), keep_all=True), None, None).observations.is_capped.any()
 
 
 @pytest.mark.parametrize("factor", [0.97, 0.85, 0.5, 0.26, 3.0])
@@ -157,7 +157,7 @@ def test_a_thinned_run_screens_its_daily_rows_through_updates(tmp_path):
     long = fallen(0.5, recent(planted_prices(1500)))
     fit = rc.load(rc.fit(long[:-8], every="week", splits=[LABEL]).save(tmp_path, report=False))
     later = fit.update(long[-12:])
-    whole = pose_from(rc.read(long, every="week", splits=[LABEL]), None, None)
+    whole = resolve_problem(rc.read(long, every="week", splits=[LABEL]), None, None)
     assert_allclose(later.observations.values, whole.observations.values)
     assert later.screening["reason"].to_dict() == {DAY: "split"}
 
@@ -177,9 +177,9 @@ def test_a_fall_after_a_holiday_counts_alone_and_beside_another_series():
     calm = PRICES**0.4
     tokyo = fallen(0.95, calm).mask(PRICES.index == PRICES.index[879])
     expected = np.log(tokyo.dropna()).diff()[DAY]
-    assert pose_from(tokyo, None, None).observations.modelled[DAY] == pytest.approx(expected, abs=0.03)
+    assert resolve_problem(tokyo, None, None).observations.modelled[DAY] == pytest.approx(expected, abs=0.03)
     for given in (tokyo, {"Tokyo": tokyo, "New York": recent(planted_prices(900, seed=1))}):
-        data = pose_from(given, rc.Spec(order_by="sigma"), None).observations
+        data = resolve_problem(given, rc.Spec(order_by="sigma"), None).observations
         assert data.in_full.modelled[DAY] == pytest.approx(expected)
 
 

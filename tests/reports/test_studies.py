@@ -55,7 +55,7 @@ def test_refits_that_did_not_converge_head_the_page(sample_backtest):
 
 def test_a_backtests_command_holds_its_plan_and_no_directory(sample_backtest):
     problem = sample_backtest.problem
-    moved = replace(problem, reading=replace(problem.reading, source="/secret/vix.csv"))
+    moved = replace(problem, readings=(replace(problem.reading, source="/secret/vix.csv"),))
     backtest = replace(sample_backtest, problem=moved, plan=Plan(seed=0, window=500, forecast=False))
     assert shlex.split(backtest_provenance(backtest).command) == [
         *("regimecast", "backtest", "vix.csv", "--start", "2014-01-03", "--end", "2019-01-03"),

@@ -11,7 +11,7 @@ from regimecast.forecast.surprises import surprises
 from regimecast.inference import Chains, Posterior
 from regimecast.inference.chains import chain_statistics
 from regimecast.inference.decoding import Band, Decoding
-from regimecast.model import Spec, mean_of, pose, stack
+from regimecast.model import Spec, mean_of, resolve, stack
 from regimecast.results.results import Results
 
 MARKUP = ("<img src=x onerror=alert(1)>", "</script><b>%{y}</b>", "=1+1 &amp; $x$")
@@ -26,7 +26,7 @@ def with_run(fit, **fields):
 
 
 def with_reading(fit, **fields):
-    return changed(fit, reading=replace(fit.run.problem.reading, findings=(), **fields))
+    return changed(fit, readings=(replace(fit.run.problem.reading, findings=(), **fields),))
 
 
 def with_index(fit, index):
@@ -36,7 +36,7 @@ def with_index(fit, index):
 def with_markup(fit):
     named = with_reading(fit, series=fit.series.rename(MARKUP[1]), source=f"/private/{MARKUP[0]}.csv")
     renamed, posterior = changed(named, spec=fit.spec.replace(names=MARKUP)), fit.run.posterior
-    statistics = posterior.chains.statistics.set_axis(list(renamed.spec.scalars(posterior.draws)))
+    statistics = posterior.chains.statistics.set_axis(list(renamed.run.hmm.model.scalars(posterior.draws)))
     return with_run(
         renamed, posterior=replace(posterior, chains=replace(posterior.chains, statistics=statistics))
     )
@@ -69,7 +69,10 @@ def with_parts(fit, **parts):
 
 def invented(fit, series, regimes, transform, size=400):
     """Plausible draws of any model for any series."""
-    problem, rng = pose(Reading(series), Spec(regimes=regimes, transform=transform)), np.random.default_rng(1)
+    problem, rng = (
+        resolve([Reading(series)], Spec(regimes=regimes, transform=transform)),
+        np.random.default_rng(1),
+    )
     values, noise = problem.hmm.values, 1 + 0.02 * rng.standard_normal((2, size, regimes))
     mu, sigma = np.quantile(values, (np.arange(regimes) + 0.5) / regimes), values.std() / regimes
     if not problem.spec.is_level:
@@ -78,7 +81,7 @@ def invented(fit, series, regimes, transform, size=400):
     A /= A.sum(axis=2, keepdims=True)
     draws = problem.hmm.with_initial({"mu": mu + sigma * (noise[0] - 1), "sigma": sigma * noise[1], "A": A})
     stats = {name: x[:4, : size // 4] for name, x in fit.run.posterior.chains.stats.items()}
-    statistics, measures = chain_statistics(draws, stats, problem.spec)[0], fit.run.posterior.chains.measures
+    statistics, measures = chain_statistics(draws, stats, problem.model)[0], fit.run.posterior.chains.measures
     chains = Chains(draws, stats, statistics, measures, len(problem.hmm), 0.0, np.zeros(1))
     posterior = Posterior.of(problem.hmm, chains, stack([mean_of(draws)]), np.zeros(1))
     return with_run(fit, problem=problem, posterior=posterior, em=replace(fit.run.em, params=mean_of(draws)))

@@ -11,8 +11,8 @@ from pytensor.link.numba.dispatch.basic import numba_funcify_and_cache_key
 
 import regimecast as rc
 from regimecast.backend import pytensor_numba
-from regimecast.model.graph import kernels
 from regimecast.model.graph.stationary import stationary
+from regimecast.model.kernels import ops
 from regimecast.runtime.sources import Sources
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="relies on HOME")
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="relies on HOME")
 A = pt.dmatrix("A")
 GRAPHS = {
     "likelihood": lambda: rc.marginal_logp(A[0], A, A),
-    "in a fused loop": lambda: kernels.quick_log(A + 1).sum(),
+    "in a fused loop": lambda: ops.quick_log(A + 1).sum(),
     "in a batch": lambda: pt.vectorize(rc.marginal_logp, "(k),(k,k),(t,k)->()")(A, A, A),
     "in an inner graph": lambda: OpFromGraph([A], [stationary(A)], inline=False)(A),
     "in a scan": lambda: pytensor.scan(lambda x: x * stationary(x), None, A, n_steps=2, return_updates=False),
@@ -114,7 +114,7 @@ def test_every_op_of_ours_is_registered_with_a_key_of_this_build():
 
 
 def test_the_c_backend_keeps_no_graph_with_our_op():
-    node = kernels.quick_log(A).owner
+    node = ops.quick_log(A).owner
     assert node.op.c_code_cache_version_apply(node) == ()
 
 

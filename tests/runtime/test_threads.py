@@ -11,7 +11,7 @@ from support import python
 from threadpoolctl import threadpool_info
 
 import regimecast as rc
-from regimecast.api.settling import pose_from
+from regimecast.api.resolving import resolve_problem
 from regimecast.inference.sampling.log_density import LogDensity
 from regimecast.runtime import parallel
 
@@ -41,7 +41,7 @@ def frequent_switches():
 
 
 def test_conversions_in_threads_use_their_own_models_data(frequent_switches):
-    densities = [LogDensity(pose_from(series, SPEC, None).hmm) for series in SERIES] * 40
+    densities = [LogDensity(resolve_problem(series, SPEC, None).hmm) for series in SERIES] * 40
     point = np.arange(12.0)[None]
 
     def there_and_back(density):

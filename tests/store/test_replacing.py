@@ -121,7 +121,7 @@ def test_another_comparison_is_kept(small_comparison, tmp_path):
 def test_the_run_of_another_series_is_set_aside(sample_fit, sample_run, returns_fit, tmp_path):
     run = shutil.copytree(sample_run, tmp_path / "run")
     renamed = replace(sample_fit.run.problem.reading, source="/elsewhere/today.csv")
-    variants.changed(sample_fit, reading=renamed).save(run, report=False)
+    variants.changed(sample_fit, readings=(renamed,)).save(run, report=False)
     assert not list(run.glob("replaced-*")), "the same data under another name"
 
     returns_fit.save(run, report=False)

@@ -6,7 +6,7 @@ import xarray as xr
 from regimecast.inference import Run
 from regimecast.inference.chains import CHAINS
 from regimecast.inference.reweighting import pointwise
-from regimecast.model import Hmm, Params, positions_of, split, take
+from regimecast.model import Hmm, Params, split, take
 from regimecast.model.simulation import replicates
 from regimecast.runtime.parallel import PYTENSOR_LOCK
 from regimecast.store import schema
@@ -25,7 +25,8 @@ def with_groups(run: Run, count: int, seed: int) -> xr.DataTree:
     hmm = run.hmm
     rng = np.random.default_rng(seed)
     stored = schema.to_tree(run)
-    draws = _first_of_each_chain(run.posterior.draws, count)
+    chosen = _first_of_each_chain(run.posterior.draws, count)
+    draws = take(run.posterior.draws, chosen)
     with PYTENSOR_LOCK:
         from regimecast.model.graph.pymc_model import prior_draws
 
@@ -35,7 +36,7 @@ def with_groups(run: Run, count: int, seed: int) -> xr.DataTree:
     step_dimension = all_steps.dims[0]
     observed = all_steps.isel({step_dimension: _has_observation(hmm)})
 
-    stats = _sample_stats(run, draws)
+    stats = _sample_stats(run, chosen)
     log_prior = stats["log_prior"]
     if "sample_stats" not in stored:
         # Resampling breaks up the chains, so only what belongs to a single draw still means anything.
@@ -48,25 +49,25 @@ def with_groups(run: Run, count: int, seed: int) -> xr.DataTree:
         "log_prior": log_prior.to_dataset(name="total"),
         "log_likelihood": _log_likelihood(hmm, draws, observed),
         "posterior_predictive": _predictive(hmm, draws, observed, CHAINS, rng),
-        "prior": schema.dataset(prior, hmm.spec, {"chain": 1, "draw": len(prior["A"])}),
+        "prior": schema.dataset(prior, hmm.model, {"chain": 1, "draw": len(prior["A"])}),
         "prior_predictive": _predictive(hmm, prior, observed, 1, rng),
     }
     return xr.DataTree.from_dict(groups)
 
 
-def _first_of_each_chain(draws: Params, count: int) -> Params:
+def _first_of_each_chain(draws: Params, count: int) -> np.ndarray:
     positions = np.arange(len(draws["A"])).reshape(CHAINS, -1)
-    return take(draws, positions[:, :count].ravel())
+    return positions[:, :count].ravel()
 
 
 def _has_observation(hmm: Hmm) -> np.ndarray:
     return hmm.observations.is_observed.any(axis=1)
 
 
-def _sample_stats(run: Run, draws: Params) -> dict[str, xr.DataArray]:
-    """Look up what the sampler recorded for each of `draws`."""
+def _sample_stats(run: Run, chosen: np.ndarray) -> dict[str, xr.DataArray]:
+    """Look up what the sampler recorded for each of the `chosen` draws of the posterior."""
     chains = run.posterior.chains
-    positions = positions_of(draws, chains.draws)
+    positions = run.posterior.draw_positions[chosen]
     scalar = xr.DataArray()
     stats = {}
     for name, values in chains.stats.items():

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from regimecast import notebook
-from regimecast.api.inputs import Place, gathered
-from regimecast.api.settling import first_date, settler
+from regimecast.api.inputs import Place, spec_and_readings
+from regimecast.api.resolving import first_date, resolver_before
 from regimecast.arguments import as_path, require_progress, require_seed, whole
 from regimecast.data import Bound
 from regimecast.errors import InputError
@@ -28,7 +28,7 @@ class Backtest(running.Backtest):
 
     @property
     def summary(self) -> dict[str, Any]:
-        """The contents of `backtest.json`."""
+        """Return the contents of `backtest.json`."""
         return summarise_backtest(self)
 
     def save(self, out: Place, report: bool = True) -> Path:
@@ -81,7 +81,7 @@ def backtest(
     require_progress(progress)
     if not isinstance(above, Real | None):
         raise InputError(f"above must be a number, not {above!r}")
-    requested_spec, readings = gathered(series, spec, keys)
+    requested_spec, readings = spec_and_readings(series, spec, keys)
     first = first_date(readings, start)
     checkpoint = None if resume_in is None else Path(resume_in, CHECKPOINT)
     if window:
@@ -90,6 +90,6 @@ def backtest(
         above = float(above)
     plan = running.Plan(int(seed), window, bool(forecast), above)
     # The transform, the priors and the number of regimes are resolved from the data before `first` alone.
-    resolve = settler(readings, first, covariates, int(seed), progress)
+    resolve = resolver_before(readings, first, covariates, int(seed), progress)
     result = running.run(requested_spec, resolve, first, plan, checkpoint, progress)
     return Backtest(**vars(result))

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from regimecast import notebook
-from regimecast.api.inputs import Place, as_spec, gathered, with_keys
-from regimecast.api.settling import first_date, settler
+from regimecast.api.inputs import Place, as_spec, spec_and_readings, with_keys
+from regimecast.api.resolving import first_date, resolver_before
 from regimecast.arguments import as_path, require_progress, require_seed, whole
 from regimecast.data import Bound
 from regimecast.errors import InputError
@@ -83,9 +83,9 @@ def compare(
     if not named:
         raise InputError("there are no models to compare")
     first_spec = next(iter(named.values()))
-    _, readings = gathered(series, first_spec, keys)
+    _, readings = spec_and_readings(series, first_spec, keys)
     first = first_date(readings, start)
-    resolve = settler(readings, first, covariates, int(seed), progress)
+    resolve = resolver_before(readings, first, covariates, int(seed), progress)
     result = comparison.compare(named, resolve, first, int(seed), progress)
     return Comparison(**vars(result))
 

@@ -36,7 +36,7 @@ def with_declarations(
                 periods_by_series[position][keyword].append(period)
     declared = []
     for reading, periods in zip(readings, periods_by_series, strict=True):
-        own_options = reading.options.screening_as(ReadOptions.of(**periods))
+        own_options = reading.options.with_screening_of(ReadOptions.of(**periods))
         declared.append(replace(reading, options=own_options))
     return declared
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from regimecast import fitting
 from regimecast.api.fitted import Fit
-from regimecast.api.inputs import Place, gathered
-from regimecast.api.settling import pose_from
+from regimecast.api.inputs import Place, spec_and_readings
+from regimecast.api.resolving import resolve_problem
 from regimecast.arguments import as_path, require_progress, require_seed
 from regimecast.inference.starts import interior
 from regimecast.model import Problem, Spec
@@ -43,11 +43,11 @@ def fit(
     require_progress(progress)
 
     # 1. Data: check the spec, and read each series into a `Reading`.
-    requested_spec, readings = gathered(series, spec, keys)
+    requested_spec, readings = spec_and_readings(series, spec, keys)
 
     # 2. Model: screen the readings, and resolve from them whatever the spec leaves open, such as the
     #    transform, the priors and the number of regimes. The `Problem` holds the readings and that spec.
-    problem = pose_from(readings, requested_spec, covariates, int(seed), progress)
+    problem = resolve_problem(readings, requested_spec, covariates, int(seed), progress)
 
     # 3. Inference and diagnostics: find the modes, sample, check convergence, and try harder if need be.
     #    The `Run` adds the posterior to the problem, and is all that is stored.
@@ -74,9 +74,7 @@ def load(run: Place, progress: Progress = silent) -> Fit:
 
 def _last_date(problem: Problem) -> str:
     """Return the last date as the summary gives it, which for pooled series is the first one's."""
-    sequences = list(problem.sequences.values())
-    first = sequences[0] if sequences else problem
-    return first.observations.date_of(-1)
+    return problem.parts[0].observations.date_of(-1)
 
 
 def build_model(
@@ -89,8 +87,8 @@ def build_model(
 
     >>> model = rc.build_model("sample:vix")  # for plain pm.sample
     """
-    requested_spec, readings = gathered(series, spec, keys)
-    hmm = pose_from(readings, requested_spec, covariates).hmm
+    requested_spec, readings = spec_and_readings(series, spec, keys)
+    hmm = resolve_problem(readings, requested_spec, covariates).hmm
     with PYTENSOR_LOCK:
         from regimecast.inference.sampling import mode_search
         from regimecast.model.graph import pymc_model
@@ -100,4 +98,4 @@ def build_model(
     best_mode = modes[0]
     with PYTENSOR_LOCK:
         start = interior(hmm, best_mode.params)
-        return pymc_model.build(hmm, start, hmm.spec.ordered_by)
+        return pymc_model.build(hmm, start, hmm.model.ordered_by)

@@ -24,13 +24,13 @@ from regimecast.errors import InputError
 from regimecast.evaluation.backtest.joining import matched
 from regimecast.forecast.forecaster import fit_forecaster
 from regimecast.forecast.forecasts import Forecast, forecast, levels_of
-from regimecast.forecast.futures import simulate
+from regimecast.forecast.paths import simulate
 from regimecast.forecast.surprises import drift
-from regimecast.inference import Question, Run
+from regimecast.inference import ForecastRequest, Run
 from regimecast.inference.chains import CHAINS
 from regimecast.limits import MAX_HORIZON, MAX_PATH_STEPS
-from regimecast.model.covariates import checked_sources
-from regimecast.results.applied import Applied, apply, screened_for
+from regimecast.model.resolving.covariates import checked_sources
+from regimecast.results.applied import Applied, apply, problem_on_new_data
 from regimecast.results.pooled import run_for
 from regimecast.results.results import Results
 from regimecast.runtime.files import write_file
@@ -96,12 +96,12 @@ class Fit(Results):
 
     @property
     def stale(self) -> bool:
-        """Whether the data are older than weekends, holidays and the cadence explain, as in `fit.stale`."""
+        """Tell whether the data are older than holidays and the cadence explain, as in `fit.stale`."""
         return self._status.stale
 
     @property
     def warnings(self) -> list[str]:
-        """What to know of the newest data and the forecast before acting, as in `fit.warnings`."""
+        """List what to know of the newest data and the forecast before acting, as in `fit.warnings`."""
         return self._status.warnings
 
     @property
@@ -126,9 +126,9 @@ class Fit(Results):
         takes one or several, as does `horizon`. The first call may fit a dynamic model.
         >>> chance = fit.forecast(21, above=[25, 30]).chances["above 30"]["by"]
         """
-        question = Question.of(horizon, above, below, confidence, paths, seed)
-        self._check_question(question)
-        return forecast(self.lead.run, self._forecaster, question)
+        forecast_request = ForecastRequest.of(horizon, above, below, confidence, paths, seed)
+        self._check_question(forecast_request)
+        return forecast(self.lead.run, self._forecaster, forecast_request)
 
     def with_forecast(
         self, horizon: int | Sequence[int] = 21, above: Any = None, below: Any = None, **others: Any
@@ -137,22 +137,22 @@ class Fit(Results):
 
         >>> quantiles = fit.with_forecast(5).outlook.quantiles
         """
-        question = Question.of(horizon, above, below, **others)
-        self._check_question(question)
-        return self._with_run(question=question, forecaster=self._forecaster)
+        forecast_request = ForecastRequest.of(horizon, above, below, **others)
+        self._check_question(forecast_request)
+        return self._with_run(forecast_request=forecast_request, forecaster=self._forecaster)
 
     def without_forecast(self) -> "Fit":
         """Return the same fit, keeping no forecast, as in `fit.with_forecast(5).without_forecast()`."""
-        if not self.run.question:
+        if not self.run.forecast_request:
             return self
-        return self._with_run(question=None, forecaster=None)
+        return self._with_run(forecast_request=None, forecaster=None)
 
-    def _check_question(self, question: Question) -> None:
+    def _check_question(self, forecast_request: ForecastRequest) -> None:
         """Refuse bad levels, or too many paths, before a dynamic model is fitted."""
-        levels_of(question, self.lead.run.hmm.view().observations)
+        levels_of(forecast_request, self.lead.run.hmm.view().observations)
         series_count = self.observations.values.shape[1]
-        most_paths = MAX_PATH_STEPS // (question.horizon * series_count)
-        whole(question.paths, "paths", 1, most_paths)
+        most_paths = MAX_PATH_STEPS // (forecast_request.horizon * series_count)
+        whole(forecast_request.paths, "paths", 1, most_paths)
 
     @cached_property
     def _forecaster(self) -> Run | None:
@@ -220,7 +220,7 @@ class Fit(Results):
         readings = matching(self.lead.run.problem, data, **options)
         regime_run = run_for(self.run, readings[0], sequence)
         run = regime_run.forecaster or regime_run
-        hmm = screened_for(run.problem, readings).hmm
+        hmm = problem_on_new_data(run.problem, readings).hmm
         residuals = pseudo_residuals(hmm, run.posterior.draws, in_full=True)
         return drift(hmm.observations.index, residuals)
 
@@ -269,7 +269,7 @@ class Fit(Results):
 
     @cached_property
     def trace(self) -> xr.DataTree:
-        """The draws, for ArviZ and laid out as `fit.nc`, as in `fit.trace["posterior"]["mu"]`."""
+        """Return the draws for ArviZ, laid out as `fit.nc`, as in `fit.trace["posterior"]["mu"]`."""
         return schema.to_tree(self.run)
 
     def to_arviz(self, draws: int | None = None, seed: int | None = None) -> xr.DataTree:
@@ -295,7 +295,7 @@ class Fit(Results):
 
     @property
     def summary(self) -> dict[str, Any]:
-        """The contents of `summary.json`, as in `fit.summary["em"]["log_likelihood"]`."""
+        """Return the contents of `summary.json`, as in `fit.summary["em"]["log_likelihood"]`."""
         return self._summary.to_dict()
 
     @cached_property

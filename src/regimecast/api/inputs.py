@@ -14,8 +14,8 @@ from regimecast.data.parsing.closes import SeveralColumns
 from regimecast.data.series.declarations import FLAGS
 from regimecast.errors import InputError, with_flags
 from regimecast.limits import MAX_JOINT_SERIES, MAX_SEQUENCES
-from regimecast.model import Problem, Spec
-from regimecast.model.section import unknown_key
+from regimecast.model import Model, Problem, Spec
+from regimecast.model.settings.section import unknown_key
 
 type Place = str | PathLike[str]
 type Readings = tuple[data.Reading, ...]
@@ -36,14 +36,16 @@ def as_spec(spec: Spec | Place | None) -> Spec:
 
 def read_for(spec: Spec, source: Any, options: data.ReadOptions | None = None) -> data.Reading:
     """Read one series, as numbers or as symbols, whichever the spec models."""
-    if not spec.emission.takes_symbols:
+    if not Model(spec).emission.takes_symbols:
         return data.load(source, options)
     from regimecast.data.sources.words import load_symbols  # This imports every file reader.
 
     return load_symbols(source, options, spec.symbols or ())
 
 
-def gathered(series: Any, spec: Spec | Place | None, keys: Mapping[str, Any]) -> tuple[Spec, Readings]:
+def spec_and_readings(
+    series: Any, spec: Spec | Place | None, keys: Mapping[str, Any]
+) -> tuple[Spec, Readings]:
     """Build the spec and read the series. Each of `keys` is a reading option or a key of the spec."""
     # The spec comes first, so that a mistake in it is found before any long read.
     checked = with_keys(spec, keys)
@@ -83,7 +85,7 @@ def _is_source(item: Any, spec: Spec) -> bool:
         return True
     if isinstance(item, str):
         # In a series of symbols, a string is one value.
-        return not spec.emission.takes_symbols
+        return not Model(spec).emission.takes_symbols
     return np.size(item) > 1
 
 

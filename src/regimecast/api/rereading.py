@@ -50,11 +50,11 @@ def _source_for_each(problem: Problem, given: Any, names: list[str]) -> list[Any
     held = problem.readings
     if given is None:
         return [None] * len(held)
-    if problem.others and isinstance(given, pd.DataFrame):
+    if problem.has_several_series and isinstance(given, pd.DataFrame):
         sources = [_column_for(given, name, reading) for name, reading in zip(names, held, strict=True)]
-    elif problem.others and isinstance(given, Mapping):
+    elif problem.has_several_series and isinstance(given, Mapping):
         sources = _in_order(given, names)
-    elif problem.others and isinstance(given, np.ndarray):
+    elif problem.has_several_series and isinstance(given, np.ndarray):
         sources = sources_in(list(given.T), problem.spec)
     else:
         sources = sources_in(given, problem.spec)
@@ -97,7 +97,7 @@ def reread(
         daily = _read_to_match(read, earlier.series, source, replace(options, every=None)).series
         overlapping = daily[daily.index == last_date]
         fresh = replace(fresh, series=pd.concat([overlapping, fresh.series]))
-    screening = earlier.options.screening_as(fresh.options).screening_as(changes)
+    screening = earlier.options.with_screening_of(fresh.options).with_screening_of(changes)
     options = replace(fresh.options, keep_all=screening.keep_all, **screening.declarations)
     return replace(fresh, options=options)
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from regimecast.errors import InputError
-from regimecast.forecast.futures import Futures
+from regimecast.forecast.paths import SimulatedPaths
 from regimecast.runtime.files import write_file
 from regimecast.store.csv import safe_csv
 
@@ -19,38 +19,40 @@ from regimecast.store.csv import safe_csv
 class Scenarios:
     """A set of simulated paths. Its tables have a row for each step ahead, from 1, and a column a path."""
 
-    futures: Futures
+    simulated_paths: SimulatedPaths
 
     @property
     def dates(self) -> pd.Index:
         """Return the likely date of each step."""
-        _, steps = self.futures.regimes.shape
-        return self.futures.run.problem.dates_ahead(steps)
+        _, steps = self.simulated_paths.regimes.shape
+        return self.simulated_paths.run.problem.dates_ahead(steps)
 
     @property
     def by_series(self) -> dict[str, pd.DataFrame]:
         """Return each series' paths, in its own units."""
         tables = {}
-        for reading, values in zip(self.futures.run.problem.readings, self.futures.values, strict=True):
+        for reading, values in zip(
+            self.simulated_paths.run.problem.readings, self.simulated_paths.values, strict=True
+        ):
             tables[str(reading.series.name)] = _by_step_and_path(values)
         return tables
 
     @property
     def values(self) -> pd.DataFrame:
         """Return the first series' paths, in its own units."""
-        return _by_step_and_path(self.futures.values[0])
+        return _by_step_and_path(self.simulated_paths.values[0])
 
     @property
     def regimes(self) -> pd.DataFrame:
         """Return the regime's name along each path."""
-        names = np.array(self.futures.run.hmm.spec.regime_names, object)
-        return _by_step_and_path(names[self.futures.regimes])
+        names = np.array(self.simulated_paths.run.hmm.model.regime_names, object)
+        return _by_step_and_path(names[self.simulated_paths.regimes])
 
     @property
     def table(self) -> pd.DataFrame:
         """Return one long table, with a row for each path and step."""
-        spec = self.futures.run.problem.spec
-        regimes = self.futures.regimes
+        spec = self.simulated_paths.run.problem.spec
+        regimes = self.simulated_paths.regimes
         paths, steps = regimes.shape
         columns: dict[str, Any] = {
             "path": np.arange(paths).repeat(steps),
@@ -59,7 +61,7 @@ class Scenarios:
             "regime": pd.Categorical.from_codes(regimes.ravel(), pd.Index(spec.regime_names)),
         }
         value_names = ["value"] + [f"value_{name}" for name in spec.series[1:]]
-        for name, values in zip(value_names, self.futures.values, strict=True):
+        for name, values in zip(value_names, self.simulated_paths.values, strict=True):
             columns[name] = values.ravel()
         return pd.DataFrame(columns)
 
@@ -76,7 +78,7 @@ class Scenarios:
         return file
 
     def __repr__(self) -> str:
-        paths, steps = self.futures.regimes.shape
+        paths, steps = self.simulated_paths.regimes.shape
         return f"<{paths:,} paths of {steps:,} steps>"
 
 

@@ -101,7 +101,7 @@ def _signal(given: Any) -> running.Signal:
         known = given.lead.probabilities.idxmax(axis="columns")
         smoothed = given.lead.hindsight.smoothed.idxmax(axis="columns")
         notice = SAMPLE_NOTICE if problem.reading.is_sample else None
-        names = problem.spec.regime_names
+        names = problem.model.regime_names
         return running.Signal(problem.title, names, known, smoothed, notice, problem.reading.zone)
     if isinstance(given, str | PathLike) and not Folder(Path(given)).summary():
         return read_signal(Path(given))

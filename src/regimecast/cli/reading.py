@@ -97,7 +97,7 @@ class WhatToRead(HowToRead):
 
     @property
     def flags(self) -> list[str]:
-        """The options that were given, as they would be typed again."""
+        """List the options that were given, as they would be typed again."""
         words = []
         for name, given in vars(self).items():
             if isinstance(given, list):

@@ -7,7 +7,7 @@ from regimecast.cli.output import say
 from regimecast.cli.regime_tables import print_regimes, print_series
 from regimecast.store.status import status_of
 from regimecast.store.summary import Heading, Summary
-from regimecast.wording import Unit, chance, in_brief, some_of
+from regimecast.wording import Unit, chance, join_names, latest_findings
 
 
 def print_summary(contents: dict[str, Any]) -> None:
@@ -91,7 +91,7 @@ def _joint_values(summary: Summary) -> str:
         if series.last_date != summary.now.date:
             value += f" (at {series.last_date})"
         values.append(value)
-    return some_of(values)
+    return join_names(values)
 
 
 def print_verdict(summary: Summary) -> None:
@@ -130,7 +130,7 @@ def print_failure(summary: Summary) -> None:
 
 
 def print_screening(summary: Heading) -> None:
-    print_notes(in_brief([flag.detail for flag in summary.screening]))
+    print_notes(latest_findings([flag.detail for flag in summary.screening]))
 
 
 def print_notes(notes: Iterable[str]) -> None:

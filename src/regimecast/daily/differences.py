@@ -16,8 +16,7 @@ _REWINDABLE_STEPS = 30
 
 def sequence_pairs(old: Problem, new: Problem) -> list[tuple[Problem, Problem]]:
     """Pair each sequence before the update with itself after it. A run that is not pooled is one sequence."""
-    pairs = list(zip(old.sequences.values(), new.sequences.values(), strict=True))
-    return pairs or [(old, new)]
+    return list(zip(old.parts, new.parts, strict=True))
 
 
 def revision_reason(old: Problem, new: Problem, splices: Sequence[Splice]) -> str | None:
@@ -65,8 +64,8 @@ def unchanged_steps(old: Problem, new: Problem) -> int:
 def _unchanged_steps_by_aspect(old: Problem, new: Problem) -> dict[str, int]:
     """Count the steps before the first that differs, for each aspect of the data and for each covariate."""
     size = min(len(old.steps), len(new.steps))
-    before = old.transformed[:size]
-    after = new.transformed[:size]
+    before = old.panel[:size]
+    after = new.panel[:size]
     same_dates = before.index == after.index
     same_cells = (before.is_observed == after.is_observed).all(axis=1)
     same_splits = np.isclose(_log_split_ratios(old)[:size], _log_split_ratios(new)[:size], atol=0.01)

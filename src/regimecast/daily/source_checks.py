@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from regimecast.data import Reading
 from regimecast.model import Problem
-from regimecast.model.covariates import Covariates, days_behind
+from regimecast.model.resolving.covariates import Covariates, days_behind
 from regimecast.store.status import is_stale
 from regimecast.store.summary import SeriesSummary, Summary
 from regimecast.wording import age_in_days, counted
@@ -18,7 +18,7 @@ def source_troubles(problem: Problem, fresh: Sequence[Reading], fresh_covariates
     troubles = []
     for reading in fresh:
         troubles += _unread_ends(reading)
-    last_date = problem.reading.series.index[-1]
+    last_date = max(reading.series.index[-1] for reading in problem.readings)
     for label, covariate in problem.spec.covariates.items():
         for detail in _unread_ends(fresh_covariates[label]):
             troubles.append(f"The covariate {label}: {detail}")

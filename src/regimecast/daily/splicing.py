@@ -225,7 +225,7 @@ def _joined_reading(old: Reading, new: Reading, joined: pd.Series, provenance: l
         series=joined,
         labels=old.labels,
         findings=(*provenance, *own_findings),
-        options=origin.options.screening_as(new.options),
+        options=origin.options.with_screening_of(new.options),
         blanks=joined.index[:0].append(blanks),
         evidence=joined_evidence(old, new),
         daily=_joined_daily_closes(old, new, joined) if new.options.every else None,

@@ -15,13 +15,14 @@ from regimecast.diagnostics.convergence import MAX_RIVAL_SHARE, MIN_ESS, has_fai
 from regimecast.errors import InputError, with_flags
 from regimecast.inference import Run
 from regimecast.inference.em import BaumWelch
-from regimecast.inference.posterior import Posterior, Tolerance
+from regimecast.inference.posterior import Posterior
+from regimecast.inference.refit_policy import RefitPolicy
 from regimecast.inference.sequences import leading, posterior_of
 from regimecast.model import Problem, take
-from regimecast.model.covariates import Covariates
+from regimecast.model.resolving.covariates import Covariates
 from regimecast.progress import Progress
 
-TOLERANCE = Tolerance(MIN_ESS, MAX_RIVAL_SHARE)
+REFIT_POLICY = RefitPolicy(min_effective_draws=MIN_ESS, max_rival_share=MAX_RIVAL_SHARE)
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def update(
     old = run.problem
     splices = _splice_series(old, fresh, refit)
     problem = old.on([each.reading for each in splices], _splice_covariates(old, covariates, refit))
-    problem.require_covariates(len(old.steps))
+    problem.require_covariates(after=old)
     if not old.caps.series:  # The run kept every value, or its format had no caps.
         problem = problem.recapped()
 
@@ -82,7 +83,11 @@ def update(
         if forecaster_reason:
             notes.append(f"The forecast's dynamic model was refitted, since {forecaster_reason}.")
     new = replace(
-        new, events=run.events, point_in_time=run.point_in_time, question=run.question, forecaster=forecaster
+        new,
+        events=run.events,
+        point_in_time=run.point_in_time,
+        forecast_request=run.forecast_request,
+        forecaster=forecaster,
     )
 
     new_by_series = _count_new_observations(old, problem)
@@ -103,7 +108,7 @@ def update(
 def _splice_series(old: Problem, fresh: Sequence[Reading], insist: bool) -> list[Splice]:
     splices = []
     for held, new, transform in zip(old.readings, fresh, old.transforms, strict=True):
-        prefix = f"{held.series.name}: " if old.others else ""
+        prefix = f"{held.series.name}: " if old.has_several_series else ""
         splices.append(_splice(prefix, held, new, transform, insist))
     return splices
 
@@ -135,8 +140,7 @@ def _advance_forecaster(
     """Advance the dynamic model to the data of the regime model's `problem`."""
     if refit_reason is None and has_failed(forecaster):
         refit_reason = "it had failed its diagnostics"
-    others = problem.others if problem.spec.is_joint else ()
-    own_problem = replace(forecaster.problem, reading=problem.reading, others=others)
+    own_problem = replace(forecaster.problem, readings=problem.parts[0].readings)
     if not (own_problem.caps.series and problem.caps.series):
         own_problem = own_problem.recapped()
     return _advance(forecaster, own_problem, refit_reason, progress)
@@ -156,7 +160,7 @@ def _advance(
 
     progress("Reweighting the draws", 0, None)
     posterior = _reweight(run.posterior, run.problem, problem)
-    refit_reason = posterior.refit_reason(run.posterior, TOLERANCE) or posterior.record_reason(hmm)
+    refit_reason = REFIT_POLICY.reason(run.posterior, posterior, hmm)
     if refit_reason:
         return _refit(run, problem, refit_reason, progress), refit_reason
 
@@ -224,8 +228,8 @@ def _count_new_observations(old: Problem, new: Problem) -> tuple[int, ...]:
 
 
 def _parameter_moves(old: Run, new: Run) -> tuple[Move, ...]:
-    old_draws = old.hmm.spec.scalars(old.posterior.draws)
-    new_draws = new.hmm.spec.scalars(new.posterior.draws)
+    old_draws = old.hmm.model.scalars(old.posterior.draws)
+    new_draws = new.hmm.model.scalars(new.posterior.draws)
     moves = []
     for label, draws in old_draws.items():
         if np.ptp(draws) > 0:  # A fixed parameter does not move.

@@ -57,7 +57,7 @@ class Row:
 
     @property
     def standing(self) -> str:
-        """The row's place in `STANDINGS`, which takes in the state of the data too."""
+        """Return the row's place in `STANDINGS`, which takes in the state of the data too."""
         if self.verdict != "sound":
             return self.verdict
         if self.stale:
@@ -70,12 +70,12 @@ class Row:
 
     @property
     def is_news(self) -> bool:
-        """Whether the regime switched on the latest step of data that are current."""
+        """Tell whether the regime switched on the latest step of data that are current."""
         return bool(self.switched) and self.is_current
 
     @property
     def is_high(self) -> bool:
-        """Whether the series is in its top regime, on data that are current."""
+        """Tell whether the series is in its top regime, on data that are current."""
         return len(self.regimes) > 1 and self.regime == self.regimes[-1] and self.is_current
 
 
@@ -88,7 +88,7 @@ class Watchlist:
 
     @property
     def by_urgency(self) -> list[Row]:
-        """The rows by standing, and within each with fresh switches first and top regimes next."""
+        """Sort the rows by standing, and within each with fresh switches first and top regimes next."""
 
         def rank(row: Row) -> tuple[int, bool, bool]:
             return STANDINGS.index(row.standing), not row.is_news, not row.is_high

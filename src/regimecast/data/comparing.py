@@ -46,7 +46,13 @@ class Overlap:
 
     def agrees(self, rtol: float, atol: float = 1e-8) -> np.ndarray:
         """Mark the dates on which the new value is within these tolerances of the old one."""
-        return np.isclose(self.new, self.old, rtol=rtol, atol=atol)
+        return np.isclose(self.new, self.old, rtol=rtol, atol=atol, equal_nan=True)
+
+    def is_unchanged(self, may_be_rescaled: bool) -> bool:
+        """Tell whether every new value is the old one, but for any common factor and the rounding of both."""
+        factor = (self.old / self.new).median() if may_be_rescaled else 1.0
+        rounding = 0.0 if factor == 1 else np.nan_to_num(tick(self.old) + factor * tick(self.new))
+        return bool(Overlap(self.old, factor * self.new).agrees(rtol=1e-5, atol=rounding).all())
 
     def corrections(self, may_be_rescaled: bool) -> pd.Series:
         """Return the relative change of each value that changed.

@@ -10,8 +10,8 @@ from regimecast import markov
 from regimecast.data import spans
 from regimecast.diagnostics.residuals import ResidualChecks
 from regimecast.inference import Decoding, Run
-from regimecast.model import Observations
-from regimecast.wording import in_brief, some_of
+from regimecast.model import Panel
+from regimecast.wording import join_names, latest_findings
 
 _PRIOR_SENSITIVITY_LIMIT = 0.05  # This is ArviZ's threshold for power-scaling.
 _MOST_DISAGREEMENT = 0.25  # as a share of the steps
@@ -31,7 +31,7 @@ _PARAMETER_PHRASES = {
 
 def cautions(run: Run, decoding: Decoding, checks: ResidualChecks) -> tuple[str, ...]:
     """Collect the cautions about the data, the regimes, the EM cross-check and the priors."""
-    found = in_brief([flag.detail for flag in run.problem.flags])
+    found = latest_findings([flag.detail for flag in run.problem.flags])
     if not run.hmm.spec.symbols:
         data = run.hmm.view(checks.series).observed.observations
         residuals = checks.residuals[~np.isnan(checks.residuals)]
@@ -44,7 +44,7 @@ def cautions(run: Run, decoding: Decoding, checks: ResidualChecks) -> tuple[str,
     return tuple(found)
 
 
-def _repeated_values(data: Observations) -> Iterator[str]:
+def _repeated_values(data: Panel) -> Iterator[str]:
     firsts, lasts = spans(data.original[:, 0])
     longest = (lasts - firsts).argmax()
     first = firsts[longest]
@@ -58,7 +58,7 @@ def _repeated_values(data: Observations) -> Iterator[str]:
         )
 
 
-def _outliers(data: Observations, residuals: np.ndarray) -> Iterator[str]:
+def _outliers(data: Panel, residuals: np.ndarray) -> Iterator[str]:
     values = data.values[:, 0]
     # A spike can get a regime to itself and so leave no residual. It still stands far from all the rest.
     tail_size = 1 + len(values) // 200
@@ -81,7 +81,7 @@ def _outliers(data: Observations, residuals: np.ndarray) -> Iterator[str]:
 
 
 def _surplus_regimes(run: Run, smoothed: np.ndarray) -> Iterator[str]:
-    names = run.hmm.spec.regime_names
+    names = run.hmm.model.regime_names
     sizes = smoothed.sum(axis=0)
     signs = [f"{names[regime]} is almost empty" for regime in np.flatnonzero(sizes < _SMALLEST_REGIME)]
     occupied = np.flatnonzero(sizes >= _SMALLEST_REGIME).tolist()
@@ -110,7 +110,7 @@ def _brief_regimes(run: Run) -> Iterator[str]:
     durations = markov.expected_durations(mean_transition)
     brief = [
         f"{name} ({run.hmm.observations.cadence.count(steps)})"
-        for name, steps in zip(run.hmm.spec.regime_names, durations, strict=True)
+        for name, steps in zip(run.hmm.model.regime_names, durations, strict=True)
         if steps < _SHORTEST_REGIME
     ]
     if brief:
@@ -146,7 +146,7 @@ def _prior_sensitivity(statistics: pd.DataFrame) -> Iterator[str]:
         parameters = dict.fromkeys(label.partition("[")[0] for label in labels)
         phrases = [_describe_parameter(name) for name in parameters]
     yield (
-        f"Treat as rough: {some_of(phrases, 9)}. "
+        f"Treat as rough: {join_names(phrases, 9)}. "
         "The data say little there, so the starting assumptions (priors) matter."
     )
 

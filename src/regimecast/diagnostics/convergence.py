@@ -121,7 +121,7 @@ def _unsampled_modes(hmm: Hmm, posterior: Posterior) -> Iterator[Rival]:
         yield Rival(
             likelihood_gap=float(log_likelihoods[0] - log_likelihoods[mode]),
             share=float(shares[mode]),
-            latest_regime=hmm.spec.regime_names[latest_regimes[mode]],
+            latest_regime=hmm.model.regime_names[latest_regimes[mode]],
         )
 
 
@@ -137,7 +137,7 @@ def _describe_rivals(rivals: list[Rival]) -> str:
 
 def _label_switching(hmm: Hmm, draws: Params) -> Iterator[str]:
     """Describe each pair of neighbouring regimes that swap labels from draw to draw."""
-    names = hmm.spec.regime_names
+    names = hmm.model.regime_names
     order_by = hmm.spec.order_by
     for other_key in hmm.emission.order_keys:
         if other_key == order_by:

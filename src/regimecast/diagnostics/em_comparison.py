@@ -36,7 +36,7 @@ class EmComparison:
 def compare(run: Run, bayes_path: ndarray) -> EmComparison:
     """Compare a run's maximum-likelihood parameters and Viterbi path with the posterior's."""
     hmm = run.hmm
-    names = np.array(hmm.spec.regime_names)
+    names = np.array(hmm.model.regime_names)
     index = hmm.observations.index
     em_path = hmm.viterbi(run.em.params)
     return EmComparison(
@@ -54,8 +54,8 @@ def compare(run: Run, bayes_path: ndarray) -> EmComparison:
 
 
 def _parameter_table(run: Run) -> pd.DataFrame:
-    draws_by_label = run.hmm.spec.scalars(run.posterior.draws)
-    estimates_by_label = run.hmm.spec.scalars(run.em.params)
+    draws_by_label = run.hmm.model.scalars(run.posterior.draws)
+    estimates_by_label = run.hmm.model.scalars(run.em.params)
     table = pd.DataFrame({label: describe(draws) for label, draws in draws_by_label.items()}).T
     table.insert(0, "em", [float(estimate) for estimate in estimates_by_label.values()])
     table["inside"] = table["em"].between(table["lower"], table["upper"])

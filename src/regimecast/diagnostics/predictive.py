@@ -17,7 +17,7 @@ _STAGE = "Checking the model"
 def predictive_checks(hmm: Hmm, draws: Params, seed: int, progress: Progress) -> pd.DataFrame:
     """Return each statistic's observed value, the replicates' mean, sd and interval, and the p-value."""
     if simulation.is_stepwise(hmm):
-        hmm = hmm[-_LONGEST_STEPWISE_REPLICATE:]
+        hmm = hmm.latest_steps(_LONGEST_STEPWISE_REPLICATE)
         replicated = _replicate_stepwise(hmm, draws, seed, progress)
     else:
         replicated = _replicate_in_parallel(hmm, draws, seed, progress)

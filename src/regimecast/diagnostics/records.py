@@ -1,7 +1,7 @@
 """Notes on a level whose extreme values the regimes do not rank."""
 
 from regimecast.inference import Decoding, Run
-from regimecast.inference.extremes import misreading, misreads_record
+from regimecast.inference.extremes import misreads_record, record_misclassification
 
 
 def record_notes(run: Run, decoding: Decoding) -> list[str]:
@@ -9,8 +9,8 @@ def record_notes(run: Run, decoding: Decoding) -> list[str]:
     hmm = run.hmm
     posterior = run.posterior
     notes = []
-    reported_misreading = misreading(hmm, posterior.reported_centre(hmm))
-    likeliest_misreading = misreading(hmm, posterior.centre(hmm))
+    reported_misreading = record_misclassification(hmm, posterior.reported_centre(hmm))
+    likeliest_misreading = record_misclassification(hmm, posterior.centre(hmm))
     if reported_misreading < likeliest_misreading:
         notes.append(
             "The likeliest fit puts an extreme value in a wide regime at the wrong level. The regimes shown "

@@ -11,7 +11,7 @@ from regimecast.diagnostics.records import record_notes
 from regimecast.diagnostics.residuals import ResidualChecks, residual_checks
 from regimecast.inference import Decoding, Run
 from regimecast.progress import Progress
-from regimecast.wording import some_of
+from regimecast.wording import join_names
 
 SAMPLERS = {"nuts": "NUTS", "metropolis": "independence Metropolis"}
 REMEDY = "Fewer regimes, or a longer history, often help."
@@ -103,13 +103,13 @@ class Diagnostics(Convergence):
         if checks.missed:
             return (
                 "The model is an approximation: series simulated from it do not match the data's "
-                f"{some_of(checks.missed, 9)}. Do not rely on it for that."
+                f"{join_names(checks.missed, 9)}. Do not rely on it for that."
             )
         if not self.ok:
             return "The model cannot be judged: its checks pass, but they rest on the same unsound draws."
         verdict = "The model fits: its errors look like noise, and its simulations resemble the data."
         if checks.borderline:
-            verdict += f" They only just match its {some_of(checks.borderline, 9)}."
+            verdict += f" They only just match its {join_names(checks.borderline, 9)}."
         return verdict
 
     @property

@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy import ndarray
 
-from regimecast.model import Observations, Problem
+from regimecast.model import Panel, Problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +55,7 @@ class CommonCells:
         return pd.Series(totals[has_any], self.steps)
 
 
-def _sequences(problem: Problem) -> list[Observations]:
+def _sequences(problem: Problem) -> list[Panel]:
     if problem.sequences:
         return [sequence.observations for sequence in problem.sequences.values()]
     return [problem.observations]
@@ -74,7 +74,7 @@ def _calendar(problems: Collection[Problem]) -> pd.Index:
     return reduce(pd.Index.union, indexes).rename(indexes[0].name)
 
 
-def _predicted(data: Observations, calendar: pd.Index, first: Any, skip_capped: bool) -> ndarray:
+def _predicted(data: Panel, calendar: pd.Index, first: Any, skip_capped: bool) -> ndarray:
     """Mark the cells that one sequence predicts, as (step, series)."""
     is_scored = data.is_observed
     if skip_capped:

@@ -13,7 +13,7 @@ from regimecast.evaluation.common_cells import CommonCells
 from regimecast.evaluation.significance import difference
 from regimecast.evaluation.trials import Trial, run_trial
 from regimecast.limits import MAX_REGIMES
-from regimecast.model import Problem, Spec
+from regimecast.model import Model, Problem, Spec
 from regimecast.progress import Progress, silent
 
 YARDSTICK = "yardstick: 1 regime, 1 lag"
@@ -92,9 +92,9 @@ def _require_one_kind(specs: Mapping[str, Spec]) -> None:
 
 
 def _kind_of_score(spec: Spec) -> str:
-    if spec.emission.takes_symbols:
+    if Model(spec).emission.takes_symbols:
         return "probabilities of symbols"
-    return "probabilities of counts" if spec.emission.is_discrete else "densities of values"
+    return "probabilities of counts" if Model(spec).emission.is_discrete else "densities of values"
 
 
 def _needs_yardstick(leader: Trial) -> bool:
@@ -103,7 +103,7 @@ def _needs_yardstick(leader: Trial) -> bool:
     The yardstick is a density with a lag, so it suits neither counts, symbols nor pooled sequences.
     """
     spec = leader.problem.spec
-    if spec.is_autoregressive or spec.emission.is_discrete or leader.problem.sequences:
+    if spec.is_autoregressive or Model(spec).emission.is_discrete or leader.problem.sequences:
         return False
     return bool(leader.diagnostics["autocorrelated"])
 

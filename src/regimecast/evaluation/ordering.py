@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from regimecast.inference import em
 from regimecast.model import Problem
-from regimecast.model.ordering import clearest_key
+from regimecast.model.emissions.ordering import clearest_key
 from regimecast.progress import Progress
 from regimecast.runtime.parallel import single_threaded_blas
 

@@ -1,6 +1,6 @@
 """Walking pooled sequences forward. All share each refit, and between refits each learns from itself."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -53,11 +53,7 @@ class _Pool:
         first = max(stop - window, 0) if window else 0
         dates = hmm.observations.index
         steps = np.flatnonzero((dates >= self.calendar[first]) & (dates <= date))
-        sequence_numbers = hmm.observations.is_start.cumsum()[steps]
-        is_start = np.diff(sequence_numbers, prepend=0) > 0
-        seen = hmm[steps]
-        observations = replace(seen.observations, is_start=is_start)
-        return replace(seen, observations=observations, data=seen.data | {"is_start": is_start})
+        return hmm.keeping(steps)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -11,13 +11,13 @@ from scipy.special import softmax
 from regimecast.diagnostics.residuals import needs_bagging, residual_checks
 from regimecast.evaluation.walk_forward import with_light_sampler
 from regimecast.inference import Optimum, Posterior
-from regimecast.inference.sampling.effort import Effort
 from regimecast.inference.sampling.entry import sample
+from regimecast.inference.sampling.options import SamplingOptions
 from regimecast.model import Hmm, Problem, Spec, stack
-from regimecast.model.posing import FEWEST_A_REGIME
-from regimecast.progress import Progress, renamed
+from regimecast.model.resolving.requirements import FEWEST_A_REGIME
+from regimecast.progress import Progress, with_stage_template
 
-_EFFORT = Effort(resamples=0, needs_evidence=True)
+_EFFORT = SamplingOptions(resamples=0, needs_evidence=True)
 
 
 def choose_count(spec: Spec, resolve: Callable[[Spec], Problem], seed: int, progress: Progress) -> Problem:
@@ -31,7 +31,7 @@ def choose_count(spec: Spec, resolve: Callable[[Spec], Problem], seed: int, prog
     posteriors = []
     optima = []
     for hmm in hmms:
-        stage = renamed(progress, f"Trying {hmm.spec.regimes}: {{}}")
+        stage = with_stage_template(progress, f"Trying {hmm.spec.regimes}: {{}}")
         posterior, optimum = sample(hmm, seed, _EFFORT, needs_bagging, (), stage)
         posteriors.append(posterior)
         optima.append(optimum)

@@ -11,8 +11,8 @@ from regimecast.diagnostics.residuals import residual_checks
 from regimecast.evaluation.pooled_walk import sequence_walks
 from regimecast.evaluation.walk_forward import Refit, WalkForward
 from regimecast.inference.reweighting import pointwise
-from regimecast.model import Hmm, Observations, Params, Problem, stack
-from regimecast.progress import Progress, renamed
+from regimecast.model import Hmm, Panel, Params, Problem, stack
+from regimecast.progress import Progress, with_stage_template
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,9 +38,9 @@ def run_trial(name: str, problem: Problem, first: Any, seed: int, progress: Prog
     if problem.sequences:
         walks = list(sequence_walks(replace(problem, spec=exact_spec), first, seed).values())
     else:
-        walks = [WalkForward(replace(problem.hmm, spec=exact_spec), seed)]
+        walks = [WalkForward(problem.hmm.with_settings(uncertainty="posterior"), seed)]
     escaped_name = name.replace("{", "{{").replace("}", "}}")
-    stage = renamed(progress, f"Scoring {escaped_name}")
+    stage = with_stage_template(progress, f"Scoring {escaped_name}")
 
     # Pooled sequences share their refits, so those of the first stand for all.
     first_scores, refits = _score_walk(walks[0], first, stage)
@@ -91,6 +91,6 @@ def _log_densities(hmm: Hmm, params: Params) -> pd.Series:
     return _in_own_units(hmm.observations, by_draw[0])
 
 
-def _in_own_units(data: Observations, log_densities: ndarray) -> pd.Series:
+def _in_own_units(data: Panel, log_densities: ndarray) -> pd.Series:
     """Add the transform's Jacobian, and keep the observed steps."""
     return (data.log_jacobian + log_densities)[data.is_observed.any(axis=1)]

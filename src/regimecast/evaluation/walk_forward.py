@@ -12,10 +12,10 @@ from regimecast.diagnostics.residuals import needs_bagging
 from regimecast.forecast.forecaster import ignores_the_level
 from regimecast.inference import Optimum, Posterior, RefitPolicy
 from regimecast.inference.reweighting import Step
-from regimecast.inference.sampling.effort import Effort
 from regimecast.inference.sampling.entry import sample
+from regimecast.inference.sampling.options import SamplingOptions
 from regimecast.model import Hmm
-from regimecast.model.spec import Sampler
+from regimecast.model.settings.fields import Sampler
 from regimecast.progress import silent
 
 # A history takes dozens of fits, so each is lighter than a single one.
@@ -30,7 +30,7 @@ _REFIT_POLICY = RefitPolicy(min_effective_draws=100, max_rival_share=0.73, growt
 def with_light_sampler(hmm: Hmm) -> Hmm:
     """Give the model the sampler's lighter settings, except for those that its spec changes."""
     settings = _LIGHT_SAMPLER.model_dump() | hmm.spec.sampler.model_dump(exclude_defaults=True)
-    return replace(hmm, spec=hmm.spec.replace(sampler=settings))
+    return hmm.with_settings(sampler=Sampler(**settings))
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,8 +89,10 @@ class WalkForward:
 
     def refit(self, step: int, resamples: int = _RESAMPLES) -> Refit:
         """Fit the model to the window that ends at `step`."""
-        seen = with_light_sampler(self.hmm[self._window_at(step)].afresh())
-        posterior, best = sample(seen, self.seed_at(step), Effort(resamples), needs_bagging, (), silent)
+        seen = with_light_sampler(self.hmm[self._window_at(step)].without_history())
+        posterior, best = sample(
+            seen, self.seed_at(step), SamplingOptions(resamples), needs_bagging, (), silent
+        )
         return Refit(step, posterior, best)
 
     def final(self, resamples: int = _RESAMPLES) -> Refit:

@@ -7,8 +7,9 @@ import numpy as np
 from regimecast import fitting
 from regimecast.diagnostics.convergence import has_failed
 from regimecast.inference import Run
-from regimecast.model import Observations, Problem, Spec, centre_and_spread, pose, time_of_day
-from regimecast.progress import Progress, renamed
+from regimecast.model import Model, Panel, Problem, Settings, Spec, centre_and_spread, resolve
+from regimecast.model.settings import time_of_day
+from regimecast.progress import Progress, with_stage_template
 
 # These are the windows, in steps, of the terms in a model of levels.
 _MEAN_HAR_WINDOWS = (5, 10, 22, 66)
@@ -22,12 +23,12 @@ _WEEKDAY_NUMBERS = {"mon": 0, "fri": 4}
 _MIN_WEEKDAY_COUNT = 30
 
 
-def needs_forecaster(spec: Spec) -> bool:
+def needs_forecaster(spec: Settings) -> bool:
     """Tell whether a second, dynamic model should forecast the values."""
     return spec.forecaster and (ignores_the_level(spec) or _ignores_recent_moves(spec))
 
 
-def regimes_follow_values(spec: Spec) -> bool:
+def regimes_follow_values(spec: Settings) -> bool:
     """Tell whether regimes are forecast by filtering the dynamic model's paths.
 
     That is so for a level. The chain of a model of changes is sound, so its own probabilities stand.
@@ -35,18 +36,21 @@ def regimes_follow_values(spec: Spec) -> bool:
     return bool(spec.are_levels.any())
 
 
-def ignores_the_level(spec: Spec) -> bool:
+def ignores_the_level(spec: Settings) -> bool:
     """Tell whether this is a model of levels with no lags, which forecasts badly."""
-    is_static = not (spec.is_autoregressive or spec.emission.is_discrete or spec.emission.is_positive)
-    return bool(spec.forecaster and spec.are_levels.any() and is_static and spec.variance == "constant")
+    emission = Model(spec).emission
+    # In a joint model, GARCH is usually meant for the changes beside the level.
+    is_dynamic = spec.is_autoregressive or (spec.has_garch and not spec.is_joint)
+    is_static = not (is_dynamic or emission.is_discrete or emission.is_positive)
+    return bool(spec.forecaster and spec.are_levels.any() and is_static)
 
 
-def _ignores_recent_moves(spec: Spec) -> bool:
+def _ignores_recent_moves(spec: Settings) -> bool:
     """Tell whether this is a model of changes with a few fixed scales, which are too coarse for risk."""
     return spec.has_fixed_distributions and not (spec.is_level or spec.is_joint or spec.regressions)
 
 
-def describe_forecaster(spec: Spec) -> str:
+def describe_forecaster(spec: Settings) -> str:
     """Name the dynamic model and its main terms."""
     if spec.is_joint:
         terms = ["each level on its own lag", "Student-t"]
@@ -90,7 +94,7 @@ def _changes_spec(problem: Problem) -> Spec:
     spec = problem.spec
     shared = ["mu", "garch", "nu", "skew"]
     moves: tuple[int, ...] = ()
-    if _is_long_enough(problem.transformed, max(_SLOW_MOVE_WINDOWS)):
+    if _is_long_enough(problem.panel, max(_SLOW_MOVE_WINDOWS)):
         moves = _SLOW_MOVE_WINDOWS
         shared.append("gamma")
     _, spread = centre_and_spread(problem.hmm.observed.values)
@@ -120,7 +124,7 @@ def _changes_spec(problem: Problem) -> Spec:
 
 
 def _level_spec(problem: Problem) -> Spec:
-    data = problem.transformed
+    data = problem.panel
     daily_pattern = None
     if data.cadence.is_intraday and problem.spec.time_of_day is not False:
         daily_pattern = time_of_day.estimate(problem.steps["modelled"].diff(), problem.steps["previous"])
@@ -146,15 +150,15 @@ def _level_spec(problem: Problem) -> Spec:
     )
 
 
-def _is_long_enough(data: Observations, window: int) -> bool:
+def _is_long_enough(data: Panel, window: int) -> bool:
     return len(data) >= _MIN_WINDOWS_IN_DATA * window
 
 
-def _usable_windows(data: Observations, windows: tuple[int, ...]) -> list[int]:
+def _usable_windows(data: Panel, windows: tuple[int, ...]) -> list[int]:
     return [window for window in windows if _is_long_enough(data, window)]
 
 
-def _weekday_terms(data: Observations) -> list[str]:
+def _weekday_terms(data: Panel) -> list[str]:
     """Choose Monday and Friday, if the data are daily and hold enough of each."""
     if data.cadence.unit not in ("day", "trading day"):
         return []
@@ -175,5 +179,5 @@ def fit_forecaster(run: Run, progress: Progress) -> Run | None:
             return run.forecaster
         # The same seed would fail in the same way.
         seed = run.forecaster.seed // 2 + 1_000_003
-    problem = pose(run.problem.reading, forecaster_spec(run.problem), others=run.problem.others)
-    return fitting.fit(problem, seed, progress=renamed(progress, "Forecaster: {}"))
+    problem = resolve(run.problem.readings, forecaster_spec(run.problem))
+    return fitting.fit(problem, seed, progress=with_stage_template(progress, "Forecaster: {}"))

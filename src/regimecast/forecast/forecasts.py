@@ -10,10 +10,10 @@ from numpy import ndarray
 from regimecast import notebook
 from regimecast.diagnostics.convergence import assess
 from regimecast.forecast.forecaster import describe_forecaster, regimes_follow_values
-from regimecast.forecast.futures import Futures, simulate
 from regimecast.forecast.levels import levels_of
+from regimecast.forecast.paths import SimulatedPaths, simulate
 from regimecast.forecast.risk_tables import risk_tables
-from regimecast.inference import Question, Run
+from regimecast.inference import ForecastRequest, Run
 
 QUANTILES = (0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99)
 _DURATION_QUANTILES = (0.05, 0.5, 0.95)
@@ -70,31 +70,35 @@ class Forecast:
         return f"<Forecast from {self.date}. {models}\n{table}>"
 
 
-def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
-    """Answer `question` by simulating paths from the run's last step."""
+def forecast(run: Run, forecaster: Run | None, forecast_request: ForecastRequest) -> Forecast:
+    """Answer `forecast_request` by simulating paths from the run's last step."""
     hmm = run.hmm
-    names = hmm.spec.regime_names
-    levels = levels_of(question, hmm.view().observations)
-    dates = run.problem.dates_ahead(question.horizon)
+    names = hmm.model.regime_names
+    levels = levels_of(forecast_request, hmm.view().observations)
+    dates = run.problem.dates_ahead(forecast_request.horizon)
     current_regime = int(run.posterior.probabilities(hmm).argmax())
 
-    value_paths = simulate(run, forecaster, question.horizon, question.paths, question.seed)
+    value_paths = simulate(
+        run, forecaster, forecast_request.horizon, forecast_request.paths, forecast_request.seed
+    )
     if forecaster is None or regimes_follow_values(hmm.spec):
         regime_paths = value_paths
     else:
-        regime_paths = simulate(run, None, question.horizon, question.paths, question.seed)
+        regime_paths = simulate(
+            run, None, forecast_request.horizon, forecast_request.paths, forecast_request.seed
+        )
     filters_paths = regime_paths.forecaster is not None
 
     risk = None
     risk_table = None
     if not hmm.observations.transform.is_level:
-        risk, risk_table = risk_tables(value_paths, question, dates)
+        risk, risk_table = risk_tables(value_paths, forecast_request, dates)
 
     values = value_paths.values[0]
     exceedances = {name: _exceedance(values, name, level, dates) for name, level in levels.items()}
     above = None
     passing = None
-    if question.above:
+    if forecast_request.above:
         first_name = next(iter(levels))
         above = levels[first_name]
         passing = exceedances[first_name]
@@ -103,7 +107,7 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
     for name, paths in zip(hmm.spec.series, value_paths.values, strict=False):
         by_series[name] = _quantiles(paths, dates)
     symbols = None
-    if alphabet := hmm.spec.coords.get("symbol"):
+    if alphabet := hmm.model.coords.get("symbol"):
         symbols = _frequencies(value_paths.modelled[:, 0], alphabet, dates)
 
     has_left = _share_by_step(regime_paths.regimes != current_regime)
@@ -113,7 +117,7 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
         probabilities=_frequencies(regime_paths.regimes, names, dates),
         entering=_entering(regime_paths, names, dates),
         staying=pd.Series(1 - has_left, dates, name="staying"),
-        steps_left=_steps_left(run, regime_paths.forecaster, current_regime, question.seed),
+        steps_left=_steps_left(run, regime_paths.forecaster, current_regime, forecast_request.seed),
         quantiles=_quantiles(values, dates),
         by_series=by_series,
         symbols=symbols,
@@ -123,8 +127,8 @@ def forecast(run: Run, forecaster: Run | None, question: Question) -> Forecast:
         passing=passing,
         risk=risk,
         risk_table=risk_table,
-        shown=question.shown,
-        paths=question.paths,
+        shown=forecast_request.shown,
+        paths=forecast_request.paths,
         value_model=describe_forecaster(forecaster.hmm.spec) if forecaster else "the fitted model",
         regime_model=(
             "the fitted model's filter, run along those paths" if filters_paths else "the fitted model"
@@ -146,7 +150,7 @@ def _frequencies(codes: ndarray, names: Sequence[str], dates: pd.Index) -> pd.Da
     return pd.DataFrame(columns, dates)
 
 
-def _entering(paths: Futures, names: Sequence[str], dates: pd.Index) -> pd.DataFrame:
+def _entering(paths: SimulatedPaths, names: Sequence[str], dates: pd.Index) -> pd.DataFrame:
     """Give the probability of switching into each regime at least once by each step."""
     previous = np.column_stack([paths.before, paths.regimes[:, :-1]])
     switches = paths.regimes != previous

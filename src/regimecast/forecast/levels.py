@@ -2,17 +2,17 @@
 
 from regimecast.data import are_in_percent
 from regimecast.errors import InputError
-from regimecast.inference import Question
-from regimecast.inference.question import Level
-from regimecast.model import Observations
+from regimecast.inference import ForecastRequest
+from regimecast.inference.forecast_request import Level
+from regimecast.model import Panel
 
 
-def levels_of(question: Question, data: Observations) -> dict[str, float]:
+def levels_of(forecast_request: ForecastRequest, data: Panel) -> dict[str, float]:
     """Give each level asked about, under a name such as "above 30" or "below -5%"."""
     levels = {}
-    for asked in question.above:
+    for asked in forecast_request.above:
         levels[_name("above", asked)] = _level("above", asked, data)
-    for asked in question.below:
+    for asked in forecast_request.below:
         levels[_name("below", asked)] = _level("below", asked, data)
     return levels
 
@@ -23,14 +23,14 @@ def _name(side: str, asked: Level) -> str:
     return f"{side} {asked:.10g}"
 
 
-def _level(side: str, asked: Level, data: Observations) -> float:
+def _level(side: str, asked: Level, data: Panel) -> float:
     if isinstance(asked, str):
         return _level_after_move(side, asked, data)
     _require_plausible(asked, data)
     return asked
 
 
-def _require_plausible(level: float, data: Observations) -> None:
+def _require_plausible(level: float, data: Panel) -> None:
     """Refuse a level of a positive series that was probably meant as a move."""
     if not data.transform.takes_log:
         return
@@ -42,7 +42,7 @@ def _require_plausible(level: float, data: Observations) -> None:
         )
 
 
-def _level_after_move(side: str, percentage: str, data: Observations) -> float:
+def _level_after_move(side: str, percentage: str, data: Panel) -> float:
     move = float(percentage.removesuffix("%")) / 100
     has_sign = percentage[0] in "+-"
     if side == "below" and not has_sign:

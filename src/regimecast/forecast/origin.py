@@ -11,7 +11,7 @@ from regimecast.inference import Particles, Run
 from regimecast.markov.batches import filtered_each
 from regimecast.model import Hmm, take
 from regimecast.model.ahead import Ahead
-from regimecast.model.regressors import design_builder, running_totals
+from regimecast.model.design import running_totals
 from regimecast.model.simulation import Paths, Start, continue_paths, next_step
 
 
@@ -52,7 +52,7 @@ class Origin:
         start = Start(self.step + 1, particles.draws, particles.filtered, self.ahead)
         A, components = next_step(self.hmm, start)
         return Predictive(
-            family=self.hmm.spec.margin,
+            family=self.hmm.model.margin,
             draw_weights=particles.weights,
             state_probabilities=np.einsum("di,dij->dj", particles.filtered, A),
             components=self.hmm.emission.marginal(components, 0),
@@ -76,7 +76,7 @@ class Origin:
         A = hmm.dynamics.transitions(np, start.draws, data)
         first_transition = A if A.ndim == 3 else A[:, 0]
         initial = np.einsum("di,dij->dj", start.probabilities, first_transition)
-        log_emission = hmm.log_emission(np, start.draws, data).mT
+        log_emission = hmm.log_emission(np, hmm.with_memory(start.draws, start.seen), data).mT
         filtered = filtered_each(initial, A, log_emission)
         return hmm.dynamics.by_regime(filtered).argmax(axis=2)
 
@@ -96,15 +96,14 @@ class Origin:
         """Give each regression's design matrix along each of the `paths`."""
         hmm = self.hmm
         size, steps = paths.values.shape
-        past = hmm.past[..., [self.step + 1]].repeat(size, axis=-1)
+        past = hmm.past.before([self.step + 1]).repeat(size, axis=-1)
         future = running_totals(past[-1], paths.values.T, hmm.spec.is_level)
         history = np.concatenate([past, future])
-        build_design = design_builder(hmm.spec)
         by_step = []
         for step in range(steps):
             window = history[step : step + len(past)]
             known_terms = {label: values[step] for label, values in self.ahead.terms.items()}
-            by_step.append(build_design(window, known_terms))
+            by_step.append(hmm.model.design.matrices(window, known_terms))
         designs = {}
         for target in by_step[0]:
             designs[target] = np.transpose([design[target] for design in by_step])

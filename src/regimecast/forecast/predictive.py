@@ -8,7 +8,7 @@ from numpy import ndarray
 from scipy.special import softmax
 
 from regimecast.model import Params, take
-from regimecast.model.emissions import Emission
+from regimecast.model.emissions import Univariate
 
 _NEGLIGIBLE_WEIGHT = 1e-12
 _COMPONENTS_PER_BATCH = 100
@@ -18,7 +18,7 @@ _COMPONENTS_PER_BATCH = 100
 class Predictive:
     """The first series' next modelled value follows a mixture, with a component for each draw and state."""
 
-    family: Emission
+    family: Univariate
     draw_weights: ndarray
     state_probabilities: ndarray  # (draw, state), at the next step
     components: Params  # the family's parameters, as (draw, state)

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy import ndarray
 from scipy.special import log_ndtr, ndtri
 
-from regimecast.model import Observations
+from regimecast.model import Panel
 
 SURPRISING = 0.01  # A step is a surprise if its two-sided p-value is below this.
 DRIFT_THRESHOLD = 6.0
@@ -35,7 +35,7 @@ class Surprises:
         return bool(self.drift.iloc[-1] > DRIFT_THRESHOLD)
 
 
-def surprises(data: Observations, residuals: ndarray, model: str, names: Sequence[str] = ()) -> Surprises:
+def surprises(data: Panel, residuals: ndarray, model: str, names: Sequence[str] = ()) -> Surprises:
     """Find the surprises in the (time, series) `residuals`. A step counts by its most surprising series."""
     steps = np.arange(len(residuals))
     furthest_series = np.nan_to_num(np.abs(residuals), nan=-1).argmax(axis=1)

@@ -11,7 +11,6 @@ from regimecast.errors import InputError
 from regimecast.forecast.bisection import bisect
 from regimecast.forecast.origin import Origin
 from regimecast.inference import Particles, Run
-from regimecast.model import positions_of
 
 _GRID_POINTS = 201
 _GRID_REACH = 3.7  # Its sinh is 20 standard deviations.
@@ -35,7 +34,7 @@ class NextValue:
 
         origin = Origin.latest(run, 1)
         draws = run.posterior.reported_draws
-        filtered = origin.particles.filtered[positions_of(draws, origin.particles.draws)]
+        filtered = origin.particles.filtered[run.posterior.reported_positions]
         evenly_weighted = Particles(draws, filtered, np.zeros(len(filtered)))
         self.predictive = replace(origin, particles=evenly_weighted).predictive()
         self.scale = origin.ahead.scales[0, 0]
@@ -54,11 +53,11 @@ class NextValue:
         spec = self.hmm.spec
         if not -np.inf < value < np.inf:
             return False
-        if spec.emission.is_discrete and value % 1:
+        if self.hmm.emission.is_discrete and value % 1:
             return False
         if self.data.transform.takes_log or spec.noise == "gamma":
             return value > 0
-        if spec.emission.is_positive:
+        if self.hmm.emission.is_positive:
             return value > -1
         return True
 
@@ -114,7 +113,7 @@ class NextValue:
     @property
     def curve(self) -> pd.DataFrame:
         """Return each regime's probability, by next value in the series' own units."""
-        names = list(self.hmm.spec.regime_names)
+        names = list(self.hmm.model.regime_names)
         return pd.DataFrame(self._grid_probabilities, index=self._in_units(self._grid), columns=names)
 
     @cached_property
@@ -144,7 +143,7 @@ class NextValue:
                 side = "below"
                 regime = regime_below
             distance = abs(low - self._no_change)
-            rows.append((side, float(self._in_units(high)), spec.regime_names[regime], distance))
+            rows.append((side, float(self._in_units(high)), self.hmm.model.regime_names[regime], distance))
         return rows
 
     def _bracket_change(self, position: int, regime: int) -> tuple[float, float]:
@@ -164,14 +163,14 @@ class NextValue:
         sentences = []
         unchanged_regime = self._regime_with_no_change()
         if unchanged_regime != current_regime:
-            label = spec.regime_labels[unchanged_regime]
+            label = self.hmm.model.regime_labels[unchanged_regime]
             sentences.append(f"With no change, the next step would make it {label}.")
 
         clauses = []
         nearest = self.tipping_points.groupby("side").head(2)
         for side, value, regime in nearest.itertuples(index=False):
             verb = "keep" if regime == current_regime else "make"
-            label = spec.regime_labels[regime]
+            label = self.hmm.model.regime_labels[regime]
             clauses.append(f"{side} {self._value_in_words(value)} would {verb} it {label}")
         if clauses:
             subject = f"A next value of {spec.series[0]} alone" if spec.is_joint else "A next value"
@@ -184,7 +183,7 @@ class NextValue:
         is_return = self.data.transform.name == "already-returns"
         value = 0.0 if is_return else self.latest
         probabilities = self.by_draw(value).mean(axis=0)
-        return self.hmm.spec.regime_names[probabilities.argmax()]
+        return self.hmm.model.regime_names[probabilities.argmax()]
 
     def _value_in_words(self, value: float) -> str:
         """Write a rounded value, with the move to it if the series has a unit for moves."""

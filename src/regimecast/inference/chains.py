@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy import ndarray
 
-from regimecast.model import Params, Spec
+from regimecast.model import Model, Params
 from regimecast.runtime.parallel import PYTENSOR_LOCK
 
 CHAINS = 4  # Each mode has this many.
@@ -61,20 +61,20 @@ class Chains:
 
 @np.errstate(all="ignore")  # A stuck chain gives infinities, which the verdict reports.
 def chain_statistics(
-    draws: Params, stats: dict[str, ndarray], spec: Spec, stored: dict[str, list[float]] | None = None
+    draws: Params, stats: dict[str, ndarray], model: Model, stored: dict[str, list[float]] | None = None
 ) -> tuple[pd.DataFrame, dict[str, ndarray]]:
     """Return a table of convergence statistics by parameter, and the sampler's own measures.
 
     The table has R-hat. If `stats` has the log-prior, it also has ESS, MCSE and the sensitivities. Chains are
     compared within their mode, and the worst mode counts. Whatever is `stored` is not computed again.
     """
-    varying = {label: values for label, values in spec.scalars(draws).items() if np.ptp(values) > 0}
+    varying = {label: values for label, values in model.scalars(draws).items() if np.ptp(values) > 0}
     index = pd.Index(list(varying), name="parameter")
     if stored:
         columns = {name: values for name, values in stored.items() if name not in _MEASURES}
         table = pd.DataFrame(columns, index)
         if "ess_sd" not in table:  # Releases up to 0.5.0 did not measure it.
-            fresh, _ = chain_statistics(draws, stats, spec)
+            fresh, _ = chain_statistics(draws, stats, model)
             table = table.assign(ess_sd=fresh["ess_sd"])[fresh.columns]
         return table, {name: np.array(stored[name]) for name in _MEASURES if name in stored}
 

@@ -173,7 +173,7 @@ def _block_quantiles(hmm: Hmm, draws: Params, block: _Block) -> ndarray:
 
 def _blocks(hmm: Hmm, draws: Params, most_kept: int, fewest: int = 1) -> list[_Block]:
     """Cut the series into equal blocks, each short enough for a pass to stay in the processor's cache."""
-    if "A" in hmm.spec.pins:
+    if "A" in hmm.model.fixed_values:
         # Past a forbidden move, odds too long for a float64 can still decide the regime, so no pass is cut.
         edges = _even_edges(len(hmm), math.ceil(hmm.cells / most_kept))
         initial = draws["initial"]

@@ -8,8 +8,8 @@ import numpy as np
 
 from regimecast.inference.starts import guess
 from regimecast.model import Hmm, Params
-from regimecast.model.emissions.base import shares
-from regimecast.model.regressors import Terms
+from regimecast.model.emissions.em_steps import shares
+from regimecast.model.settings.terms import Terms
 from regimecast.progress import Progress, silent
 from regimecast.runtime import parallel
 
@@ -55,12 +55,11 @@ class BaumWelch:
     """The EM algorithm for one model, accelerated by Varadhan and Roland's SQUAREM."""
 
     def __init__(self, hmm: Hmm) -> None:
-        assert hmm.emission.em_step
         self.hmm = hmm
         self.step = hmm.emission.em_step(hmm)
         self.supports = {
             name: parameter.prior.support
-            for name, parameter in hmm.spec.parameters.items()
+            for name, parameter in hmm.model.parameters.items()
             if not parameter.is_correlation
         }
 
@@ -132,7 +131,13 @@ def search(
 def gaussian_approximation(hmm: Hmm) -> Hmm:
     """Return the nearest joint model that EM can fit, which is Gaussian and has no regressions."""
     shared = ("sigma", "corr") if hmm.spec.covariance == "shared" else ()
-    changes = {"noise": "normal", "mean": Terms(), "transitions": Terms(), "shared": shared}
-    spec = hmm.spec.model_copy(update=changes)
+    changes = {
+        "noise": "normal",
+        "mean": Terms(),
+        "transitions": Terms(),
+        "shared": shared,
+        "variance": "constant",
+        "rounding": False,
+    }
     data = {name: hmm.data[name] for name in ("y", "seen")}
-    return replace(hmm, spec=spec, data=data)
+    return replace(hmm.with_settings(**changes), data=data)

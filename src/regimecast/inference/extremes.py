@@ -7,14 +7,14 @@ import numpy as np
 from numpy import ndarray
 
 from regimecast import markov
-from regimecast.model import Hmm, Params, Spec
+from regimecast.model import Hmm, Params, Settings
 
 _SURE = 0.9  # A call with at least this probability counts as sure.
 
 
-def ranking_series(spec: Spec) -> int | None:
+def ranking_series(spec: Settings) -> int | None:
     """Return the series by whose level the regimes are ranked, or None if they are not bands of a level."""
-    is_dynamic = spec.is_autoregressive or spec.variance != "constant"
+    is_dynamic = spec.is_autoregressive or spec.has_garch
     if is_dynamic or spec.regimes == 1 or spec.left_to_right or spec.symbols:
         return None
     series_by_key = {"mu": 0}
@@ -26,7 +26,7 @@ def ranking_series(spec: Spec) -> int | None:
     return series
 
 
-def misreading(hmm: Hmm, params: Params) -> int:
+def record_misclassification(hmm: Hmm, params: Params) -> int:
     """Grade the calls of the series' records, from 0 if both are sound to 3 if neither is.
 
     The highest value should be in the top regime, which counts twice, and the lowest should not.
@@ -50,7 +50,7 @@ def misreading(hmm: Hmm, params: Params) -> int:
     return grade
 
 
-def misreads_record(spec: Spec, values: ndarray, probabilities: ndarray, sure: float = _SURE) -> bool:
+def misreads_record(spec: Settings, values: ndarray, probabilities: ndarray, sure: float = _SURE) -> bool:
     """Tell whether the last of `values` (time, series) is a record that its regime `probabilities` belie."""
     series = ranking_series(spec)
     if series is None:

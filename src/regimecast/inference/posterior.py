@@ -3,23 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy import ndarray
 from scipy.special import logsumexp, softmax
 
 from regimecast.inference.chains import Chains
-from regimecast.inference.extremes import misreading, misreads_record
+from regimecast.inference.extremes import record_misclassification
 from regimecast.inference.reweighting import Particles, Step, begin, walk
 from regimecast.model import Hmm, Params, mean_of, take
-
-
-class Tolerance(NamedTuple):
-    """The limits of `Posterior.refit_reason`, which `RefitPolicy` supersedes."""
-
-    fewest_draws: float
-    rival_share: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -122,7 +115,9 @@ class Posterior:
         if not self.bagged:
             return exact
         bagged = hmm.with_initial(mean_of(self.bagged.draws))
-        return bagged if misreading(hmm, bagged) < misreading(hmm, exact) else exact
+        return (
+            bagged if record_misclassification(hmm, bagged) < record_misclassification(hmm, exact) else exact
+        )
 
     def probabilities(self, hmm: Hmm) -> ndarray:
         """Return the probability of each regime at the latest step."""
@@ -153,24 +148,6 @@ class Posterior:
         """Return the posterior with its `draws` resampled according to the particles' weights."""
         ancestors = self.particles.resample(self.particles.draws_per_mode, rng)
         return replace(self, draws=take(self.particles.draws, ancestors), ancestors=ancestors)
-
-    def refit_reason(self, earlier: "Posterior", tolerance: Tolerance) -> str | None:
-        """Apply the checks of the weights in `RefitPolicy.reason`, which supersedes this."""
-        draws = self.particles.effective_draws
-        fewest = tolerance.fewest_draws
-        if not draws >= fewest:
-            return f"the weights degenerated: {draws:.0f} effective draws are left, under {fewest:.0f}"
-        if self.particles.pareto_k > 0.7:
-            return f"the weights degenerated: Pareto k is {self.particles.pareto_k:.2f}, over 0.7"
-        if earlier.largest_rival_share < tolerance.rival_share <= self.largest_rival_share:
-            return "a mode that was not sampled gained mass"
-        return None
-
-    def record_reason(self, hmm: Hmm) -> str | None:
-        """Apply the check of records in `RefitPolicy.reason`, which supersedes this."""
-        if self.bagged and misreads_record(hmm.spec, hmm.observations.values, self.probabilities(hmm), 0.99):
-            return "the latest value is a record that the regimes did not foresee"
-        return None
 
 
 def _rewind(particles: Particles, hmm: Hmm, steps: int) -> Particles:

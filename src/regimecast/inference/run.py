@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from regimecast.inference.em import Optimum
+from regimecast.inference.forecast_request import ForecastRequest
 from regimecast.inference.posterior import Posterior
-from regimecast.inference.question import Question
 from regimecast.model import Hmm, Problem
 
 
@@ -39,7 +39,7 @@ class Run:
     versions: dict[str, str]
     events: pd.Series | None = None
     point_in_time: pd.DataFrame | None = None
-    question: Question | None = None
+    forecast_request: ForecastRequest | None = None
     forecaster: "Run | None" = None
 
     @property

@@ -9,27 +9,31 @@ from regimecast.model import Hmm, Problem, take
 
 
 def posterior_of(name: str, pool: Problem, posterior: Posterior, hmm: Hmm) -> Posterior:
-    """At the end of `hmm`, which holds that sequence."""
+    """Convert the pooled posterior for the sequence `name`, and filter through its `hmm`."""
 
-    def moved(particles: Particles) -> Particles:
+    def converted(particles: Particles) -> Particles:
         draws = pool.in_units_of(name, particles.draws)
         return replace(particles, draws=draws, filtered=begin(hmm, draws).filtered)
 
-    modes = moved(posterior.modes)
-    return Posterior(
-        replace(posterior.chains, draws=pool.in_units_of(name, posterior.chains.draws), steps=len(hmm)),
-        moved(posterior.particles),
-        pool.in_units_of(name, posterior.draws),
-        modes,
-        modes.log_weights - [hmm.log_likelihood(take(modes.draws, n)) for n in range(len(modes.filtered))],
-        posterior.bagged and moved(posterior.bagged),
+    modes = converted(posterior.modes)
+    log_likelihoods = [hmm.log_likelihood(take(modes.draws, mode)) for mode in range(len(modes.filtered))]
+    return replace(
+        posterior,
+        chains=replace(
+            posterior.chains, draws=pool.in_units_of(name, posterior.chains.draws), steps=len(hmm)
+        ),
+        particles=converted(posterior.particles),
+        draws=pool.in_units_of(name, posterior.draws),
+        modes=modes,
+        log_volumes=modes.log_weights - log_likelihoods,
+        bagged=posterior.bagged and converted(posterior.bagged),
     )
 
 
 def run_of(name: str, run: Run) -> Run:
-    """The forecast and any backtest that the run keeps are the first sequence's."""
-    pool, own = run.problem, run.problem.sequences[name]
-    own = replace(own, spec=own.spec.replace(priors=pool.priors_in_units_of(name)))
+    """Return the run of one sequence alone. Any kept forecast and backtest are the first sequence's."""
+    pool = run.problem
+    own = pool.sequences[name]
     params = pool.in_units_of(name, run.em.params)
     alone = replace(
         run,
@@ -37,13 +41,11 @@ def run_of(name: str, run: Run) -> Run:
         posterior=posterior_of(name, pool, run.posterior, own.hmm),
         em=replace(run.em, params=params, log_likelihood=own.hmm.log_likelihood(params)),
     )
-    return (
-        alone
-        if name == pool.spec.series[0]
-        else replace(alone, point_in_time=None, question=None, forecaster=None)
-    )
+    if name == pool.spec.series[0]:
+        return alone
+    return replace(alone, point_in_time=None, forecast_request=None, forecaster=None)
 
 
 def leading(run: Run) -> Run:
-    """That of the first sequence, if several are pooled."""
+    """Return the run of the first sequence if several are pooled, and otherwise the run itself."""
     return run_of(run.problem.spec.series[0], run) if run.problem.sequences else run

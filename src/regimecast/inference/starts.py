@@ -4,7 +4,7 @@ import numpy as np
 from numpy import ndarray
 
 from regimecast.model import Hmm, Params
-from regimecast.model.constraints import as_data, pinned
+from regimecast.model.constraints import as_data, with_fixed_values
 
 _LONGEST_WINDOW = 60
 _FEWEST_STEPS = 3  # A labelling gives each regime about this many steps at least.
@@ -26,23 +26,23 @@ def guess(hmm: Hmm, number: int, seed: int) -> Params:
     for name in spec.shared:
         if name in params:
             params[name] = np.stack([params[name].mean(axis=0)] * spec.regimes)
-    return {name: params[name] for name in ("initial", *spec.parameters)}
+    return {name: params[name] for name in ("initial", *hmm.model.parameters)}
 
 
 def interior(hmm: Hmm, params: Params) -> Params:
     """Move `params` off any boundary, where maximum likelihood may end but no chain can start."""
     spec = hmm.spec
     inside = dict(hmm.in_order(params))
-    for name, fixed_values in spec.pins.items():
+    for name, fixed_values in hmm.model.fixed_values.items():
         if name != "A":
-            inside[name] = pinned(name, inside[name], *as_data(fixed_values))
-    for name, parameter in spec.parameters.items():
+            inside[name] = with_fixed_values(name, inside[name], *as_data(fixed_values))
+    for name, parameter in hmm.model.parameters.items():
         if parameter.prior.support == "simplex":
             rows = inside[name] + spec.regimes / len(hmm)
             inside[name] = rows / rows.sum(axis=1, keepdims=True)
         if parameter.is_correlation:
             inside[name] = 0.999 * inside[name] + 0.001 * np.eye(len(spec.series))
-    key = spec.ordered_by
+    key = hmm.model.ordered_by
     if key:
         # The ordering is strict, so ties are broken by a small fraction of the smallest scale.
         separation = 1e-3 * np.abs(params[hmm.emission.scale or key]).min()

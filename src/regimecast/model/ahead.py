@@ -8,8 +8,8 @@ import numpy as np
 from numpy import ndarray
 
 from regimecast.model.hmm import Hmm
-from regimecast.model.observations import rounding_variance
-from regimecast.model.regressors import CALENDAR_TERMS
+from regimecast.model.panel import rounding_variance
+from regimecast.model.settings.terms import CALENDAR_TERMS
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""Parameter values: a dict of arrays in the transformed series' own units, for one point or many draws."""
+"""Parameter values are a dict of arrays in the transformed series' units, for one point or many draws."""
 
 import numpy as np
 from numpy import ndarray
@@ -15,24 +15,15 @@ def take(draws: Params, which: int | slice | ndarray) -> Params:
 
 
 def split(draws: Params, size: int) -> list[Params]:
+    """Cut the draws into batches of at most `size`."""
     return [take(draws, slice(first, first + size)) for first in range(0, len(draws["A"]), size)]
 
 
 def spaced(draws: Params, most: int) -> ndarray:
-    """The positions of up to `most` evenly spaced draws."""
+    """Return the positions of up to `most` evenly spaced draws."""
     size = len(draws["A"])
     return np.linspace(0, size - 1, min(most, size)).round().astype(int)
 
 
 def mean_of(draws: Params) -> Params:
     return {name: values.mean(axis=0) for name, values in draws.items()}
-
-
-def positions_of(chosen: Params, among: Params) -> ndarray:
-    """Where each of `chosen` lies in `among`, from which they were resampled."""
-    keys, wanted = (
-        sum(x[name].reshape(len(x[name]), -1)[:, 0] for name in sorted(x) if name != "initial")
-        for x in (among, chosen)
-    )
-    order = np.argsort(keys)
-    return order[np.searchsorted(keys, wanted, sorter=order)]

@@ -10,10 +10,10 @@ from numpy import ndarray
 
 from regimecast import markov
 from regimecast.model.ahead import Ahead
+from regimecast.model.design import running_totals
 from regimecast.model.emissions.base import choose
 from regimecast.model.hmm import Hmm
 from regimecast.model.params import Params, stack, take
-from regimecast.model.regressors import design_builder, running_totals
 
 _RECENT = 5000  # steps, which hold the latest value of every series
 
@@ -28,7 +28,7 @@ class Paths:
 
     @property
     def values(self) -> ndarray:
-        """The first series' values, as (path, step)."""
+        """Return the first series' values, as (path, step)."""
         return self.by_series[:, 0]
 
     def log_density(self, steps: ndarray, values: ndarray) -> ndarray:
@@ -36,11 +36,11 @@ class Paths:
         chosen = [self.conditionals[t] for t in steps]
         params = {name: np.stack([each[name] for each in chosen], axis=1) for name in chosen[0]}
         own = self.hmm.emission.marginal(params, 0)
-        return self.hmm.spec.margin.log_density(np, own, {"y": values[..., None]})[..., 0]
+        return self.hmm.model.margin.log_density(np, own, {"y": values[..., None]})[..., 0]
 
 
 class Start(NamedTuple):
-    """A model just after its first `seen` steps, with a path for each draw."""
+    """Paths start just after a model's first `seen` steps, one for each draw."""
 
     seen: int
     draws: Params
@@ -65,13 +65,13 @@ class _Stepper:
         self.rounding = np.array([start.ahead.rounding for start in starts]) if hmm.spec.rounding else None
 
         self.has_terms = bool(hmm.spec.regressions)
-        self.design = design_builder(hmm.spec)
-        self.history = np.empty((len(hmm.past) + steps, 3, len(self.paths)))
-        self.past = self.history[: len(hmm.past)]
-        self.past[:] = hmm.past[..., [start.seen for start in starts]].repeat(sizes, axis=-1)
+        past = hmm.past.before([start.seen for start in starts])
+        self.history = np.empty((len(past) + steps, 3, len(self.paths)))
+        self.past = self.history[: len(past)]
+        self.past[:] = past.repeat(sizes, axis=-1)
         self.data = self._next_data()
 
-        emitting = [hmm.dynamics.for_emission(np, hmm.emitting(start.draws, start.seen)) for start in starts]
+        emitting = [hmm.model.for_emission(hmm.with_memory(start.draws, start.seen)) for start in starts]
         self.emitting = _concatenated(emitting)
         self.emission_parameters = {name: self.emitting[name] for name in hmm.emission.parameters}
         self.state = _concatenated(
@@ -87,7 +87,8 @@ class _Stepper:
     def _next_data(self) -> Params:
         """Give each path's data for the next step, as (path, term or series, 1)."""
         exogenous = {label: x[:, self.step][self.start_of_path] for label, x in self.exogenous.items()}
-        data = {target: matrix.T[:, :, None] for target, matrix in self.design(self.past, exogenous).items()}
+        matrices = self.hmm.model.design.matrices(self.past, exogenous)
+        data = {target: matrix.T[:, :, None] for target, matrix in matrices.items()}
         if self.rounding is not None:
             data["rounding"] = self.rounding[:, :, self.step, None][self.start_of_path]
         return data
@@ -166,15 +167,17 @@ def next_step(hmm: Hmm, start: Start) -> tuple[ndarray, Params]:
 
 def is_stepwise(hmm: Hmm) -> bool:
     """Tell whether each step of a replicate has to wait for the one before."""
-    return bool(hmm.spec.regressions) or hmm.spec.variance != "constant"
+    return bool(hmm.spec.regressions) or hmm.spec.has_garch
 
 
 @np.errstate(all="ignore")  # a draw with an explosive root can overflow
 def replicates(hmm: Hmm, draws: Params, rng: np.random.Generator) -> ndarray:
     """Simulate series as long as the data, as (draw, series, time). Symbols are given by position."""
-    ahead = Ahead.throughout(hmm)
     if is_stepwise(hmm):
-        return continue_paths(hmm, [Start(0, draws, draws["initial"], ahead)], len(hmm), rng)[0].by_series
+        # Each pooled series has a past of its own.
+        parts = [hmm[span].without_history() for span in hmm.series_spans]
+        return np.concatenate([_stepwise_replicates(part, draws, rng) for part in parts], axis=-1)
+    ahead = Ahead.throughout(hmm)
 
     def replicate(params: Params) -> ndarray:
         A = hmm.dynamics.transitions(np, params, hmm.data)
@@ -185,3 +188,8 @@ def replicates(hmm: Hmm, draws: Params, rng: np.random.Generator) -> ndarray:
         return hmm.emission.draw(by_step, rng).reshape(len(hmm), -1).T
 
     return np.array([replicate(take(draws, n)) for n in range(len(draws["A"]))])
+
+
+def _stepwise_replicates(hmm: Hmm, draws: Params, rng: np.random.Generator) -> ndarray:
+    start = Start(0, draws, draws["initial"], Ahead.throughout(hmm))
+    return continue_paths(hmm, [start], len(hmm), rng)[0].by_series

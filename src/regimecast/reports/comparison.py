@@ -1,7 +1,7 @@
 """The report of a comparison of models."""
 
 from regimecast.evaluation.comparison import YARDSTICK, Comparison
-from regimecast.model.spec_files import as_toml
+from regimecast.model.settings.files import as_toml
 from regimecast.reports import pages
 from regimecast.reports.charts import scores as score_charts
 from regimecast.reports.charts.timeline import Timeline

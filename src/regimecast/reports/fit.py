@@ -7,7 +7,7 @@ from regimecast.diagnostics import convergence
 from regimecast.forecast.forecasts import Forecast
 from regimecast.forecast.surprises import DRIFT_THRESHOLD
 from regimecast.inference import chains
-from regimecast.model import Hmm, Observations
+from regimecast.model import Hmm, Panel
 from regimecast.reports import pages
 from regimecast.reports.charts import diagnostics as diagnostic_charts
 from regimecast.reports.charts import outlook as outlook_charts
@@ -59,7 +59,7 @@ def fit_card(results: Results) -> str:
     return pages.fragment("fit/card.html", **_answer(results))
 
 
-def _days_stale(data: Observations) -> int:
+def _days_stale(data: Panel) -> int:
     """Return the age of the newest value if a newer one is overdue, and otherwise zero."""
     age = age_in_days(data.date_of(-1))
     limit = stale_after_days(data.index)
@@ -81,8 +81,8 @@ def _answer(results: Results) -> dict[str, Any]:
         "tipping": results.tipping,
         "now": results.now,
         "regimes": results.regimes,
-        "successors": displays.successors(run) if len(problem.spec.regime_names) > 1 else None,
-        "symbols": displays.symbol_chances(run) if problem.spec.symbols else None,
+        "successors": displays.successors(run) if len(problem.model.regime_names) > 1 else None,
+        "symbols": displays.symbol_probabilities(run) if problem.spec.symbols else None,
         "outlook": results.outlook,
         "surprises": results.surprises,
         "diagnostics": results.diagnostics,
@@ -94,7 +94,7 @@ def _charts(results: Results, history: History) -> dict[str, Chart]:
     charts = _series_charts(results, history) | _correlation_charts(results)
     if hmm.observations.transform.takes_difference and not results.spec.series:
         charts["changes"] = history.changes()
-    if len(hmm.spec.regime_names) > 1:
+    if len(hmm.model.regime_names) > 1:
         charts["probabilities"] = history.probabilities()
         charts["agreement"] = history.agreement()
         charts["transitions"] = parameter_charts.transitions(results)
@@ -139,7 +139,7 @@ def _forecast_charts(hmm: Hmm, outlook: Forecast) -> dict[str, Chart]:
     charts = {}
     if not hmm.spec.symbols:
         charts["forecast"] = outlook_charts.fan(hmm.view(), outlook)
-    if len(hmm.spec.regime_names) > 1:
+    if len(hmm.model.regime_names) > 1:
         charts["odds"] = outlook_charts.regime_probabilities(hmm, outlook.probabilities)
         entering_others = outlook.entering.drop(columns=outlook.regime)
         charts["entering"] = outlook_charts.regime_probabilities(hmm, entering_others)

@@ -89,17 +89,17 @@ def page(template: str, charts: dict[str, Chart], downloads: dict[str, str], **c
 
 def subject(problem: Problem) -> dict[str, Any]:
     """Gather what the templates of any page about one series need."""
-    sequences = list(problem.sequences.values())
-    first = sequences[0] if sequences else problem
+    first = problem.parts[0]
     return {
         "problem": problem,
         "spec": problem.spec,
+        "model": problem.model,
         "data": first.observations,
         "units": problem.units,
         "name": problem.title,
         "cadence": problem.observations.cadence,
-        "colours": theme.regime_colours(problem.spec.regime_names),
-        "labels": problem.spec.regime_labels,
+        "colours": theme.regime_colours(problem.model.regime_names),
+        "labels": problem.model.regime_labels,
         "observed": formats.as_observed(problem.reading.symbols),
         "sample_notice": SAMPLE_NOTICE if problem.reading.is_sample else None,
     }

@@ -13,8 +13,8 @@ from regimecast.errors import flag_of
 from regimecast.evaluation.backtest.running import Backtest
 from regimecast.evaluation.comparison import YARDSTICK, Comparison
 from regimecast.inference import Run
-from regimecast.model import Problem, Spec, pose
-from regimecast.model.spec_files import as_toml
+from regimecast.model import Problem, Spec, resolve
+from regimecast.model.settings.files import as_toml
 from regimecast.wording import slug
 
 EVENTS_FILE = "events.csv"
@@ -40,7 +40,7 @@ def provenance(run: Run, has_events: bool = False) -> Provenance:
     options["seed"] = run.seed
     if has_events:
         options["events"] = EVENTS_FILE
-    if run.question:
+    if run.forecast_request:
         options["out"] = "run"
     specs = {_SPEC_FILE: as_toml(problem.spec)}
     arguments = [f'"{_SPEC_FILE}"', f"seed={run.seed}"]
@@ -50,11 +50,11 @@ def provenance(run: Run, has_events: bool = False) -> Provenance:
     if _needs_python(problem):
         if has_events:
             command += f'.with_events("{EVENTS_FILE}")'
-        if run.question:
-            keywords = ", ".join(f"{name}={value!r}" for name, value in run.question.keywords.items())
+        if run.forecast_request:
+            keywords = ", ".join(f"{name}={value!r}" for name, value in run.forecast_request.keywords.items())
             command += f".with_forecast({keywords})"
-    elif run.question:
-        words = ["regimecast", "forecast", "run", *_flags(run.question.keywords)]
+    elif run.forecast_request:
+        words = ["regimecast", "forecast", "run", *_flags(run.forecast_request.keywords)]
         command += "\n" + shlex.join(words)
     needed = [*origin.needed, EVENTS_FILE] if has_events else origin.needed
     return replace(origin, command=command, needed=needed)
@@ -146,7 +146,7 @@ def _describe(
 
 
 def _python_call(verb: str, problem: Problem, arguments: list[str]) -> str:
-    data = _dict_of_placeholders(problem.spec.series, "series") if problem.others else "series"
+    data = _dict_of_placeholders(problem.spec.series, "series") if problem.has_several_series else "series"
     all_arguments = [data, *arguments]
     if covariates := _given_covariates(problem):
         all_arguments.append(f"covariates={_dict_of_placeholders(covariates, 'covariate')}")
@@ -187,7 +187,7 @@ def _declared_keywords(problem: Problem) -> list[str]:
         declared = []
         for reading in problem.readings:
             for period in reading.options.declarations[keyword] or ():
-                declared.append(f"{reading.series.name}={period}" if problem.others else period)
+                declared.append(f"{reading.series.name}={period}" if problem.has_several_series else period)
         if declared:
             keywords.append(f"{keyword}={json.dumps(declared)}")
     return keywords
@@ -198,7 +198,7 @@ def _needs_python(problem: Problem) -> bool:
     reading = problem.reading
     if reading.source is None or reading.is_pieced_together:
         return True
-    return bool(problem.others or _given_covariates(problem))
+    return bool(problem.has_several_series or _given_covariates(problem))
 
 
 def _given_covariates(problem: Problem) -> list[str]:
@@ -232,10 +232,10 @@ def _flags(options: dict[str, Any]) -> list[str]:
 def _model_options(problem: Problem) -> dict[str, Any] | None:
     """Find the fewest options that resolve to this spec, if any do."""
     spec = problem.spec
-    if spec.noise != Spec().noise or spec.regressions or spec.pooled or problem.others:
+    if spec.noise != Spec().noise or spec.regressions or spec.pooled or problem.has_several_series:
         return None
     for keys in (("regimes", "transform"), ("regimes", "transform", "order_by")):
         options = {key: getattr(spec, key) for key in keys}
-        if pose(problem.reading, Spec(**options)).spec == spec:
+        if resolve(problem.readings, Spec(**options)).spec == spec:
             return options
     return None

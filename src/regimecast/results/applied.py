@@ -14,7 +14,7 @@ from regimecast.inference import Run
 from regimecast.inference.decoding import mean_probabilities
 from regimecast.inference.reweighting import pointwise
 from regimecast.model import Params, Problem, spaced, take
-from regimecast.model.covariates import Covariates
+from regimecast.model.resolving.covariates import Covariates
 from regimecast.results.compatibility import require_same_cadence, require_same_scale, shares_values
 from regimecast.runtime.allocator import reusing_memory
 
@@ -55,7 +55,7 @@ class Applied:
         hmm = self.problem.hmm
         params = hmm.with_initial(self.run.posterior.reported_centre(self.run.hmm))
         path = hmm.viterbi(params)
-        return pd.Series(np.array(hmm.spec.regime_names)[path], hmm.observations.index, name="viterbi")
+        return pd.Series(np.array(hmm.model.regime_names)[path], hmm.observations.index, name="viterbi")
 
     @cached_property
     def log_score(self) -> pd.Series:
@@ -91,7 +91,7 @@ class Applied:
         return pd.concat(parts, axis="columns", sort=False).rename_axis("date")
 
     def _by_regime(self, probabilities: np.ndarray) -> pd.DataFrame:
-        names = list(self.problem.spec.regime_names)
+        names = list(self.problem.model.regime_names)
         return pd.DataFrame(probabilities, self.problem.observations.index, names, copy=True)
 
     def __repr__(self) -> str:
@@ -100,7 +100,7 @@ class Applied:
 
 def apply(run: Run, readings: list[Reading], covariates: Covariates, is_causal: bool = False) -> Applied:
     """Apply a run to other data. With `is_causal`, even rows that it has seen are screened by their past."""
-    problem = screened_for(run.problem, readings, covariates, is_causal)
+    problem = problem_on_new_data(run.problem, readings, covariates, is_causal)
     problem.require_covariates()
     if not run.problem.spec.symbols:
         for series in range(len(readings)):
@@ -108,7 +108,7 @@ def apply(run: Run, readings: list[Reading], covariates: Covariates, is_causal: 
     return Applied(run, problem)
 
 
-def screened_for(
+def problem_on_new_data(
     trained: Problem, readings: list[Reading], covariates: Covariates | None = None, is_causal: bool = False
 ) -> Problem:
     """Put a trained model on other data, which must have its cadence and outlast its lags."""
@@ -140,7 +140,7 @@ def _with_what_is_known(trained: Reading, new: Reading) -> Reading:
     no_dates = new.series.index[:0]
     return replace(
         new,
-        options=trained.options.screening_as(options),
+        options=trained.options.with_screening_of(options),
         evidence=joined_evidence(trained, new),
         blanks=no_dates.append(blanks),
     )

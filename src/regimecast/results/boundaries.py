@@ -8,7 +8,7 @@ from numpy import ndarray
 
 from regimecast import markov
 from regimecast.forecast.bisection import bisect
-from regimecast.model import Hmm, Params, Spec, describe
+from regimecast.model import Hmm, Model, Params, describe
 
 _COLUMNS = ["below", "above", "mean", "sd", "lower", "upper"]
 _MIN_SHARE_OF_DRAWS = 0.9
@@ -16,11 +16,11 @@ _MIN_SHARE_OF_DRAWS = 0.9
 
 def boundaries(hmm: Hmm, draws: Params) -> pd.DataFrame:
     """List the values of a level at which neighbouring regimes are equally likely, history aside."""
-    if not _has_boundaries(hmm.spec):
+    if not _has_boundaries(hmm.model):
         return pd.DataFrame([], columns=_COLUMNS)
     log_shares = np.log(markov.stationary(draws["A"]))
     rows = []
-    for regime, (below, above) in enumerate(pairwise(hmm.spec.regime_names)):
+    for regime, (below, above) in enumerate(pairwise(hmm.model.regime_names)):
         crossings = _crossings(hmm, draws, log_shares, regime)
         is_found = np.isfinite(crossings)
         if is_found.mean() > _MIN_SHARE_OF_DRAWS:
@@ -29,10 +29,10 @@ def boundaries(hmm: Hmm, draws: Params) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=_COLUMNS)
 
 
-def _has_boundaries(spec: Spec) -> bool:
-    if spec.is_ordered_by_scale or spec.is_joint:
+def _has_boundaries(model: Model) -> bool:
+    if model.is_ordered_by_scale or model.spec.is_joint:
         return False
-    return bool(spec.is_level and spec.has_curves and spec.ordered_by)
+    return bool(model.spec.is_level and model.has_curves and model.ordered_by)
 
 
 def _crossings(hmm: Hmm, draws: Params, log_shares: ndarray, regime: int) -> ndarray:

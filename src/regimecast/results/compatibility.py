@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from regimecast.data import Reading, cadence
+from regimecast.data.comparing import Overlap
 from regimecast.errors import InputError
 from regimecast.model import Hmm
 
@@ -23,11 +24,10 @@ def shares_values(trained: Reading, new: Reading) -> bool:
     """Tell whether these are the same series, going by the dates that both have."""
     if trained.series.index.name != new.series.index.name:
         return False
-    trained_values, new_values = trained.series.align(new.series, join="inner")
-    if len(trained_values) <= 1:
+    overlap = Overlap.of(trained.series, new.series)
+    if len(overlap) <= 1:
         return False
-    is_equal = np.isclose(trained_values, new_values, rtol=1e-6, atol=0)
-    return bool(is_equal.mean() > _MIN_SHARE_OF_EQUAL_VALUES)
+    return bool(overlap.agrees(rtol=1e-6, atol=0).mean() > _MIN_SHARE_OF_EQUAL_VALUES)
 
 
 def require_same_cadence(trained_index: pd.Index, new_index: pd.Index) -> None:

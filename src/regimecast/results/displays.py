@@ -33,7 +33,7 @@ def mixture(run: Run, smoothed: ndarray) -> Mixture:
     hmm = run.hmm.view()
     values = hmm.observed.values
     counts, edges = _histogram(values, hmm.emission.is_discrete)
-    if run.hmm.spec.has_curves:
+    if run.hmm.model.has_curves:
         params = run.hmm.emission.marginal(run.posterior.reported_centre(run.hmm), 0)
         grid = np.linspace(edges[0], edges[-1], _CURVE_POINTS)
         densities = np.exp(hmm.emission.log_density(np, params, {"y": grid}))
@@ -64,10 +64,10 @@ def _histogram(values: ndarray, is_discrete: bool) -> tuple[ndarray, ndarray]:
     return np.histogram(values, edges)
 
 
-def symbol_chances(run: Run) -> pd.DataFrame:
+def symbol_probabilities(run: Run) -> pd.DataFrame:
     """Return P(the column's symbol | the row's regime), at the posterior mean."""
-    regimes = list(run.hmm.spec.coords["regime"])
-    symbols = list(run.hmm.spec.coords["symbol"])
+    regimes = list(run.hmm.model.coords["regime"])
+    symbols = list(run.hmm.model.coords["symbol"])
     params = run.posterior.centre(run.hmm)
     log_probabilities = run.hmm.emission.log_density(np, params, {"y": np.arange(len(symbols))})
     return pd.DataFrame(np.exp(log_probabilities), index=regimes, columns=symbols)
@@ -75,7 +75,7 @@ def symbol_chances(run: Run) -> pd.DataFrame:
 
 def successors(run: Run) -> pd.DataFrame:
     """Return P(the next different regime is the column's | the row's regime ends), for two or more."""
-    names = list(run.hmm.spec.regime_names)
+    names = list(run.hmm.model.regime_names)
     off_diagonal = 1 - np.eye(len(names))
     switching = run.posterior.reported_draws["A"] * off_diagonal
     leaving = switching.sum(axis=2, keepdims=True) + 1e-300
@@ -85,7 +85,7 @@ def successors(run: Run) -> pd.DataFrame:
 def by_chain(run: Run) -> dict[str, ndarray]:
     """Return each parameter's draws as sampled in the heaviest mode, as (chain, draw)."""
     chains = run.posterior.chains
-    scalars = run.hmm.spec.scalars(chains.draws)
+    scalars = run.hmm.model.scalars(chains.draws)
     return {label: draws.reshape(chains.shape)[:CHAINS] for label, draws in scalars.items()}
 
 

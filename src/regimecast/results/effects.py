@@ -11,12 +11,12 @@ _COLUMNS = ["term", "higher", "source", "target", "odds_ratio", "lower", "upper"
 
 def odds_ratios(run: Run) -> pd.DataFrame:
     """List the factor on each switch's odds against staying, when a term is `higher` by one sd."""
-    spec = run.hmm.spec
+    spec = run.problem.spec
     if "transitions" not in spec.regressions or not spec.scaling:
         return pd.DataFrame([], columns=_COLUMNS)
     draws = run.posterior.reported_draws
     names = spec.regime_names
-    _, term_sds = spec.scaling.of(spec.transitions)
+    _, term_sds = spec.scaling.of(spec.transitions.labels)
     is_allowed = draws["A"].max(axis=0) > 0
     is_switch = ~np.eye(spec.regimes, dtype=bool)
     rows = []

@@ -7,7 +7,7 @@ import pandas as pd
 
 from regimecast.inference import Run
 from regimecast.model import mean_of
-from regimecast.model.ordering import joint_keys
+from regimecast.model.emissions.ordering import joint_keys
 
 _NOTABLE_GAP = 0.15
 _MAX_KEYS_NAMED = 2
@@ -16,7 +16,7 @@ _AGGREGATE_WEIGHT = 1.5
 
 def correlations(run: Run) -> pd.DataFrame:
     """Return the posterior mean correlations, with rows by regime and series."""
-    spec = run.hmm.spec
+    spec = run.problem.spec
     count = len(spec.series)
     draws = run.posterior.reported_draws
     means = draws["corr"].mean(axis=0) if "corr" in draws else np.tile(np.eye(count), (spec.regimes, 1, 1))
@@ -26,14 +26,14 @@ def correlations(run: Run) -> pd.DataFrame:
 
 def ordering(run: Run) -> str:
     """Say what the regimes are ordered by."""
-    spec = run.hmm.spec
+    spec = run.problem.spec
     key = joint_keys(spec)[spec.order_by]
     return f"Regimes are ordered by {key.words}, from {spec.regime_names[0]} to {spec.regime_names[-1]}."
 
 
 def contrasts(run: Run) -> list[str]:
     """Write a sentence for each pair of neighbouring regimes, on what most tells them apart."""
-    spec = run.hmm.spec
+    spec = run.problem.spec
     params = mean_of(run.posterior.reported_draws)
     keys = {name: key for name, key in joint_keys(spec).items() if name != "mu"}
     sentences = []
@@ -81,7 +81,7 @@ def _describe_change(run: Run, key: str, words: str, values: np.ndarray, means: 
         verb = "rises" if change > 0 else "falls"
         return f"{words} {verb} by {abs(change):.0%}"
     name = key.removeprefix("mu[").removesuffix("]")
-    series = run.hmm.spec.series.index(name)
+    series = run.problem.spec.series.index(name)
     before, after = run.problem.transforms[series].to_units(means[:, series])
     formatted = run.problem.units[series].column([before, after])
     return f"{words} goes from {formatted(before)} to {formatted(after)}"

@@ -38,7 +38,7 @@ def mode_table(run: Run, paths: np.ndarray) -> pd.DataFrame:
     columns = {
         "weight": weights,
         "error": weight_errors,
-        "regime": np.array(hmm.spec.regime_names)[latest_regimes],
+        "regime": np.array(hmm.model.regime_names)[latest_regimes],
         "agreement": (paths == heaviest_path).mean(axis=1),
     }
     return pd.DataFrame(columns, pd.RangeIndex(1, count + 1, name="mode"))
@@ -46,7 +46,7 @@ def mode_table(run: Run, paths: np.ndarray) -> pd.DataFrame:
 
 def disagreements(run: Run, paths: np.ndarray) -> pd.DataFrame:
     """List each stretch on which the modes' paths differ: start, end, steps, and a column for each mode."""
-    names = np.array(run.hmm.spec.regime_names)
+    names = np.array(run.hmm.model.regime_names)
     index = run.hmm.observations.index
 
     # Each mode's regime is one digit of a code, which therefore changes whenever any path does.

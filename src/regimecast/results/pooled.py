@@ -48,9 +48,10 @@ def _with_new_sequence(run: Run, reading: Reading) -> Run:
     if values.index.name == pool.reading.series.index.name:
         end_of_training = max(trained.series.index[-1] for trained in pool.readings)
         values = values.loc[:end_of_training]
-    if len(values) <= _FEWEST_FOR_A_SCALE:
+    fewest = _FEWEST_FOR_A_SCALE + pool.model.design.longest_lag
+    if len(values) <= fewest:
         raise InputError(
-            f"a new series needs over {_FEWEST_FOR_A_SCALE} values within the training period to show its "
+            f"a new series needs over {fewest} values within the training period to show its "
             f"scale. If it is one of {', '.join(pool.spec.series)}, say which with --sequence"
         )
     transform = pool.transforms[0]
@@ -65,5 +66,5 @@ def _with_new_sequence(run: Run, reading: Reading) -> Run:
         standards=pool.spec.standards | {name: (centre, spread)},
         transforms=pool.spec.transforms | {name: transform.name},
     )
-    problem = replace(pool, spec=spec, others=(*pool.others[:-1], earlier))
+    problem = replace(pool, spec=spec, readings=(*pool.readings[:-1], earlier))
     return run_of(name, replace(run, problem=problem.recapped()))

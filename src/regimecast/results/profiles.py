@@ -6,7 +6,7 @@ from numpy import ndarray
 
 from regimecast import markov
 from regimecast.model import TAILS, Hmm, Params, describe
-from regimecast.model.emissions.location_scale import least_squares
+from regimecast.model.emissions.location import least_squares
 
 _QUANTILE_LEVELS = (0.5, *TAILS)
 
@@ -25,13 +25,13 @@ def profile(hmm: Hmm, draws: Params, smoothed: ndarray, series: int = 0) -> pd.D
     typical, usual_low, usual_high = _quantiles(hmm, draws, smoothed)
     quantities = {"typical": typical, "usual_low": usual_low, "usual_high": usual_high}
 
-    if spec.variance != "constant":
+    if spec.has_garch:
         # Under GARCH, sigma is only the volatility's floor.
         quantities["volatility"] = _realised_volatility(hmm, smoothed)
     elif scale:
         quantities["volatility"] = draws[scale]
 
-    if spec.is_one_way:
+    if hmm.model.is_one_way:
         quantities["share"] = _without_interval(smoothed.mean(axis=0))
     else:
         quantities["share"] = markov.stationary(draws["A"])
@@ -51,7 +51,7 @@ def profile(hmm: Hmm, draws: Params, smoothed: ndarray, series: int = 0) -> pd.D
     for quantity, by_draw in quantities.items():
         for statistic, by_regime in describe(by_draw).items():
             columns[quantity, statistic] = by_regime
-    return pd.DataFrame(columns, index=pd.Index(spec.regime_names, name="regime"))
+    return pd.DataFrame(columns, index=pd.Index(hmm.model.regime_names, name="regime"))
 
 
 def _without_interval(by_regime: ndarray) -> ndarray:
@@ -72,7 +72,7 @@ def _quantiles(hmm: Hmm, draws: Params, smoothed: ndarray) -> ndarray:
     """Return each regime's median and tails, as (quantile level, draw, regime)."""
     data = hmm.observations
     if hmm.spec.has_fixed_distributions:
-        return data.transform.to_units([hmm.emission.quantile(draws, level) for level in _QUANTILE_LEVELS])
+        return data.transform.to_units([hmm.univariate.quantile(draws, level) for level in _QUANTILE_LEVELS])
 
     # Such a regime has no one distribution, so its quantiles are those of the data.
     is_observed = data.is_observed[:, 0]

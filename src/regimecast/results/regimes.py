@@ -31,7 +31,7 @@ class Now:
 
 def now(hmm: Hmm, decoding: Decoding) -> Now:
     """Describe the regime at the last step."""
-    names = hmm.spec.regime_names
+    names = hmm.model.regime_names
     data = hmm.observations
     latest = decoding.filtered[-1]
     previous = decoding.filtered[-2]
@@ -98,7 +98,7 @@ def episodes(hmm: Hmm, decoding: Decoding) -> pd.DataFrame:
     firsts, lasts = spans(decoding.viterbi)
     steps = lasts - firsts + 1
     columns = {
-        "regime": np.array(hmm.spec.regime_names)[decoding.viterbi[firsts]],
+        "regime": np.array(hmm.model.regime_names)[decoding.viterbi[firsts]],
         "start": index[firsts],
         "end": index[lasts],
         "steps": steps,

@@ -20,7 +20,7 @@ from regimecast.forecast.what_if import NextValue
 from regimecast.inference import Run
 from regimecast.inference.decoding import Band, Decoding, decode, end_to_end
 from regimecast.inference.sequences import run_of
-from regimecast.model import Observations, Spec
+from regimecast.model import Panel, Spec
 from regimecast.progress import Progress, silent
 from regimecast.results import effects, joint
 from regimecast.results.boundaries import boundaries
@@ -92,7 +92,7 @@ class Results:
         return self.run.problem.spec
 
     @property
-    def observations(self) -> Observations:
+    def observations(self) -> Panel:
         """Return the data as the model saw them, as in `fit.observations.findings`."""
         return self.run.hmm.observations
 
@@ -197,6 +197,8 @@ class Results:
     @property
     def regimes(self) -> pd.DataFrame:
         """Describe each regime, with intervals, as in `fit.regimes["duration", "upper"]`."""
+        if self.sequences and not self.spec.has_fixed_distributions:
+            return self.lead.regimes  # The figures are then the data's own, so they must be of one series.
         return profile(self.run.hmm, self.run.posterior.reported_draws, self.decoding.smoothed)
 
     @property
@@ -302,9 +304,9 @@ class Results:
     def outlook(self) -> Forecast | None:
         """Return the forecast that the run keeps current, if any, as in `fit.with_forecast(5).outlook`."""
         run = self.lead.run
-        if not run.question:
+        if not run.forecast_request:
             return None
-        return forecast(run, run.forecaster, run.question)
+        return forecast(run, run.forecaster, run.forecast_request)
 
     @cached_property
     def surprises(self) -> Surprises:

@@ -8,7 +8,8 @@ from pathlib import Path
 
 PACKAGE = Path(__file__).parents[1]
 
-# A file that defines code for Numba has one of these words.
+# A file that defines code for Numba has one of these words. Numba freezes constants into the code that reads
+# them, so a test checks that those are defined in such files too.
 _COMPILER_WORDS = (
     b"numba",
     b"cached_jit",
@@ -18,8 +19,6 @@ _COMPILER_WORDS = (
     b"@summing_kernel",
     b"@inlined",
 )
-# Numba freezes constants into the code that reads them, so these files count too. A test checks the list.
-_CONSTANTS_OF_KERNELS = {"model/emissions/base.py"}
 # These layers cannot shape a model's graph. A layer that is not listed is assumed to.
 _ABOVE_THE_GRAPH = {
     "api",
@@ -42,7 +41,7 @@ class Sources:
 
     @cached_property
     def digest(self) -> str:
-        """A digest of the contents and the paths, since compiled code refers to modules by name."""
+        """Digest the contents and the paths, since compiled code refers to modules by name."""
         hasher = sha256()
         for name, content in sorted(self.contents.items()):
             hasher.update(f"{name} {len(content)} ".encode())
@@ -71,7 +70,7 @@ def _module_files() -> Iterator[Path]:
 
 
 def _shapes_compiled_code(name: str, content: bytes) -> bool:
-    if name.startswith("backend/") or name in _CONSTANTS_OF_KERNELS:
+    if name.startswith("backend/"):
         return True
     return any(word in content for word in _COMPILER_WORDS)
 

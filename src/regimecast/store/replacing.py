@@ -11,17 +11,16 @@ import numpy as np
 import pandas as pd
 
 from regimecast.data import DAY, Reading, cadence
-from regimecast.data.series.ticks import tick
+from regimecast.data.comparing import Overlap
 from regimecast.diagnostics.convergence import has_failed
 from regimecast.errors import InputError
 from regimecast.inference import Run
-from regimecast.model import Problem
+from regimecast.model import Model, Problem
 from regimecast.runtime.files import write_file
 from regimecast.store import netcdf
 from regimecast.store.folder import RUN, Folder
 from regimecast.wording import slug
 
-_MODEL_KEYS = ("meaning", "regimes", "initial", "covariates")
 _log = logging.getLogger("regimecast")
 
 
@@ -31,7 +30,7 @@ def loss(old: Run, new: Run) -> str | None:
     after = new.problem
     if not _keeps_every_series(after, before):
         return "values that the new data lack or change"
-    if any(getattr(before.spec, key) != getattr(after.spec, key) for key in _MODEL_KEYS):
+    if _identity(before.model) != _identity(after.model):
         return "another model"
     for label, covariate in before.spec.covariates.items():
         if not _keeps_values(after.covariates[label], before.covariates[label], covariate.transform):
@@ -42,7 +41,7 @@ def loss(old: Run, new: Run) -> str | None:
         return "other events"
     if old.point_in_time is not None and not _has_every_cell(new.point_in_time, old.point_in_time):
         return "a backtest's probabilities"
-    if old.question and not new.question:
+    if old.forecast_request and not new.forecast_request:
         return "a forecast"
     return None
 
@@ -57,6 +56,11 @@ def _events(run: Run) -> set[tuple[object, str]]:
     if run.events is None:
         return set()
     return set(run.events.items())
+
+
+def _identity(model: Model) -> tuple[object, ...]:
+    """Return what must be equal for one model to stand in for another. Priors and sampling may differ."""
+    return model.meaning, model.spec.regimes, model.spec.initial, model.spec.covariates
 
 
 def _keeps_every_series(new: Problem, old: Problem) -> bool:
@@ -79,15 +83,11 @@ def _keeps_values(new: Reading, old: Reading, transform: str) -> bool:
         if step_seconds <= DAY:
             return False
 
-    old_values = old.series.iloc[:-1]
-    new_values = new.series.reindex(old_values.index)
-    rounding = 0.0
-    if transform == "log-return":
-        factor = (old_values / new_values).median()
-        if factor != 1:  # A dividend or a split has rescaled the prices.
-            new_values = new_values * factor
-            rounding = tick(old_values) + factor * tick(new.series)
-    return bool(np.allclose(new_values, old_values, rtol=1e-5, atol=np.nan_to_num(rounding)))
+    earlier = old.series.iloc[:-1]
+    overlap = Overlap.of(earlier, new.series)
+    if len(overlap) < len(earlier):
+        return False
+    return overlap.is_unchanged(may_be_rescaled=transform == "log-return")
 
 
 def _has_every_cell(new: pd.DataFrame | None, old: pd.DataFrame) -> bool:

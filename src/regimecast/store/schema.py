@@ -14,11 +14,11 @@ import xarray as xr
 
 from regimecast.data import Finding, Reading, ReadOptions
 from regimecast.data.screening.extremes import Cap
-from regimecast.data.screening.reasons import NO_VALUE
-from regimecast.inference import Chains, Optimum, Particles, Posterior, Question, Run
+from regimecast.data.screening.reasons import MISSING
+from regimecast.inference import Chains, ForecastRequest, Optimum, Particles, Posterior, Run
 from regimecast.inference.chains import CHAINS, chain_statistics
-from regimecast.model import Hmm, Params, Problem, Spec
-from regimecast.model.capping import Caps
+from regimecast.model import Hmm, Model, Params, Problem, Spec
+from regimecast.model.resolving.capping import Caps
 
 FORMAT = 5
 
@@ -37,26 +37,26 @@ def to_tree(run: Run) -> xr.DataTree:
 
 
 def _groups(run: Run) -> dict[str, xr.Dataset]:
-    spec = run.hmm.spec
+    model = run.hmm.model
     posterior = run.posterior
     chains = posterior.chains
     groups = {
         "": xr.Dataset(attrs=_root_attributes(run)),
-        "posterior": dataset(posterior.draws, spec, {"chain": CHAINS, "draw": chains.shape[1]}),
-        "chains": _chains_group(posterior, spec),
+        "posterior": dataset(posterior.draws, model, {"chain": CHAINS, "draw": chains.shape[1]}),
+        "chains": _chains_group(posterior, model),
         **_data_groups(run.problem),
         "series": _reading_group(run.problem.reading),
-        "modes": _modes_group(posterior, spec),
-        "em": _em_group(run.em, spec),
+        "modes": _modes_group(posterior, model),
+        "em": _em_group(run.em, model),
     }
     if posterior.bagged:
-        groups["bagged"] = _bagged_group(posterior.bagged, spec)
+        groups["bagged"] = _bagged_group(posterior.bagged, model)
     # The sampler's statistics say nothing of resampled draws.
     if not run.reweighted_steps and chains.modes == 1:
         groups["sample_stats"] = groups["chains"][list(chains.stats)].drop_attrs()
-    for number, reading in enumerate(run.problem.others, start=2):
+    for number, reading in enumerate(run.problem.readings[1:], start=2):
         groups[f"series_{number}"] = _reading_group(reading)
-    for number, label in enumerate(spec.covariates):
+    for number, label in enumerate(model.spec.covariates):
         groups[f"covariate_{number}"] = _reading_group(run.problem.covariates[label])
     if run.events is not None:
         labels = ("date", run.events.to_numpy(object))
@@ -89,9 +89,9 @@ def _root_attributes(run: Run) -> dict[str, Any]:
     }
     if run.problem.regime_counts:
         attributes["regime_counts"] = json.dumps(list(run.problem.regime_counts.items()))
-    if run.question:
+    if run.forecast_request:
         # The keys are the public keywords of `Fit.forecast`.
-        attributes["question"] = json.dumps(run.question.keywords)
+        attributes["question"] = json.dumps(run.forecast_request.keywords)
     return attributes
 
 
@@ -109,7 +109,7 @@ def _cap_to_dict(cap: Cap) -> dict[str, Any]:
     }
 
 
-def _chains_group(posterior: Posterior, spec: Spec) -> xr.Dataset:
+def _chains_group(posterior: Posterior, model: Model) -> xr.Dataset:
     """Store the draws as they were sampled, with their current weights and filtered probabilities."""
     chains = posterior.chains
     particles = posterior.particles
@@ -117,7 +117,7 @@ def _chains_group(posterior: Posterior, spec: Spec) -> xr.Dataset:
     variables: dict[str, Any] = {
         "mode": ("chain", np.arange(chain_count) // CHAINS),
         "log_weight": (_BY_DRAW, particles.log_weights.reshape(chains.shape)),
-        "filtered": ((*_BY_DRAW, _state_dim(spec)), particles.filtered.reshape(chain_count, draw_count, -1)),
+        "filtered": ((*_BY_DRAW, _state_dim(model)), particles.filtered.reshape(chain_count, draw_count, -1)),
     }
     for name, values in chains.stats.items():
         variables[name] = (_BY_DRAW, values)
@@ -126,20 +126,20 @@ def _chains_group(posterior: Posterior, spec: Spec) -> xr.Dataset:
     for name, values in chains.measures.items():
         measures[name] = values.tolist()
 
-    group = dataset(chains.draws, spec, {"chain": chain_count, "draw": draw_count})
+    group = dataset(chains.draws, model, {"chain": chain_count, "draw": draw_count})
     return group.assign(variables).assign_attrs(
         measures=json.dumps(measures),
         evidence_errors=json.dumps(chains.evidence_errors.tolist()),
     )
 
 
-def _modes_group(posterior: Posterior, spec: Spec) -> xr.Dataset:
-    group = dataset(posterior.modes.draws, spec, {"mode": len(posterior.log_volumes)})
+def _modes_group(posterior: Posterior, model: Model) -> xr.Dataset:
+    group = dataset(posterior.modes.draws, model, {"mode": len(posterior.log_volumes)})
     return group.assign(log_volume=("mode", posterior.log_volumes))
 
 
-def _em_group(em: Optimum, spec: Spec) -> xr.Dataset:
-    return dataset(em.params, spec, {}).assign_attrs(
+def _em_group(em: Optimum, model: Model) -> xr.Dataset:
+    return dataset(em.params, model, {}).assign_attrs(
         log_likelihood=em.log_likelihood,
         converged=int(em.converged),
         iterations=em.iterations,
@@ -147,9 +147,9 @@ def _em_group(em: Optimum, spec: Spec) -> xr.Dataset:
     )
 
 
-def _bagged_group(bagged: Particles, spec: Spec) -> xr.Dataset:
-    group = dataset(bagged.draws, spec, {"chain": 1, "draw": len(bagged.filtered)})
-    group["filtered"] = ((*_BY_DRAW, _state_dim(spec)), bagged.filtered[None])
+def _bagged_group(bagged: Particles, model: Model) -> xr.Dataset:
+    group = dataset(bagged.draws, model, {"chain": 1, "draw": len(bagged.filtered)})
+    group["filtered"] = ((*_BY_DRAW, _state_dim(model)), bagged.filtered[None])
     return group
 
 
@@ -210,12 +210,12 @@ def _reading_group(reading: Reading) -> xr.Dataset:
     return xr.Dataset(variables, attrs={"reading": json.dumps(about)})
 
 
-def dataset(params: Params, spec: Spec, leading: dict[str, int]) -> xr.Dataset:
+def dataset(params: Params, model: Model, leading: dict[str, int]) -> xr.Dataset:
     """Return parameters as a labelled dataset, whose first dimensions have the names and sizes `leading`."""
-    dims_by_name = {name: parameter.dims for name, parameter in spec.parameters.items()}
+    dims_by_name = {name: parameter.dims for name, parameter in model.parameters.items()}
     # Draws follow the spec's initial distribution, so only single points store their own.
     if "draw" not in leading:
-        dims_by_name["initial"] = (_state_dim(spec),)
+        dims_by_name["initial"] = (_state_dim(model),)
 
     variables = {}
     for name, own_dims in dims_by_name.items():
@@ -224,13 +224,13 @@ def dataset(params: Params, spec: Spec, leading: dict[str, int]) -> xr.Dataset:
         variables[name] = ((*leading, *own_dims), values)
 
     coords: dict[str, Any] = {dim: np.arange(size) for dim, size in leading.items()}
-    for dim, names in spec.coords.items():
+    for dim, names in model.coords.items():
         coords[dim] = pd.Index(names, dtype=object)
     return xr.Dataset(variables, coords)
 
 
-def _state_dim(spec: Spec) -> str:
-    return "regime" if spec.dynamics.states == spec.regimes else "state"
+def _state_dim(model: Model) -> str:
+    return "regime" if model.dynamics.states == model.spec.regimes else "state"
 
 
 # Reading
@@ -247,10 +247,10 @@ def from_tree(tree: Any) -> Run:
     point_in_time = None
     if "point_in_time" in tree.children:
         probabilities = tree["point_in_time"]["probability"].to_pandas()
-        point_in_time = probabilities.set_axis(problem.spec.regime_names, axis="columns")
-    question = None
+        point_in_time = probabilities.set_axis(problem.model.regime_names, axis="columns")
+    forecast_request = None
     if "question" in root:
-        question = Question.of(**json.loads(root["question"]))
+        forecast_request = ForecastRequest.of(**json.loads(root["question"]))
     forecaster = None
     if "forecaster" in tree.children:
         forecaster = from_tree(tree["forecaster"])
@@ -259,14 +259,14 @@ def from_tree(tree: Any) -> Run:
         problem=problem,
         seed=int(root["seed"]),
         posterior=_read_posterior(tree, problem.hmm),
-        em=_read_em(tree["em"], problem.spec),
+        em=_read_em(tree["em"], problem.model),
         sampled_at=root["sampled_at"],
         retried=bool(root["retried"]),
         seconds=float(root["total_seconds"]),
         versions=json.loads(root["versions"]),
         events=events,
         point_in_time=point_in_time,
-        question=question,
+        forecast_request=forecast_request,
         forecaster=forecaster,
     )
 
@@ -281,7 +281,7 @@ def _read_problem(tree: Any) -> Problem:
         covariates[label] = _read_reading(tree[f"covariate_{number}"])
     regime_counts = dict(json.loads(root.get("regime_counts", "[]")))
     caps = _caps_from_json(root["caps"])
-    return Problem(first, spec, root["transform_reason"], covariates, regime_counts, others, caps)
+    return Problem((first, *others), spec, root["transform_reason"], covariates, regime_counts, caps)
 
 
 def _caps_from_json(text: str) -> Caps:
@@ -295,9 +295,9 @@ def _cap_from_dict(stored: dict[str, Any]) -> Cap:
     return Cap(stored["kind"], *stored["below"], *stored["above"])
 
 
-def _read_em(group: Any, spec: Spec) -> Optimum:
+def _read_em(group: Any, model: Model) -> Optimum:
     return Optimum(
-        params=_read_params(group, spec),
+        params=_read_params(group, model),
         log_likelihood=float(group.attrs["log_likelihood"]),
         converged=bool(group.attrs["converged"]),
         iterations=int(group.attrs["iterations"]),
@@ -313,12 +313,12 @@ def _read_posterior(tree: Any, hmm: Hmm) -> Posterior:
 
     bagged = None
     # Releases up to 0.5.0 bagged one-way chains too, whose shuffled draws mean nothing.
-    if "bagged" in tree.children and not hmm.spec.is_one_way:
+    if "bagged" in tree.children and not hmm.model.is_one_way:
         group = tree["bagged"]
         equal_log_weights = np.zeros(group.sizes["draw"])
         bagged = Particles(_read_draws(group, hmm), _merge_chains(group["filtered"]), equal_log_weights)
 
-    modes = _read_params(tree["modes"], hmm.spec)
+    modes = _read_params(tree["modes"], hmm.model)
     log_volumes = tree["modes"]["log_volume"].to_numpy()
     posterior = Posterior.of(hmm, chains, modes, log_volumes, particles)
     return replace(posterior, draws=_read_draws(tree["posterior"], hmm), bagged=bagged)
@@ -331,7 +331,7 @@ def _read_chains(tree: Any, hmm: Hmm) -> Chains:
     for name, values in group.data_vars.items():
         if name not in draws and name not in _PARTICLE_VARIABLES:
             stats[name] = values.to_numpy()
-    statistics, measures = chain_statistics(draws, stats, hmm.spec, json.loads(group.attrs["measures"]))
+    statistics, measures = chain_statistics(draws, stats, hmm.model, json.loads(group.attrs["measures"]))
     steps = int(tree.attrs["sampled_steps"])
     seconds = float(tree.attrs["sampling_seconds"])
     evidence_errors = np.array(json.loads(group.attrs["evidence_errors"]))
@@ -339,12 +339,12 @@ def _read_chains(tree: Any, hmm: Hmm) -> Chains:
 
 
 def _read_draws(group: Any, hmm: Hmm) -> Params:
-    by_chain = _read_params(group, hmm.spec)
+    by_chain = _read_params(group, hmm.model)
     return hmm.with_initial({name: _merge_chains(values) for name, values in by_chain.items()})
 
 
-def _read_params(group: Any, spec: Spec) -> Params:
-    return {name: group[name].to_numpy() for name in ("initial", *spec.parameters) if name in group}
+def _read_params(group: Any, model: Model) -> Params:
+    return {name: group[name].to_numpy() for name in ("initial", *model.parameters) if name in group}
 
 
 def _merge_chains(by_chain: Any) -> np.ndarray:
@@ -364,7 +364,7 @@ def _read_reading(group: Any) -> Reading:
     reasons = optional("reason", "str")
     blanks = None
     if reasons is not None:
-        blanks = reasons.index[reasons == NO_VALUE]
+        blanks = reasons.index[reasons == MISSING]
     evidence = None
     if "verdict" in group:
         evidence = pd.DataFrame({"verdict": optional("verdict", "str"), "ratio": optional("ratio")})

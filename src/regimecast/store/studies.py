@@ -55,7 +55,7 @@ def summarise_backtest(backtest: Backtest) -> dict[str, Any]:
         observations=len(backtest.table),
         sequences=sequences,
         transform=problem.spec.transform,
-        regimes=list(problem.spec.regime_names),
+        regimes=list(problem.model.regime_names),
         spec=problem.spec.model_dump(exclude_none=True),
         seed=backtest.plan.seed,
         window=backtest.plan.window,

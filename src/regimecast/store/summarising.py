@@ -11,7 +11,7 @@ from regimecast.data import SAMPLE_NOTICE
 from regimecast.data.screening.calendars import stale_after_days
 from regimecast.forecast.forecasts import Forecast
 from regimecast.model import INTERVAL, Problem, describe
-from regimecast.results.displays import symbol_chances
+from regimecast.results.displays import symbol_probabilities
 from regimecast.results.results import Results
 from regimecast.store.summary import (
     DiagnosticsSummary,
@@ -35,9 +35,9 @@ def heading(problem: Problem) -> Heading:
     reading = problem.reading
     return Heading(
         regimecast=version("regimecast"),
-        name=problem.title if problem.others else str(reading.series.name),
+        name=problem.title if problem.has_several_series else str(reading.series.name),
         title=problem.title,
-        sources=[[other.source, other.column, other.options.ticker] for other in problem.others],
+        sources=[[other.source, other.column, other.options.ticker] for other in problem.readings[1:]],
         pooled=problem.spec.pooled,
         source=reading.source,
         column=reading.column,
@@ -50,7 +50,7 @@ def heading(problem: Problem) -> Heading:
         sample=SAMPLE_NOTICE if reading.is_sample else None,
         step=problem.observations.cadence.unit,
         clock=problem.clock,
-        labels=problem.spec.regime_labels,
+        labels=problem.model.regime_labels,
         unit=problem.units[0],
     )
 
@@ -82,7 +82,7 @@ def summarise(results: Results) -> Summary:
         regimes=list(spec.regime_names),
         order_by=spec.order_by,
         noise=spec.noise,
-        coords={dimension: list(labels) for dimension, labels in spec.coords.items()},
+        coords={dimension: list(labels) for dimension, labels in problem.model.coords.items()},
         seed=run.seed,
         now=_now(results),
         tipping_points=records(results.tipping_points),
@@ -94,8 +94,10 @@ def summarise(results: Results) -> Summary:
         uncertainty=results.uncertainty,
         modes=records(results.modes),
         regime_counts=regime_counts or None,
-        posterior={name: Estimates(**describe(run.posterior.draws[name])) for name in spec.parameters},
-        symbol_chances=symbol_chances(run).to_numpy().tolist() if spec.symbols else None,
+        posterior={
+            name: Estimates(**describe(run.posterior.draws[name])) for name in problem.model.parameters
+        },
+        symbol_chances=symbol_probabilities(run).to_numpy().tolist() if spec.symbols else None,
         profile=_profile(results.regimes),
         boundaries=records(results.boundaries),
         em=_em(results),

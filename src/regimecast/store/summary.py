@@ -47,7 +47,7 @@ class Heading(JsonObject):
 
     @property
     def data_troubles(self) -> list[str]:
-        """The reasons why the newest data need attention."""
+        """List the reasons why the newest data need attention."""
         return [*self.left_out, *self.unsettled]
 
 
@@ -80,7 +80,7 @@ class LatestRegime(JsonObject):
 
     @property
     def probability(self) -> float:
-        """The filtered probability of the likeliest regime."""
+        """Return the filtered probability of the likeliest regime."""
         return self.probabilities[self.regime]
 
 
@@ -271,7 +271,7 @@ class Summary(Heading):
 
     @property
     def forecast_failure(self) -> str | None:
-        """The reason why the kept forecast is unreliable, if it is."""
+        """Say why the kept forecast is unreliable, if it is."""
         if self.forecast is None or not self.forecast.failures:
             return None
         return " ".join(["The forecast failed its diagnostics.", *self.forecast.failures])

@@ -12,7 +12,7 @@ from regimecast.data import SERVICES, Reading, ReadOptions
 from regimecast.data.sources import failures
 from regimecast.errors import InputError
 from regimecast.model import Spec
-from regimecast.model.covariates import Covariates
+from regimecast.model.resolving.covariates import Covariates
 
 PAUSE_SECONDS = 0.5  # between one download's end and the next from the same service
 
@@ -70,7 +70,7 @@ class Reader:
         time.sleep(max(0, wait_seconds))
         try:
             reading = read(source, options)
-        except (failures.Refused, failures.Withheld) as error:
+        except (failures.Refused, failures.SymbolRefused) as error:
             # One symbol may be withheld alone, but two in a row mean that the service refuses us.
             if isinstance(error, failures.Refused) or service in self._withholding:
                 self._refusals[service] = error

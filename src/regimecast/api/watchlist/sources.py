@@ -12,7 +12,7 @@ from regimecast.data import SERVICES, public_name
 from regimecast.data.formats.delimited import text_from_bytes
 from regimecast.data.series.declarations import FLAGS
 from regimecast.errors import InputError
-from regimecast.wording import printable, slug, some_of
+from regimecast.wording import join_names, printable, slug
 
 SELECTORS = ("column", "sheet", "ticker", "every")  # the options that choose among a source's series
 
@@ -43,7 +43,7 @@ class Source:
 
     @property
     def parts(self) -> tuple["Source", ...]:
-        """Each series of the entry, as a source by itself."""
+        """Return each series of the entry as a source by itself."""
         return Source(self.address, self.options), *self.more
 
     def selecting(self, option: str, values: Sequence[str]) -> "Source":
@@ -63,7 +63,7 @@ class Source:
     @property
     def label(self) -> str:
         if self.more:
-            return some_of([part.label for part in self.parts])
+            return join_names([part.label for part in self.parts])
         selected = [value for option, value in self.options if option in SELECTORS]
         if not selected:
             return self.name
@@ -71,7 +71,7 @@ class Source:
 
     @property
     def folder(self) -> str:
-        """The name of the run's folder. It depends on this entry alone, so it stays as the list changes."""
+        """Name the run's folder. It depends on this entry alone, so it stays as the list changes."""
         words = []
         for part in self.parts:
             words.append(part.address)

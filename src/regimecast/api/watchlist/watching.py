@@ -216,7 +216,7 @@ class _Pass:
             readings.append(self._reader.series(spec, part.address, options, held))
 
         declared_in_entry = {keyword: list(periods) for keyword, periods in source.declared}
-        declared = self.options.screening_as(ReadOptions.of(**declared_in_entry))
+        declared = self.options.with_screening_of(ReadOptions.of(**declared_in_entry))
         names = [str(reading.series.name) for reading in named(readings)]
         return with_declarations(readings, declared, names)
 

@@ -84,7 +84,7 @@ def scenarios(
         result.save(out)
     else:
         sys.stdout.write(safe_csv(result.table, index=False).decode())
-    _finish(out, fit.run.problem.troubles, result.futures.run, result.futures.forecaster)
+    _finish(out, fit.run.problem.troubles, result.simulated_paths.run, result.simulated_paths.forecaster)
 
 
 def _require_ours(out: Path | None, header: bytes) -> None:

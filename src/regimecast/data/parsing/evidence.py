@@ -13,7 +13,7 @@ import pandas as pd
 
 from regimecast.data.parsing import names, numerals
 from regimecast.data.parsing.tables import Column, Table
-from regimecast.data.screening.jumps import log_ratios, usual_sds
+from regimecast.data.screening.jumps import is_large, log_ratios, sizes_in_sds
 from regimecast.data.screening.reasons import NO_SPLIT, SPLIT, TRADED
 from regimecast.data.screening.splits import EXACT_MATCH, distance_from_a_split
 from regimecast.data.series.cadences import SATURDAY
@@ -32,7 +32,6 @@ _YES = r"(?i)^(true|yes|y|x)$"
 _NEW_FOR_OLD = r"^(?P<new>[\d.,]+)\s*(?::|/|-?for-?)\s*(?P<old>[\d.,]+)"
 
 _SMALLEST_SPLIT = np.log(1.08)
-_SMALLEST_JUMP = np.log(1.25)
 # These three are multiples of the median of the days before.
 _HEAVY_VOLUME = 5.0
 _HEAVY_TURNOVER = 3.0
@@ -58,7 +57,7 @@ def find_evidence(
         return None
 
     bars = _Bars(table, close, prices, moves, rows, decimal)
-    is_jump = sizes >= _SMALLEST_JUMP
+    is_jump = is_large(moves)
     verdicts = pd.Series(None, prices.index, dtype="str")
     ratios = pd.Series(np.nan, prices.index)
     is_adjusted = names.ADJUSTED.search(_plain_name(close))
@@ -186,14 +185,14 @@ class _Bars:
             is_marked = stated > 0
             is_flag = (stated[is_marked] == 1).all() and is_marked.mean() < 0.1
             if is_flag:
-                is_jump = self.moves.abs() >= _SMALLEST_JUMP
+                is_jump = is_large(self.moves)
                 yield pd.Series(np.inf, stated.index).where(is_marked & is_jump)
                 continue
             if _plain_name(column) == "facpr":  # CRSP gives the extra shares for each old one.
                 stated = stated + 1
             log_stated = np.log(stated.where(stated > 0)).fillna(0)
             splits = self._ratios_that_explain_moves(log_stated)
-            is_unusual_move = self.moves.abs() > 4 * usual_sds(self.moves)
+            is_unusual_move = sizes_in_sds(self.moves) > 4
             if (is_unusual_move & (splits.abs() >= _SMALLEST_SPLIT)).any():
                 yield splits.where(splits != 0)  # A blank may mean that the vendor does not know.
 

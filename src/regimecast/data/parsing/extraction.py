@@ -12,9 +12,9 @@ from regimecast.data.parsing.duplicates import drop_repeated_dates
 from regimecast.data.parsing.evidence import find_evidence
 from regimecast.data.parsing.tables import Column, Table
 from regimecast.data.screening.calendars import is_stray
-from regimecast.data.series.auto_transform import FRED_DATES
 from regimecast.data.series.cadences import cadence
 from regimecast.data.series.findings import Finding
+from regimecast.data.series.instruments import FRED_DATES
 from regimecast.data.series.reading import Reading, ReadOptions
 from regimecast.data.series.sizes import check_observations
 from regimecast.data.series.window import is_within, thinned

@@ -16,8 +16,8 @@ from regimecast.wording import counted
 
 _STEPS_IN_DOUBT = 10
 _SENTENCES = {
-    reasons.NO_STEP: "Excluded: {rows} {when} that only repeat a close while the market was shut.",
-    reasons.NO_VALUE: "No value for {steps} {when}. The regimes move on unseen.",
+    reasons.FILLED: "Excluded: {rows} {when} that only repeat a close while the market was shut.",
+    reasons.MISSING: "No value for {steps} {when}. The regimes move on unseen.",
     reasons.BAD_PRINT: "Excluded as a bad print: {value} {when}, a power of ten off its neighbours.",
     reasons.UNCONFIRMED: "Waiting for the next row: {value} {when} is a power of ten off {before}. "
     "If it is right, give --real {period}.",
@@ -89,7 +89,7 @@ def screening_table(reading: Reading, capped: pd.Index) -> pd.DataFrame:
 def newest_set_aside(reading: Reading) -> list[str]:
     """Say why the newest row is left out of the answer, if it is and the user did not ask for that."""
     found = reasons_of(reading)
-    filled = found.index[found == reasons.NO_STEP]
+    filled = found.index[found == reasons.FILLED]
     newest = reading.unthinned.index.drop(filled)[-1]
     reason = found.get(newest)
     if reason not in reasons.BAD_VALUES or reason == reasons.AS_ASKED:
@@ -133,8 +133,8 @@ def _stretches(reading: Reading) -> Iterator[pd.Series]:
     found = reasons_of(reading)
     if found.empty:
         return
-    filled = found[found == reasons.NO_STEP]
-    rest = found[found != reasons.NO_STEP]
+    filled = found[found == reasons.FILLED]
+    rest = found[found != reasons.FILLED]
     if len(filled):
         yield filled
     steps = reading.unthinned.index.union(rest.index).drop(filled.index)
@@ -146,7 +146,7 @@ def _stretches(reading: Reading) -> Iterator[pd.Series]:
         firsts, lasts = consecutive_spans(steps.get_indexer(rows.index))
         for first, last in zip(firsts, lasts, strict=True):
             stretch = rows.iloc[first : last + 1]
-            if reason == reasons.NO_VALUE and len(stretch) == 1:
+            if reason == reasons.MISSING and len(stretch) == 1:
                 single_missing_steps.append(stretch)
             else:
                 yield stretch
@@ -160,7 +160,7 @@ class _FlagWriter:
     def __init__(self, reading: Reading) -> None:
         found = reasons_of(reading)
         excluded = found.index[found.isin(reasons.BAD_VALUES)]
-        filled = found.index[found == reasons.NO_STEP]
+        filled = found.index[found == reasons.FILLED]
         self.reading = reading
         self.values = reading.unthinned
         self.trusted_values = self.values.drop(excluded)

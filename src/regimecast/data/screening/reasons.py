@@ -1,7 +1,7 @@
 """What screening can say of a date. These words are stored in runs."""
 
-NO_STEP = "filled"
-NO_VALUE = "missing"
+FILLED = "filled"
+MISSING = "missing"
 
 # The value is excluded.
 BAD_PRINT = "bad print"
@@ -42,6 +42,6 @@ def action_of(reason: str) -> str | None:
     """Return what is done to a row for this reason, or None for a missing step or a mere doubt."""
     if reason == EXTREME:
         return CAPPED
-    if reason == NO_VALUE or reason in DOUBTS:
+    if reason == MISSING or reason in DOUBTS:
         return None
     return EXCLUDED

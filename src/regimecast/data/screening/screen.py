@@ -81,13 +81,13 @@ class _Screening:
         if self.transform.is_for_returns:
             repeats |= values == 0
         is_shut = is_filled(self.values.index, repeats, self._known)
-        self._exclude(is_shut & ~self._is_declared_real(), reasons.NO_STEP)
+        self._exclude(is_shut & ~self._is_declared_real(), reasons.FILLED)
 
     def find_missing_steps(self) -> None:
         steps = self.values.index if self.reading.daily is None else self.reading.series.index
         missing = missing_steps(steps, self.reading.blanks)
         check_observations(len(steps) + len(missing))
-        self._note(missing, reasons.NO_VALUE)
+        self._note(missing, reasons.MISSING)
 
     def follow_declarations(self) -> None:
         options = self.reading.options

@@ -41,7 +41,7 @@ def rows_of(reading: Reading) -> pd.DataFrame:
         rows = pd.DataFrame({"as_read": values, "trusted": values})
         rows = rows.assign(adjustment=0.0, breaks=0, omissions=0)
         return _thinned(rows, reading)
-    values = values.drop(found.index[found == reasons.NO_STEP])
+    values = values.drop(found.index[found == reasons.FILLED])
     row_reasons = found.reindex(values.index)
     if reading.split_ratios is None:
         ratios = pd.Series(np.nan, values.index)
@@ -56,7 +56,7 @@ def rows_of(reading: Reading) -> pd.DataFrame:
         "omissions": (row_reasons == reasons.AS_ASKED).cumsum(),
     }
     rows = _thinned(pd.DataFrame(columns), reading)
-    missing = found.index[found == reasons.NO_VALUE]
+    missing = found.index[found == reasons.MISSING]
     return rows.reindex(rows.index.union(missing))
 
 

@@ -11,7 +11,6 @@ from regimecast.data.series.behaviour import (
     resembles_a_volatility_index,
 )
 from regimecast.data.series.instruments import (
-    FRED_DATES,
     HIGHEST_RATE,
     is_from_fred,
     is_named_a_price,
@@ -22,8 +21,6 @@ from regimecast.data.series.reading import Reading
 from regimecast.data.series.spans import is_repeat
 from regimecast.data.series.transforms import is_positive_but_for_accidents
 from regimecast.errors import InputError
-
-__all__ = ["FRED_DATES", "choose_transform", "is_named_a_yield", "looks_like_returns"]
 
 
 def choose_transform(reading: Reading) -> tuple[str, str]:

@@ -82,7 +82,7 @@ class ReadOptions:
         """Return the splits, real dates and exclusions, by keyword."""
         return {name: getattr(self, name) for name in FLAGS}
 
-    def screening_as(self, later: "ReadOptions") -> Self:
+    def with_screening_of(self, later: "ReadOptions") -> Self:
         """Add the `later` options' choices on screening to these. The later word on a date wins."""
         overruled: set[str] = set()
         for periods in later.declarations.values():

@@ -20,7 +20,7 @@ class Refused(InputError):
     """A refusal after which no other symbol is requested, since more requests only prolong the ban."""
 
 
-class Withheld(InputError):
+class SymbolRefused(InputError):
     """A refusal that may be of one symbol alone."""
 
 
@@ -54,8 +54,8 @@ def blocked(service: str, status: int) -> Refused:
     return Refused(_blocked_message(service, status))
 
 
-def blocked_or_missing(service: str, status: int) -> Withheld:
-    return Withheld(f"{_blocked_message(service, status)}, or have no such file")
+def blocked_or_missing(service: str, status: int) -> SymbolRefused:
+    return SymbolRefused(f"{_blocked_message(service, status)}, or have no such file")
 
 
 def _blocked_message(service: str, status: int) -> str:

@@ -109,7 +109,7 @@ def _restore_origin(reading: Reading, origin: Reading) -> Reading:
     if is_comparable:
         same_period = origin.series.loc[series.index[0] : series.index[-1]]
         if same_period.equals(series):
-            return replace(origin, series=series, options=origin.options.screening_as(reading.options))
+            return replace(origin, series=series, options=origin.options.with_screening_of(reading.options))
     is_renamed = series.name != origin.series.name
     if is_renamed:
         return reading

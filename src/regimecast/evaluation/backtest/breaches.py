@@ -10,11 +10,11 @@ from scipy.special import chdtrc, xlogy
 
 from regimecast.evaluation.backtest.record import FORECASTER
 from regimecast.forecast import risk
-from regimecast.inference.question import CONFIDENCES
-from regimecast.model import Observations
+from regimecast.inference.forecast_request import CONFIDENCES
+from regimecast.model import Panel
 
 
-def risk_columns(figures: ndarray, data: Observations) -> dict[str, ndarray]:
+def risk_columns(figures: ndarray, data: Panel) -> dict[str, ndarray]:
     """Make columns for the `change` on each step, and for the risk that was forecast on its eve.
 
     `figures` is (step, side, confidence, measure).

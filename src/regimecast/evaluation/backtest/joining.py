@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from regimecast.errors import InputError
-from regimecast.model import Problem, Spec
+from regimecast.model import Model, Problem, Spec
 
 
 def matched(table: pd.DataFrame, spec: Spec, fitted: Problem) -> pd.DataFrame:
@@ -34,8 +34,8 @@ def _require_same_model(backtested: Spec, fitted: Spec) -> None:
         raise InputError(
             f"the backtest is of other series than the fit: {', '.join(backtested.series) or 'one alone'}"
         )
-    backtested_meaning = backtested.meaning
-    for key, value in fitted.meaning.items():
+    backtested_meaning = Model(backtested).meaning
+    for key, value in Model(fitted).meaning.items():
         if backtested_meaning[key] != value:
             raise InputError(
                 f"the backtest is of another model, with {key} {backtested_meaning[key]} "

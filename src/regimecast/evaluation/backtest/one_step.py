@@ -25,7 +25,8 @@ def score_one_step(hmm: Hmm, day: Day, first_series_only: bool = False) -> tuple
     mixture_weights = particles.weights[:, None] * day.move.predicted
     if first_series_only and hmm.spec.is_joint:
         view = today.view()
-        log_densities = view.log_emission(np, today.emission.marginal(particles.draws, 0), view.data)
+        draws = view.with_memory(today.emission.marginal(particles.draws, 0))
+        log_densities = view.log_emission(np, draws, view.data)
         log_score = float(logsumexp(log_densities[..., 0], b=mixture_weights))
     if not today.observations.is_observed[0, 0]:
         return log_score, np.nan

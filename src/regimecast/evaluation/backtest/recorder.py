@@ -28,7 +28,7 @@ from regimecast.evaluation.walk_forward import Day, Refit, WalkForward
 from regimecast.forecast import risk
 from regimecast.forecast.forecaster import ignores_the_level, regimes_follow_values
 from regimecast.forecast.origin import Origin
-from regimecast.inference.question import CONFIDENCES
+from regimecast.inference.forecast_request import CONFIDENCES
 from regimecast.model.simulation import Paths, continue_paths
 from regimecast.progress import Progress
 from regimecast.runtime import parallel
@@ -219,7 +219,7 @@ class Recorder:
 
         simulated = np.eye(spec.regimes)[regime_paths[:, HORIZONS - 1]].mean(axis=0)
         by_powers = np.array([now @ markov.n_step(mean["A"], horizon) for horizon in HORIZONS])
-        if spec.is_one_way:
+        if eve.hmm.model.is_one_way:
             long_run = now @ markov.n_step(mean["A"], _LONG_RUN_STEPS)
         else:
             long_run = markov.stationary(mean["A"])
@@ -227,7 +227,7 @@ class Recorder:
 
         if targets.is_level and spec.has_fixed_distributions:
             first_series = eve.hmm.emission.marginal(mean, 0)
-            below = spec.margin.cdf(first_series, {"y": targets.thresholds}).T
+            below = eve.hmm.model.margin.cdf(first_series, {"y": targets.thresholds}).T
             record["powers of A event"][step] = 1 - (by_powers * below).sum(axis=1)
 
     # Checkpoints

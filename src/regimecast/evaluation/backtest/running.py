@@ -89,7 +89,7 @@ class Backtest:
     @property
     def probabilities(self) -> pd.DataFrame:
         """Return the point-in-time probabilities, by date and regime."""
-        names = list(self.problem.spec.regime_names)
+        names = list(self.problem.model.regime_names)
         return self.table.filter(regex="^p_").set_axis(names, axis="columns")
 
 
@@ -151,11 +151,11 @@ def _run_one(
     _check_plan(plan, problem)
     _check_start(problem, first)
     before = problem.before(start)
-    year = max(1, round(before.transformed.cadence.year))
+    year = max(1, round(before.panel.cadence.year))
 
     problems = {REGIMES: problem}
     targets = None
-    if plan.forecast and not spec.emission.takes_symbols:
+    if plan.forecast and not problem.model.emission.takes_symbols:
         targets = Targets.of(problem.hmm, first, plan.above)
         problems |= _forecasting_problems(problem, before, spec, resolve)
     # Reweighting never forgets, so a rolling window must be refitted to move on.
@@ -182,7 +182,7 @@ def _run_one(
         final = walks[REGIMES].final(RESAMPLES)
         _, smoothed = mean_probabilities(problem.hmm, final.posterior.reported_draws)
 
-    names = list(problem.spec.regime_names)
+    names = list(problem.model.regime_names)
     point_in_time = pd.DataFrame(record["probabilities"], index, names).iloc[first:]
     with_hindsight = pd.DataFrame(smoothed, index, names).iloc[first:]
     return Backtest(
@@ -237,7 +237,7 @@ def _run_baselines(
     observed = np.flatnonzero(problem.observations.is_observed[:, 0])
     # Lags use up the forecaster's first steps, so the two models line up at their ends.
     from_end = observed - len(problem.hmm)
-    values = forecaster.transformed.values[from_end, 0]
+    values = forecaster.panel.values[from_end, 0]
     terms = {label: column[from_end] for label, column in forecaster.exogenous.items()}
     targets = replace(targets, outcomes=targets.outcomes[observed], tie_breaks=targets.tie_breaks[observed])
     first = int(observed.searchsorted(first))

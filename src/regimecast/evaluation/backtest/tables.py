@@ -199,6 +199,6 @@ def _regime_forecasts(record: Record, first: int, hmm: Hmm) -> dict[int, pd.Data
     eves = hmm.observations.index[first - 1 : -1]
     ours = record["labels"][first:, LABEL_RULES.index(FORECASTER)]
     return {
-        horizon: pd.DataFrame(ours[:, column], eves, list(hmm.spec.regime_names))
+        horizon: pd.DataFrame(ours[:, column], eves, list(hmm.model.regime_names))
         for column, horizon in enumerate(HORIZONS.tolist())
     }

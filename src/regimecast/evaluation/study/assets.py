@@ -11,8 +11,9 @@ from regimecast.data import TRANSFORMS, Reading, screen
 from regimecast.data.screening.account import doubts_between, flags, newest_set_aside
 from regimecast.data.screening.reasons import POSSIBLE_CHANGE_OF_UNITS, POSSIBLE_SPLIT
 from regimecast.data.screening.steps import Moves, rows_of
-from regimecast.data.series.auto_transform import is_named_a_yield, looks_like_returns
+from regimecast.data.series.behaviour import looks_like_returns
 from regimecast.data.series.declarations import is_declared
+from regimecast.data.series.instruments import is_named_a_yield
 from regimecast.errors import InputError
 
 _JUMPS_IN_DOUBT = (POSSIBLE_SPLIT, POSSIBLE_CHANGE_OF_UNITS)

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy import ndarray
 
-from regimecast.inference.extremes import misreading, outer_leads
+from regimecast.inference.extremes import outer_leads, record_misclassification
 from regimecast.inference.sampling.log_density import LogDensity
 from regimecast.inference.sampling.mode_search import Mode
 from regimecast.inference.sampling.optimise import maximise
@@ -65,7 +65,7 @@ def _choose_modes(
         return [resampled(mode.point)[0] - mode.logp for mode in modes]
 
     resampled_masses = log_masses + np.array(list(parallel.each(gains, range(len(resamples)))))
-    grades = np.array([misreading(density.hmm, mode.params) for mode in modes])
+    grades = np.array([record_misclassification(density.hmm, mode.params) for mode in modes])
     # A mode that wins on no resample is ruled out by the data, however well it calls the records.
     best_grade = grades[resampled_masses.argmax(axis=1)].min()
     return np.where(grades <= best_grade, resampled_masses, -np.inf).argmax(axis=1)

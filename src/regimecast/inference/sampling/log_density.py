@@ -11,9 +11,9 @@ from numpy import ndarray
 
 from regimecast.inference.sampling import compiled
 from regimecast.inference.sampling.native import Native
-from regimecast.model import Hmm, Params, Spec
-from regimecast.model.bijectors import Bijector
-from regimecast.model.graph.layout import completed, free_variables, model_data, prior_arguments
+from regimecast.model import Hmm, Model, Params
+from regimecast.model.graph.bijectors import Bijector
+from regimecast.model.graph.layout import complete_draws, free_variables, model_data, prior_arguments
 from regimecast.runtime import parallel
 
 # With fewer cells than this, an unused gradient costs less than compiling a function without one.
@@ -41,7 +41,7 @@ class LogDensity:
     def __init__(self, hmm: Hmm) -> None:
         self.hmm = hmm
         # A constraint on the order would add modes of its own, so where possible draws are sorted afterwards.
-        self.ordered_by = None if hmm.spec.is_exchangeable else hmm.spec.ordered_by
+        self.ordered_by = None if hmm.model.is_exchangeable else hmm.model.ordered_by
         data = model_data(hmm)
         self._variables = _lay_out_variables(hmm, self.ordered_by, data)
         self._shapes = [variable.shape for variable in self._variables]
@@ -58,10 +58,10 @@ class LogDensity:
 
     @cached_property
     def _without_gradient(self) -> Native:
-        """The quickest function for the value alone. It gives NaN where it would be inexact."""
+        """Return the quickest function for the value alone. It gives NaN where it would be inexact."""
         spec = self.hmm.spec
         # Forbidden transitions need the pass that gives the gradient anyway.
-        may_forbid_transitions = "A" in spec.pins or spec.mean.form == "mean"
+        may_forbid_transitions = "A" in self.hmm.model.fixed_values or spec.has_mean_form
         if may_forbid_transitions or self.hmm.cells < _WORTH_A_COMPILATION:
             return self.posterior
         function = compiled.model_function(self.hmm, self.ordered_by, self._shapes, with_gradient=False)
@@ -83,11 +83,12 @@ class LogDensity:
     @np.errstate(all="ignore")
     def unconstrain(self, params: Params) -> ndarray:
         """Return the point that stands for one set of parameters."""
-        spec = self.hmm.spec
-        params = params | {name: np.linalg.cholesky(params[name]) for name in _correlation_names(spec)}
+        params = params | {
+            name: np.linalg.cholesky(params[name]) for name in _correlation_names(self.hmm.model)
+        }
         pieces = []
         for variable in self._variables:
-            rows = spec.shape_of(variable.name)[0]  # a shared parameter has one
+            rows = self.hmm.model.shape_of(variable.name)[0]  # a shared parameter has one
             value = params[variable.name][:rows]
             pieces.append(variable.bijector.forward(np, value, *variable.prior_arguments))
         return np.concatenate(pieces, axis=None)
@@ -99,14 +100,14 @@ class LogDensity:
             for variable in self._variables:
                 values = variable.select(points)
                 free[variable.name] = variable.bijector.backward(np, values, *variable.prior_arguments)
-        for name in _correlation_names(self.hmm.spec):
+        for name in _correlation_names(self.hmm.model):
             free[name] = free[name] @ free[name].mT
-        return completed(self.hmm, free)
+        return complete_draws(self.hmm, free)
 
     def in_order(self, points: ndarray) -> Params:
         """Return the parameters for each row of `points`, sorted if the model itself does not order them."""
         draws = self.constrain(points)
-        needs_sorting = self.hmm.spec.ordered_by and not self.ordered_by
+        needs_sorting = self.hmm.model.ordered_by and not self.ordered_by
         return self.hmm.in_order(draws) if needs_sorting else draws
 
     def log_prior(self, points: ndarray) -> tuple[ndarray, ndarray]:
@@ -147,7 +148,7 @@ class LogDensity:
         pieces = []
         for variable in self._variables:
             indices = np.arange(variable.span.start, variable.span.stop).reshape(variable.shape)
-            if spec.parameters[variable.name].dims[1:2] == ("next_regime",):
+            if self.hmm.model.parameters[variable.name].dims[1:2] == ("next_regime",):
                 indices = _relabel_transitions(indices, order)
             elif variable.name not in spec.shared:
                 indices = indices[order]
@@ -163,7 +164,7 @@ def _lay_out_variables(hmm: Hmm, ordered_by: str | None, data: dict[str, ndarray
     for name, bijector in free_variables(hmm, ordered_by).items():
         arguments = prior_arguments(hmm, name, data)
         # Any value shows the unconstrained shape, even one outside the support.
-        shape = bijector.forward(np, np.ones(hmm.spec.shape_of(name)), *arguments).shape
+        shape = bijector.forward(np, np.ones(hmm.model.shape_of(name)), *arguments).shape
         stop = start + math.prod(shape)
         variables.append(_Variable(name, bijector, arguments, shape, slice(start, stop)))
         start = stop
@@ -182,5 +183,5 @@ def _relabel_transitions(indices: ndarray, order: ndarray) -> ndarray:
     return square[np.ix_(order, order)][is_present]
 
 
-def _correlation_names(spec: Spec) -> list[str]:
-    return [name for name, parameter in spec.parameters.items() if parameter.is_correlation]
+def _correlation_names(model: Model) -> list[str]:
+    return [name for name, parameter in model.parameters.items() if parameter.is_correlation]

@@ -8,13 +8,13 @@ import numpy as np
 from numpy import ndarray
 
 from regimecast.inference.sampling import metropolis
-from regimecast.inference.sampling.effort import Effort
 from regimecast.inference.sampling.evidence import log_integral
 from regimecast.inference.sampling.log_density import LogDensity
 from regimecast.inference.sampling.mode_search import Mode
+from regimecast.inference.sampling.options import SamplingOptions
 from regimecast.inference.sampling.partition import Part
 from regimecast.inference.sampling.preconditioner import Preconditioner
-from regimecast.progress import Progress, renamed
+from regimecast.progress import Progress, with_stage_template
 from regimecast.runtime.parallel import PYTENSOR_LOCK
 
 _START_SDS = 2.0  # R-hat needs starts that lie wider than the posterior.
@@ -39,15 +39,19 @@ class ModeDraws(NamedTuple):
 
 
 def sample_modes(
-    density: LogDensity, modes: Sequence[Mode], seed: int, effort: Effort, progress: Progress
+    density: LogDensity,
+    modes: Sequence[Mode],
+    seed: int,
+    sampling_options: SamplingOptions,
+    progress: Progress,
 ) -> list[ModeDraws]:
     """Sample each of the `modes`."""
-    targets = [_Target(density, mode, modes, effort) for mode in modes]
+    targets = [_Target(density, mode, modes, sampling_options) for mode in modes]
     by_metropolis = {}
     if density.hmm.spec.sampler.method == "auto":
         progress("Sampling", 0, None)
         # A fit that is stored has one set of diagnostics, and so one sampler for all its modes.
-        by_metropolis = _try_metropolis(targets, seed, all_or_none=effort.is_thorough)
+        by_metropolis = _try_metropolis(targets, seed, all_or_none=sampling_options.is_thorough)
 
     samples = []
     for number, target in enumerate(targets):
@@ -56,7 +60,7 @@ def sample_modes(
         elif len(modes) == 1:
             samples.append(target.by_nuts(seed, progress))
         else:
-            stage = renamed(progress, f"{{}} mode {number + 1} of {len(modes)}")
+            stage = with_stage_template(progress, f"{{}} mode {number + 1} of {len(modes)}")
             samples.append(target.by_nuts(seed, stage))
     return samples
 
@@ -79,13 +83,15 @@ def _try_metropolis(targets: Sequence["_Target"], seed: int, all_or_none: bool) 
 class _Target:
     """One mode's part of the posterior, over preconditioned coordinates `z`."""
 
-    def __init__(self, density: LogDensity, mode: Mode, modes: Sequence[Mode], effort: Effort) -> None:
+    def __init__(
+        self, density: LogDensity, mode: Mode, modes: Sequence[Mode], sampling_options: SamplingOptions
+    ) -> None:
         self.density = density
         self.mode = mode
-        self.effort = effort
+        self.sampling_options = sampling_options
         self.part = Part.of(mode, modes, density)
         self.preconditioner = Preconditioner.around(mode, density)
-        self.needs_evidence = len(modes) > 1 or effort.needs_evidence
+        self.needs_evidence = len(modes) > 1 or sampling_options.needs_evidence
 
     def log_densities(self, z: ndarray) -> ndarray:
         """Return the log-density of each row."""
@@ -110,7 +116,9 @@ class _Target:
             from regimecast.inference.sampling import nuts
 
         target = self.preconditioner.of(self.part.restrict(self.density.posterior))
-        z, stats = nuts.sample(self.density.hmm, target, self._start, seed, self.effort.adaptation, progress)
+        z, stats = nuts.sample(
+            self.density.hmm, target, self._start, seed, self.sampling_options.adaptation, progress
+        )
         if not self.needs_evidence:
             return self._mode_draws(z, stats, {}, math.nan, math.nan)
         estimate, error = log_integral(self.log_densities, z, stats["lp"], np.random.default_rng(seed))
@@ -136,7 +144,7 @@ class _Target:
         points, log_jacobians = self.preconditioner.to_points(z.reshape(-1, dimension))
         added_terms = log_jacobians + self.part.log_shares(points)
         stats["lp"] = stats["lp"] - added_terms.reshape(chains, -1)
-        if self.effort.is_thorough:
+        if self.sampling_options.is_thorough:
             log_prior, bijector_terms = self.density.log_prior(points)
             stats["log_prior"] = log_prior.reshape(chains, -1)
             log_likelihood = stats["lp"].ravel() - log_prior - bijector_terms

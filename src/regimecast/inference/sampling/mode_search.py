@@ -14,7 +14,7 @@ from regimecast.inference.sampling.log_density import LogDensity
 from regimecast.inference.sampling.optimise import Maximum, inverse_hessian_root, maximise
 from regimecast.inference.starts import guess, interior
 from regimecast.model import Hmm, Params, centre_and_spread, take
-from regimecast.model.emissions.location_scale import SCALE_FLOOR
+from regimecast.model.emissions.em_steps import SCALE_FLOOR
 from regimecast.progress import Progress, silent
 from regimecast.runtime import parallel
 
@@ -78,7 +78,10 @@ def _starts_for_gradient_search(hmm: Hmm, seed: int, progress: Progress) -> list
     gaussian = em.gaussian_approximation(hmm)
     optima = em.search(gaussian, seed, (), progress)
     candidates = _candidates(gaussian, optima, reach=np.inf)
-    return [guesses[0] | candidate for candidate in candidates[:_MOST_REFINED]]
+    starts = [guesses[0] | candidate for candidate in candidates[:_MOST_REFINED]]
+    if hmm.spec.has_garch:  # Its sigma is a floor, at about half of the usual scale.
+        return [start | {"sigma": start["sigma"] / 2} for start in starts]
+    return starts
 
 
 def _candidates(hmm: Hmm, optima: Sequence[Optimum], reach: float = _JOINT_REACH) -> list[Params]:
@@ -159,7 +162,7 @@ def _near_swaps(density: LogDensity, best: Mode) -> list[Params]:
         order[regime] = regime + 1
         order[regime + 1] = regime
         swapped = hmm.relabel(best.params, order) | {spec.order_by: best.params[spec.order_by]}
-        if spec.pins:
+        if density.hmm.model.fixed_values:
             swapped = interior(hmm, swapped)
         logp, _ = density(density.unconstrain(swapped))
         if logp > best.logp - _SWAP_REACH:

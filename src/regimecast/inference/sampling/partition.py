@@ -14,10 +14,10 @@ from typing import Self
 import numpy as np
 from numpy import ndarray
 
+from regimecast.backend.jit import cached_jit
 from regimecast.inference.sampling.log_density import LogDensity
 from regimecast.inference.sampling.mode_search import Mode
 from regimecast.inference.sampling.native import Native, c_function, call, carray, pointer
-from regimecast.runtime.caches import cached_jit
 
 _DEGREES_OF_FREEDOM = 10.0
 _OUT_OF_REACH = 25.0  # Two modes ignore each other if they are this many of the wider one's sds apart.
@@ -77,7 +77,7 @@ class Part:
 def _relabellings(density: LogDensity) -> list[ndarray]:
     """List the permutations of the coordinates that leave the density unchanged, the identity first."""
     regimes = density.hmm.spec.regimes
-    if not density.hmm.spec.is_exchangeable:
+    if not density.hmm.model.is_exchangeable:
         return [density.relabelling(np.arange(regimes))]
     return [density.relabelling(np.array(order)) for order in permutations(range(regimes))]
 

@@ -15,10 +15,10 @@ from regimecast.inference.posterior import Posterior
 from regimecast.inference.reweighting import begin
 from regimecast.inference.sampling import mode_search
 from regimecast.inference.sampling.bagging import bag
-from regimecast.inference.sampling.effort import Effort
 from regimecast.inference.sampling.log_density import LogDensity
 from regimecast.inference.sampling.mode_sampling import ModeDraws, sample_modes
 from regimecast.inference.sampling.mode_search import Mode
+from regimecast.inference.sampling.options import SamplingOptions
 from regimecast.model import Hmm, Params, stack
 from regimecast.progress import Progress
 
@@ -30,7 +30,7 @@ _MOST_MODES = 6
 def sample(
     hmm: Hmm,
     seed: int,
-    effort: Effort,
+    sampling_options: SamplingOptions,
     needs_bagging: Callable[[Hmm, Params], bool],
     extra_starts: Sequence[Params],
     progress: Progress,
@@ -41,7 +41,7 @@ def sample(
     count = _count_worth_sampling(modes)
 
     began = time.perf_counter()
-    samples = sample_modes(density, modes[:count], seed, effort, progress)
+    samples = sample_modes(density, modes[:count], seed, sampling_options, progress)
     seconds = time.perf_counter() - began
 
     # Sampling measures the modes' masses better than Laplace's approximation, which can change their order.
@@ -60,9 +60,9 @@ def sample(
     # Unlike the heaviest mode, the highest is the same on every seed.
     highest = max(modes, key=lambda mode: mode.logp)
     # Shuffled blocks would undo the order in time that a one-way chain describes.
-    if effort.resamples and not hmm.spec.is_one_way and needs_bagging(hmm, highest.params):
+    if sampling_options.resamples and not hmm.model.is_one_way and needs_bagging(hmm, highest.params):
         points = np.array([each.points for each in samples])
-        bagged = bag(density, modes, log_masses, points, effort.resamples, progress)
+        bagged = bag(density, modes, log_masses, points, sampling_options.resamples, progress)
         posterior = replace(posterior, bagged=begin(hmm, bagged))
     return posterior, optimum
 
@@ -80,7 +80,7 @@ def _join_chains(density: LogDensity, samples: Sequence[ModeDraws], seconds: flo
     for name in samples[0].stats:
         if all(name in each.stats for each in samples):
             stats[name] = np.vstack([each.stats[name] for each in samples])
-    statistics, measures = chain_statistics(draws, stats, density.hmm.spec)
+    statistics, measures = chain_statistics(draws, stats, density.hmm.model)
     if "accepted" in stats:  # Metropolis sampled every mode.
         measures = {name: np.array([each.measures[name] for each in samples]) for name in samples[0].measures}
     return Chains(
@@ -96,7 +96,7 @@ def _join_chains(density: LogDensity, samples: Sequence[ModeDraws], seconds: flo
 
 def _log_volumes(hmm: Hmm, modes: Sequence[Mode], log_masses: ndarray) -> ndarray:
     """Return each mode's log-mass less its log-likelihood."""
-    if hmm.spec.is_exchangeable:
+    if hmm.model.is_exchangeable:
         # Each relabelling of a mode holds as much mass again.
         log_masses = log_masses + math.lgamma(hmm.spec.regimes + 1)
     return log_masses - [hmm.log_likelihood(mode.params) for mode in modes]

@@ -13,10 +13,10 @@ from typing import Self
 import numpy as np
 from numpy import ndarray
 
+from regimecast.backend.jit import cached_jit
 from regimecast.inference.sampling.mode_search import Mode
 from regimecast.inference.sampling.native import Native, c_function, call, carray, pointer
 from regimecast.inference.sampling.optimise import Objective
-from regimecast.runtime.caches import cached_jit
 
 _PROBE_SDS = 2.0  # The skew is measured this far out on each side.
 _LARGEST_POWER = 0.5

@@ -61,7 +61,7 @@ class Resamples:
         bootstrap = BlockBootstrap.draw(size, block_length(hmm, params), count, seed=size)
         smoothed = hmm.dynamics.by_regime(markov.smoothed(*hmm.inputs(params)))
         # A fixed probability too small to occur in a series of this length is as good as a ban.
-        is_banned = hmm.spec.pins.get("A", np.ones_like(params["A"])) < 1 / len(hmm)
+        is_banned = hmm.model.fixed_values.get("A", np.ones_like(params["A"])) < 1 / len(hmm)
         return cls(
             bootstrap=bootstrap,
             step_at=step_at,

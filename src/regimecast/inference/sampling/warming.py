@@ -13,7 +13,7 @@ from regimecast import data
 from regimecast.inference import em
 from regimecast.inference.decoding import decode
 from regimecast.inference.reweighting import begin
-from regimecast.model import Spec, pose, stack
+from regimecast.model import Spec, resolve, stack
 from regimecast.runtime.cache_folders import cache_location
 from regimecast.runtime.parallel import thread_count
 
@@ -56,7 +56,7 @@ def _run_each_kernel(states: int) -> None:
     """Run the kernels on a small series, in the order in which a fit needs them."""
     spec = Spec(regimes=states, transform="level", order_by="mu", sampler={"starts": 1})
     values = np.random.default_rng(0).normal(size=100 * states)
-    hmm = pose(data.load(values), spec).hmm
+    hmm = resolve([data.load(values)], spec).hmm
     best = em.search(hmm, seed=0)[0]
     params = hmm.with_initial(best.params)
     hmm.log_likelihood(params)

@@ -1,46 +1,58 @@
-"""Symbols, with a row of probabilities `B` for each regime."""
+"""The emission of symbols, with a row of probabilities `B` for each regime."""
 
+from functools import partial
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
-from regimecast.model.component import Arrays, Parameter
-from regimecast.model.emissions.base import Emission, WeightedEmStep, choose, shares
+from regimecast.model.component import Arrays, Dataset, Parameter
+from regimecast.model.emissions.base import Univariate, choose
+from regimecast.model.emissions.em_steps import EmStep, WeightedStep, shares
 from regimecast.model.params import Params
-from regimecast.model.priors import DirichletPrior, Prior
-
-if TYPE_CHECKING:
-    from regimecast.model.hmm import Hmm
+from regimecast.model.settings.priors import DirichletPrior, Prior
 
 
-class _EmStep(WeightedEmStep):
-    def maximised(self, weights: ndarray) -> Params:
-        size = self.hmm.spec.shape_of("B")[1]
-        return {"B": shares(np.array([np.bincount(self.hmm.values, p, size) for p in weights.T]))}
+class Categorical(Univariate):
+    order_keys = ()
+    takes_symbols = True
+    is_discrete = True
 
-
-class Categorical(Emission):
-    order_keys, takes_symbols, is_discrete, em_step = (), True, True, _EmStep
+    @property
+    def _symbol_count(self) -> int:
+        return len(self.spec.symbols or ())
 
     @property
     def parameters(self) -> dict[str, Parameter]:
         return {"B": Parameter(DirichletPrior, ("regime", "symbol"))}
 
-    def default_priors(self, hmm: "Hmm") -> dict[str, Prior]:
+    def default_priors(self, dataset: Dataset) -> dict[str, Prior]:
         return {"B": DirichletPrior(concentration=1.0)}
 
-    def first_guess(self, hmm: "Hmm", labels: ndarray, number: int) -> Params:
-        count, size = self.spec.shape_of("B")
-        seen = np.array([np.bincount(hmm.values[labels == k], minlength=size) for k in range(count)])
-        return {"B": shares(seen + 0.1 * seen.mean())}
+    def first_guess(self, dataset: Dataset, labels: ndarray, number: int) -> Params:
+        counts = self._counts(dataset, np.eye(self.spec.regimes)[labels])
+        return {"B": shares(counts + 0.1 * counts.mean())}
 
-    def start_feature(self, hmm: "Hmm", number: int, rng: np.random.Generator) -> ndarray:
-        return rng.normal(size=self.spec.shape_of("B")[1])[hmm.values]
+    def start_feature(self, dataset: Dataset, number: int, rng: np.random.Generator) -> ndarray:
+        return rng.normal(size=self._symbol_count)[dataset.values]
 
-    def reference_entries(self, hmm: "Hmm") -> dict[str, tuple[int, ...]]:
-        return {"B": (int(np.bincount(hmm.values).argmax()),) * self.spec.regimes}
+    def reference_entries(self, dataset: Dataset) -> dict[str, tuple[int, ...]]:
+        commonest = int(np.bincount(dataset.values).argmax())
+        return {"B": (commonest,) * self.spec.regimes}
+
+    def suits_em(self, data: Arrays) -> bool:
+        return data.keys() <= {"y", "is_observed"}
+
+    def em_step(self, dataset: Dataset) -> EmStep:
+        def maximise(weights: ndarray) -> Params:
+            return {"B": shares(self._counts(dataset, weights))}
+
+        return WeightedStep(dataset, partial(self.log_density, np), maximise)
+
+    def _counts(self, dataset: Dataset, weights: ndarray) -> ndarray:
+        """Count each symbol in each regime, from (time, regime) `weights`."""
+        return np.array([np.bincount(dataset.values, column, self._symbol_count) for column in weights.T])
 
     def ordering_key(self, params: Params) -> ndarray:
         return params["B"] @ np.arange(params["B"].shape[-1])
@@ -51,8 +63,8 @@ class Categorical(Emission):
     def cdf(self, params: Params, data: Arrays) -> ndarray:
         return params["B"].cumsum(axis=-1)[..., data["y"]]
 
-    def quantile(self, params: Params, chance: float) -> ndarray:
-        return (params["B"].cumsum(axis=-1) < chance).sum(axis=-1)
+    def quantile(self, params: Params, level: float) -> ndarray:
+        return (params["B"].cumsum(axis=-1) < level).sum(axis=-1)
 
     def draw(self, params: Params, rng: np.random.Generator) -> ndarray:
         return choose(params["B"], rng)

@@ -1,103 +1,147 @@
-"""GJR-GARCH variances, one recursion for each regime, in the form of Haas, Mittnik and Paolella.
+"""From a model's parameters to the GARCH recursions, for one series or several.
 
-    h[t] = omega + (rise if e[t-1] > 0 else fall) * e[t-1]**2 + memory * h[t-1]
-
-A row of `weights` is (omega, rise, fall, memory). A step with no observation takes its expected shock.
+`sigma` is the sd that the variance would sink to with no shocks. A row of `garch` shares out the rest: the
+weight of the last shock, or of a rise and of a fall; the `memory` of the last variance; and the `decay`.
 """
+
+from dataclasses import dataclass
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 from numpy import ndarray
 
-from regimecast.markov.compiling import kernel
+from regimecast.model.component import Arrays, Component, Dataset, Parameter
+from regimecast.model.emissions.base import static_shape
+from regimecast.model.kernels import garch as recursions
+from regimecast.model.panel import Panel
+from regimecast.model.params import Params
+from regimecast.model.settings.priors import DirichletPrior, Prior
 
-_FORGOTTEN = np.log(1e-13)
-
-
-@kernel
-def _terms(weights: ndarray, row: int, error: float, is_seen: bool) -> tuple[float, float]:
-    """The next variance is the first of these, and the second times the present one."""
-    omega, rise, fall, memory = weights[row, 0], weights[row, 1], weights[row, 2], weights[row, 3]
-    if is_seen:
-        return omega + (rise if error > 0 else fall) * error**2, memory
-    return omega, memory + (rise + fall) / 2
-
-
-@kernel
-def variances(errors: ndarray, seen: ndarray, weights: ndarray, first: ndarray) -> ndarray:
-    """As (row, time), like `errors`. `first` is each row's variance at its first step."""
-    found = np.empty(errors.shape)
-    for row in range(len(errors)):
-        variance = first[row]
-        for t in range(errors.shape[1]):
-            found[row, t] = variance
-            added, kept = _terms(weights, row, errors[row, t], seen[t])
-            variance = added + kept * variance
-    return found
+SHARES = {"garch": ("shock", "memory", "decay"), "gjr": ("rise", "fall", "memory", "decay")}
+CONCENTRATIONS = {"garch": (2.5, 20.0, 1.5), "gjr": (1.2, 2.0, 20.0, 1.5)}
+# These take the shares to (omega / sigma**2, rise, fall, memory). A shock is a rise only half of the time.
+_TO_WEIGHTS = {
+    "garch": np.array([[1, 1, 1, 0], [0, 0, 0, 1], [1, 0, 0, 0.0]]),
+    "gjr": np.array([[1, 2, 0, 0], [1, 0, 2, 0], [0, 0, 0, 1], [1, 0, 0, 0.0]]),
+}
+_IS_OMEGA = np.array([1.0, 0, 0, 0])
+_PERSISTENCE = np.array([0, 0.5, 0.5, 1])
+_BACKCAST_STEPS = 75
+_BACKCAST_DECAY = 0.94
 
 
-@kernel
-def pull_back(
-    errors: ndarray, seen: ndarray, weights: ndarray, first: ndarray, found: ndarray, by_variance: ndarray
-) -> tuple[ndarray, ndarray, ndarray]:
-    """Derivatives by `errors`, `weights` and `first`, from those by the variances that were `found`."""
-    by_error, by_weight, by_first = np.empty(errors.shape), np.empty(weights.shape), np.empty(len(first))
-    for row in range(len(errors)):
-        later, by_omega, by_rise, by_fall, by_memory = 0.0, 0.0, 0.0, 0.0, 0.0
-        for t in range(errors.shape[1] - 1, -1, -1):
-            error, variance = errors[row, t], found[row, t]
-            weight = weights[row, 1] if error > 0 else weights[row, 2]
-            by_error[row, t] = 2 * later * weight * error * seen[t]
-            by_rise += later * (max(error, 0.0) ** 2 if seen[t] else variance / 2)
-            by_fall += later * (min(error, 0.0) ** 2 if seen[t] else variance / 2)
-            by_omega, by_memory = by_omega + later, by_memory + later * variance
-            later = by_variance[row, t] + _terms(weights, row, error, seen[t])[1] * later
-        by_weight[row, 0], by_weight[row, 1], by_weight[row, 2] = by_omega, by_rise, by_fall
-        by_weight[row, 3], by_first[row] = by_memory, later
-    return by_error, by_weight, by_first
+def backcast(residuals: ndarray) -> float:
+    """Estimate the variance before the first step, as the `arch` package does."""
+    early = residuals[:_BACKCAST_STEPS] - residuals.mean()
+    return float(np.average(early**2, weights=_BACKCAST_DECAY ** np.arange(len(early))))
 
 
-@kernel
-def following(
-    y: ndarray,
-    seen: ndarray,
-    means: ndarray,
-    scales: ndarray,
-    rows: ndarray,
-    weights: ndarray,
-    first: ndarray,
-) -> ndarray:
-    """Each row's variance after all of `y`, from only the steps that it has not forgotten.
+@dataclass(frozen=True)
+class Garch(Component):
+    """Each regime has its own recursion. Joint series each have their own too, with the same shares."""
 
-    `means` and `scales` are (term, time). Each of `rows` is an intercept and then the slopes of those terms.
-    """
-    found = first.copy()
-    for row in range(len(rows)):
-        start, kept = len(y), 0.0
-        seen_decay, unseen_decay = (
-            np.log(_terms(weights, row, 0.0, True)[1]),
-            np.log(_terms(weights, row, 0.0, False)[1]),
+    @property
+    def parameters(self) -> dict[str, Parameter]:
+        return {"garch": Parameter(DirichletPrior, ("regime", "share"))}
+
+    def default_priors(self, dataset: Dataset) -> dict[str, Prior]:
+        return {"garch": DirichletPrior(concentration=CONCENTRATIONS[self.spec.variance])}
+
+    def first_guess(self, dataset: Dataset, labels: ndarray, number: int) -> Params:
+        concentrations = np.array(CONCENTRATIONS[self.spec.variance])
+        return {"garch": np.tile(concentrations / concentrations.sum(), (self.spec.regimes, 1))}
+
+    def reference_entries(self, dataset: Dataset) -> dict[str, tuple[int, ...]]:
+        return {"garch": (SHARES[self.spec.variance].index("memory"),) * self.spec.rows_of("garch")}
+
+    def prepare(self, observations: Panel) -> dict[str, ndarray]:
+        """Return its data. The variance restarts with each pooled series, but not with each pooled day."""
+        is_shock = np.ascontiguousarray(observations.is_observed.T)
+        return self.data_for(is_shock, restarts=observations.is_start & self.spec.pools_series)
+
+    def data_for(self, is_shock: ndarray, restarts: ndarray) -> dict[str, ndarray]:
+        """Return its data, given the (series, time) cells that are observed and the steps that restart."""
+        backcasts = np.reshape(self.spec.backcast or np.nan, (-1, 1))
+        return {"is_shock": is_shock, "restarts": restarts, "backcast": np.full(is_shock.shape, backcasts)}
+
+    def weights(self, params: Arrays) -> Any:
+        """Return (omega, rise, fall, memory) along a last axis, for each entry of `sigma`."""
+        weights = (params["garch"][..., None] * _TO_WEIGHTS[self.spec.variance]).sum(axis=-2)
+        if self.spec.is_joint:
+            weights = weights[..., None, :]
+        return weights * (params["sigma"][..., None] ** 2 * _IS_OMEGA + (1 - _IS_OMEGA))
+
+    def conditional_variances(self, xp: ModuleType, params: Arrays, data: Arrays, errors: Any) -> Any:
+        """Return the variance at each step of `errors`, on from any `variance` that `params` carry."""
+        weights = self.weights(params)
+        if xp is not np:
+            return self._in_a_graph(xp, weights, data, errors)
+        initial = _initial_variances(weights, data)
+        first = params.get("variance", initial)
+        arguments = (
+            errors.reshape(first.size, -1),
+            data["is_shock"],
+            data["restarts"],
+            weights.reshape(-1, 4),
+            first.ravel(),
+            initial.ravel(),
         )
-        while start and kept > _FORGOTTEN:
-            start -= 1
-            kept += seen_decay if seen[start] else unseen_decay
-        variance = first[row]
-        for t in range(start, len(y)):
-            error, log_scale = y[t] - rows[row, 0], 0.0
-            for n in range(len(means)):
-                error -= rows[row, 1 + n] * means[n, t]
-            for n in range(len(scales)):
-                log_scale += rows[row, 1 + len(means) + n] * scales[n, t]
-            added, share = _terms(weights, row, error * np.exp(-log_scale) if len(scales) else error, seen[t])
-            variance = added + share * variance
-        found[row] = variance
-    return found
+        return recursions.conditional_variances(*map(_contiguous, arguments)).reshape(errors.shape)
+
+    def _in_a_graph(self, xp: ModuleType, weights: Any, data: Arrays, errors: Any) -> Any:
+        from regimecast.model.kernels import ops
+
+        # What is shared has a single row, and the kernel needs one for each regime.
+        rows = np.ones((self.spec.regimes, *[1] * (weights.ndim - 1)))
+        errors = errors * rows
+        weights = weights * rows
+        initial = _initial_variances(weights, data)
+        if not self.spec.is_joint:
+            return ops.conditional_variances(errors, data["is_shock"], data["restarts"], weights, initial)
+        regimes, series, _ = static_shape(xp, weights)
+        steps = errors.shape[-1]
+        variances = ops.conditional_variances(
+            errors.reshape((regimes * series, steps)),
+            data["is_shock"],
+            data["restarts"],
+            weights.reshape((regimes * series, 4)),
+            initial.reshape((regimes * series,)),
+        )
+        return variances.reshape((regimes, series, steps))
+
+    def terminal_variances(self, params: Params, earlier: Arrays, data: Arrays) -> ndarray:
+        """Return the variances of one series that follow its `earlier` data, which may have no steps."""
+        weights = self.weights(params)
+        initial = _initial_variances(weights, data)
+        slopes = [params[name] for name in ("beta", "gamma") if name in params]
+        coefficients = np.concatenate([params["mu"][..., None], *slopes], axis=-1)
+        no_terms = np.empty((0, len(earlier["y"])))
+        arguments = (
+            earlier["y"],
+            earlier["is_shock"][0],
+            earlier["restarts"],
+            earlier.get("mean", no_terms),
+            earlier.get("scale", no_terms),
+            coefficients.reshape(initial.size, -1),
+            weights.reshape(-1, 4),
+            initial.ravel(),
+        )
+        return recursions.terminal_variances(*map(_contiguous, arguments)).reshape(initial.shape)
+
+    def carried_state(self, draws: Params) -> Params:
+        return {"weights": self.weights(draws), "variance": draws["variance"]}
+
+    def next_state(self, state: Params, errors: ndarray) -> Params:
+        arguments = errors.ravel(), state["weights"].reshape(-1, 4), state["variance"].ravel()
+        variances = recursions.next_variances(*map(_contiguous, arguments))
+        return state | {"variance": variances.reshape(errors.shape)}
 
 
-@kernel
-def stepped(errors: ndarray, weights: ndarray, present: ndarray) -> ndarray:
-    """Each row's variance after one more error."""
-    found = np.empty(len(errors))
-    for row in range(len(errors)):
-        added, kept = _terms(weights, row, errors[row], True)
-        found[row] = added + kept * present[row]
-    return found
+def _initial_variances(weights: Any, data: Arrays) -> Any:
+    """Take one step on from each series' backcast, with its expected shock."""
+    return (weights * (_IS_OMEGA + _PERSISTENCE * data["backcast"][:, 0, None])).sum(axis=-1)
+
+
+def _contiguous(array: ndarray) -> ndarray:
+    return np.require(array, None, ["C", "W"])

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy import ndarray
 
-from regimecast.model import Hmm, Params, bijectors, constraints
+from regimecast.model import Hmm, Params, constraints
+from regimecast.model.graph import bijectors
 
 
 def model_data(hmm: Hmm) -> dict[str, ndarray]:
@@ -13,14 +14,14 @@ def model_data(hmm: Hmm) -> dict[str, ndarray]:
     spec = hmm.spec
     constants: dict[str, ndarray] = {}
     for name, prior in spec.priors:
-        for argument, values in prior.arguments(spec.shape_of(name)).items():
+        for argument, values in prior.arguments(hmm.model.shape_of(name)).items():
             constants[f"{name}_{argument}"] = values
 
-    for name, fixed_values in spec.pins.items():
+    for name, fixed_values in hmm.model.fixed_values.items():
         is_free, filled_values = constraints.as_data(fixed_values)
         constants[f"{name}_is_free"] = is_free
         constants[f"{name}_pins"] = filled_values
-        if name == spec.ordered_by:
+        if name == hmm.model.ordered_by:
             # The ordering acts on the free coordinate, so a narrow prior keeps that near the fixed value.
             narrow_prior = getattr(spec.priors, name).near(fixed_values, np.std(hmm.values), len(hmm))
             for argument, values in narrow_prior.items():
@@ -37,15 +38,15 @@ def model_data(hmm: Hmm) -> dict[str, ndarray]:
 def prior_arguments(hmm: Hmm, name: str, data: dict[str, Any]) -> list[Any]:
     """Pick the arguments of one parameter's prior from the model's data."""
     prior = getattr(hmm.spec.priors, name)
-    return [data[f"{name}_{argument}"] for argument in prior.arguments(hmm.spec.shape_of(name))]
+    return [data[f"{name}_{argument}"] for argument in prior.arguments(hmm.model.shape_of(name))]
 
 
 def free_variables(hmm: Hmm, ordered_by: str | None) -> dict[str, bijectors.Bijector]:
     """Give each free variable its bijector, in the model's order. A row of one probability is not free."""
     spec = hmm.spec
     free: dict[str, bijectors.Bijector] = {}
-    for name, parameter in spec.parameters.items():
-        shape = spec.shape_of(name)
+    for name, parameter in hmm.model.parameters.items():
+        shape = hmm.model.shape_of(name)
         support = getattr(spec.priors, name).support
         ascending = shape[0] if name == ordered_by and shape[0] > 1 else None
         if parameter.is_correlation:
@@ -59,19 +60,19 @@ def free_variables(hmm: Hmm, ordered_by: str | None) -> dict[str, bijectors.Bije
     return free
 
 
-def completed(hmm: Hmm, free: Params) -> Params:
+def complete_draws(hmm: Hmm, free: Params) -> Params:
     """Complete many draws of the free variables with whatever is shared, fixed or implied."""
     spec = hmm.spec
     count = spec.regimes
     any_variable = next(iter(free.values()))
     # With one regime, the transition matrix is not among the free variables.
     draws = {"A": np.ones((len(any_variable), 1, 1))}
-    fixed = spec.pins
+    fixed = hmm.model.fixed_values
     for name, values in free.items():
         draws[name] = values.repeat(count // values.shape[1], axis=1)
         if name in fixed:
-            draws[name] = constraints.pinned(name, draws[name], *constraints.as_data(fixed[name]))
-        if spec.parameters[name].zero_diagonal:
+            draws[name] = constraints.with_fixed_values(name, draws[name], *constraints.as_data(fixed[name]))
+        if hmm.model.parameters[name].zero_diagonal:
             draws[name][:, range(count), range(count)] = 0
     return hmm.with_initial(draws)
 
@@ -79,11 +80,11 @@ def completed(hmm: Hmm, free: Params) -> Params:
 def structure(hmm: Hmm, ordered_by: str | None) -> tuple[Any, ...]:
     """Return a key that is equal for two models only if they have the same graph."""
     spec = hmm.spec
-    kinds = (type(hmm.emission), type(hmm.dynamics), spec.initial, spec.shared, tuple(spec.pins))
+    kinds = (type(hmm.emission), type(hmm.dynamics), spec.initial, spec.shared, tuple(hmm.model.fixed_values))
     transforms = free_variables(hmm, ordered_by).values()
-    priors = [getattr(spec.priors, name).distribution for name in spec.parameters]
+    priors = [getattr(spec.priors, name).distribution for name in hmm.model.parameters]
     data_types = [(name, values.shape[:-1], values.dtype.name) for name, values in hmm.data.items()]
-    shapes = [(name, spec.shape_of(name)) for name in spec.parameters]
+    shapes = [(name, hmm.model.shape_of(name)) for name in hmm.model.parameters]
     return (*kinds, *transforms, *priors, *data_types, *shapes)
 
 

@@ -14,8 +14,8 @@ from pytensor.gradient import disconnected_grad
 
 from regimecast.backend.pytensor_folder import writable_pytensor_folder
 from regimecast.model import Hmm, Params, constraints, stack, take
-from regimecast.model.bijectors import Bijector
-from regimecast.model.graph.layout import completed, free_variables, model_data, prior_arguments
+from regimecast.model.graph.bijectors import Bijector
+from regimecast.model.graph.layout import complete_draws, free_variables, model_data, prior_arguments
 from regimecast.model.graph.likelihood import marginal_logp
 from regimecast.model.graph.stationary import stationary
 from regimecast.model.simulation import replicates
@@ -52,7 +52,7 @@ class _SpecProcess:
 
     def _name_inputs(self, y: Any, inputs: Sequence[Any]) -> tuple[dict[str, Any], dict[str, Any]]:
         """Split the inputs into the parameters and the data, each by name."""
-        parameter_names = self.hmm.spec.parameters
+        parameter_names = self.hmm.model.parameters
         count = len(parameter_names)
         params = dict(zip(parameter_names, inputs[:count], strict=True))
         data = dict(zip(_covariate_names(self.hmm), inputs[count:], strict=True))
@@ -63,13 +63,13 @@ class _SpecProcess:
         params, data = self._name_inputs(value, inputs)
         dynamics = self.hmm.dynamics
         params["initial"] = dynamics.initial(pt, params, data, stationary)
-        A, log_emission = dynamics.quickest(pt, params, data, _log_emission(self.hmm, params, data))
+        A, log_emission = dynamics.equivalent_inputs(pt, params, data, _log_emission(self.hmm, params, data))
         return marginal_logp(params["initial"], A, log_emission.T)
 
     def draw(self, rng: np.random.Generator, like: np.ndarray, *inputs: np.ndarray) -> np.ndarray:
         params, data = self._name_inputs(like, inputs)
         hmm = replace(self.hmm, data=data)
-        draws = completed(hmm, stack([params]))
+        draws = complete_draws(hmm, stack([params]))
         return replicates(hmm, draws, rng).reshape(like.shape)
 
 
@@ -79,7 +79,7 @@ def build(hmm: Hmm, start: Params | None = None, ordered_by: str | None = None) 
     from regimecast.backend.pymc_internals import allow_copying_with_initial_values
     from regimecast.model.graph.distribution import variable_of
 
-    with pm.Model(coords=hmm.spec.coords) as model:
+    with pm.Model(coords=hmm.model.coords) as model:
         allow_copying_with_initial_values(model)
         y, inputs = _declare_inputs(hmm, start, ordered_by)
         model.register_rv(variable_of(_SpecProcess(hmm), y, inputs), "y", observed=y)
@@ -88,7 +88,7 @@ def build(hmm: Hmm, start: Params | None = None, ordered_by: str | None = None) 
 
 def build_with_potential(hmm: Hmm, ordered_by: str | None) -> pm.Model:
     """Build the same model with its likelihood as a potential, which needs no private part of PyMC."""
-    with pm.Model(coords=hmm.spec.coords) as model:
+    with pm.Model(coords=hmm.model.coords) as model:
         y, inputs = _declare_inputs(hmm, None, ordered_by)
         pm.Potential("y", _SpecProcess(hmm).logp(y, *inputs))
     return model
@@ -102,33 +102,33 @@ def prior_draws(hmm: Hmm, size: int, rng: np.random.Generator) -> Params:
 
     is_out_of_bounds = np.zeros(candidate_count, bool)
     for name, values in free.items():
-        parameter = spec.parameters[name]
+        parameter = hmm.model.parameters[name]
         if parameter.prior.support == "positive":
             is_out_of_bounds |= (values <= parameter.lower).reshape(candidate_count, -1).any(axis=1)
 
-    candidates = completed(hmm, free)
+    candidates = complete_draws(hmm, free)
     # Where priors differ by regime, sorting would change them, so draws that are in order are preferred.
     is_out_of_order = np.zeros(candidate_count, bool)
-    if not spec.is_exchangeable:
+    if not hmm.model.is_exchangeable:
         is_out_of_order = (np.diff(hmm.ordering_key(candidates)) < 0).any(axis=1)
     best_first = np.lexsort([is_out_of_order, is_out_of_bounds])
     chosen = take(candidates, best_first[:size])
 
-    if (spec.ordered_by or spec.is_joint) and not spec.pins:
+    if (hmm.model.ordered_by or spec.is_joint) and not hmm.model.fixed_values:
         return hmm.in_order(chosen)
     return chosen
 
 
 def _draw_free_variables(hmm: Hmm, count: int, rng: np.random.Generator) -> Params:
     """Draw the free variables from PyMC's priors, with each correlation as a matrix."""
-    with pm.Model(coords=hmm.spec.coords) as model:
+    with pm.Model(coords=hmm.model.coords) as model:
         _declare_inputs(hmm, None, None)
     variables = [change_dist_size(variable, count, expand=True) for variable in model.free_RVs]
     with writable_pytensor_folder():
         values = pm.draw(variables, random_seed=rng, mode="FAST_COMPILE")
     draws = dict(zip(free_variables(hmm, None), values, strict=True))
     for name in draws:
-        if hmm.spec.parameters[name].is_correlation:
+        if hmm.model.parameters[name].is_correlation:
             draws[name] = draws[name] @ draws[name].mT
     return draws
 
@@ -138,10 +138,12 @@ def _declare_inputs(hmm: Hmm, start: Params | None, ordered_by: str | None) -> t
     data = _declare_data(hmm)
     bijectors = free_variables(hmm, ordered_by)
     params = {}
-    for name in hmm.spec.parameters:
+    for name in hmm.model.parameters:
         params[name] = _declare_parameter(hmm, name, data, start, bijectors.get(name))
-    for name in hmm.spec.pins:
-        params[name] = constraints.pinned(name, params[name], data[f"{name}_is_free"], data[f"{name}_pins"])
+    for name in hmm.model.fixed_values:
+        params[name] = constraints.with_fixed_values(
+            name, params[name], data[f"{name}_is_free"], data[f"{name}_pins"]
+        )
     covariates = [data[name] for name in _covariate_names(hmm)]
     return data["y"], [*params.values(), *covariates]
 
@@ -166,8 +168,8 @@ def _declare_parameter(
 ) -> Any:
     """Add one parameter to the current model. One that has no bijector is not free, and is all ones."""
     spec = hmm.spec
-    parameter = spec.parameters[name]
-    shape = spec.shape_of(name)
+    parameter = hmm.model.parameters[name]
+    shape = hmm.model.shape_of(name)
     dims = None if name in spec.shared else parameter.dims
     if bijector is None:
         return pm.Deterministic(name, pt.ones(shape), dims=dims)

@@ -48,7 +48,7 @@ def regime_probabilities(hmm: Hmm, probabilities: pd.DataFrame) -> Chart:
     """Draw a line for each regime in `probabilities`, by steps ahead."""
     steps = np.arange(1, len(probabilities) + 1)
     traces = []
-    for name, colour in regime_colours(hmm.spec.regime_names).items():
+    for name, colour in regime_colours(hmm.model.regime_names).items():
         if name not in probabilities:
             continue
         hover = f"{literal(name)}: <b>%{{y:.0%}}</b>"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regimecast.model import Observations, describe
+from regimecast.model import Panel, describe
 from regimecast.reports.charts.elements import (
     Chart,
     chart,
@@ -31,7 +31,7 @@ def distributions(results: Results) -> Chart:
     """Draw each regime's distribution over a histogram of the data."""
     run = results.run
     if results.spec.symbols:
-        return _symbols(displays.symbol_chances(run))
+        return _symbols(displays.symbol_probabilities(run))
     hmm = run.hmm.view()
     unit = run.problem.units[0]
     mixture = displays.mixture(run, results.decoding.smoothed)
@@ -42,7 +42,7 @@ def distributions(results: Results) -> Chart:
     traces = [
         line(edges, heights, "#c3cbd6", width=1, shape="hv", name="data", fill="tozeroy", fillcolor="#e9edf2")
     ]
-    colours = regime_colours(hmm.spec.regime_names)
+    colours = regime_colours(hmm.model.regime_names)
     for name, expected in zip(colours, mixture.expected, strict=True):
         curve = line(
             grid,
@@ -67,7 +67,7 @@ def distributions(results: Results) -> Chart:
     )
 
 
-def _value_axis(data: Observations, unit: Unit) -> dict[str, Any]:
+def _value_axis(data: Panel, unit: Unit) -> dict[str, Any]:
     transform = data.transform
     axis: dict[str, Any] = {"hoverformat": ".4~g", "ticksuffix": unit.suffix}
     if transform.takes_log and transform.is_level:

@@ -41,9 +41,9 @@ def _names_at(positions: ndarray, names: Sequence[str], missing: str) -> ndarray
 
 def regime_shading(hmm: Hmm, timeline: Timeline, values: ndarray, path: ndarray) -> list[Trace]:
     """Draw the shading by `path`, and an unseen line along `values` that names the regime to the pointer."""
-    names = _names_at(path[timeline.kept], hmm.spec.regime_names, missing="not covered")
+    names = _names_at(path[timeline.kept], hmm.model.regime_names, missing="not covered")
     unseen = line(timeline.x, values, "rgba(0,0,0,0)", width=0, hover="regime: <b>%{text}</b>", text=names)
-    return [*timeline.shading(path, regime_colours(hmm.spec.regime_names)), unseen]
+    return [*timeline.shading(path, regime_colours(hmm.model.regime_names)), unseen]
 
 
 def shaded_series(

@@ -64,7 +64,7 @@ def _number_format(largest: float, digits: int) -> str:
     return f"z,.{decimals}f"
 
 
-def chance(probability: float) -> str:
+def format_probability(probability: float) -> str:
     """Write a probability as a percentage that never claims certainty."""
     if probability > 0.99:
         return "over 99%"
@@ -76,7 +76,7 @@ def chance(probability: float) -> str:
 def likeliest(symbols: Iterable[str], probabilities: Iterable[float], most: int = 4) -> str:
     """List the most probable symbols, each with its probability."""
     ranked = sorted(zip(probabilities, symbols, strict=True), reverse=True)
-    return ", ".join(f"{symbol} ({chance(probability)})" for probability, symbol in ranked[:most])
+    return ", ".join(f"{symbol} ({format_probability(probability)})" for probability, symbol in ranked[:most])
 
 
 def counted(count: float, noun: str) -> str:

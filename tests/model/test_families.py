@@ -68,8 +68,8 @@ def test_every_part_recovers_its_planted_parameters(parts_fit):
     _, _, truth = planted_every_part()
     assert parts_fit.diagnostics.ok
     assert not parts_fit.diagnostics.checks.autocorrelated
-    _, spreads = parts_fit.spec.scaling.of(parts_fit.spec.scale)
-    _, driver_spread = parts_fit.spec.scaling.of(parts_fit.spec.transitions)
+    _, spreads = parts_fit.spec.scaling.of(parts_fit.spec.scale.labels)
+    _, driver_spread = parts_fit.spec.scaling.of(parts_fit.spec.transitions.labels)
     draws = parts_fit.run.posterior.draws
     in_own_units = draws | {"gamma": draws["gamma"] / spreads, "delta": draws["delta"] / driver_spread}
     for name, planted in truth.items():

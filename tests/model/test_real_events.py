@@ -1,6 +1,7 @@
 """A real event stays in every answer, and a split does not."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -256,3 +257,8 @@ def test_a_real_halving_raises_the_forecast_risk_but_not_absurdly():
         rc.fit(series).forecast(1).risk["var_99"].iloc[0] for series in (PRICES[:880], fallen(0.5)[:DAY])
     )
     assert 2 * before < after < 0.25
+
+
+def test_a_page_warns_of_a_possible_split_once_on_its_first_screen(eve, tmp_path):
+    page = (eve.update(fallen(0.5)[:882]).save(tmp_path) / "report.html").read_text()
+    assert len(re.findall(r'class="banner[^\n]*might be a split', page)) == 1

@@ -42,7 +42,7 @@ from regimecast.store.status import Status, status_of
 from regimecast.store.studies import read_history
 from regimecast.store.summarising import summarise
 from regimecast.store.summary import Summary
-from regimecast.wording import chance
+from regimecast.wording import format_probability
 
 if TYPE_CHECKING:
     import plotly.graph_objects
@@ -345,7 +345,7 @@ class Fit(Results):
         if self.observations.is_sample:
             title += " (a sample)"
         label = self.spec.regime_labels[now.regime]
-        probability = chance(now.probabilities[now.regime])
+        probability = format_probability(now.probabilities[now.regime])
         outcome = "passed" if self.diagnostics.ok else "FAILED"
         return f"<Fit of {title}: {label} ({probability}) at {now.date}, diagnostics {outcome}>"
 

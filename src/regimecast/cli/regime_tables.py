@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from regimecast.cli.output import print_columns, print_table, say
 from regimecast.store.summary import Estimates, SeriesSummary, Summary
-from regimecast.wording import chance, likeliest
+from regimecast.wording import format_probability, likeliest
 
 _LEVEL_TRANSFORMS = ("log", "level")
 _QUANTITY_NAMES = {
@@ -19,7 +19,7 @@ def print_regimes(summary: Summary) -> None:
     """Print a row for each regime: its probability, its values and its duration."""
     columns = {
         "Regime": list(summary.labels.values()),
-        "Chance now": [chance(probability) for probability in summary.now.probabilities.values()],
+        "Chance now": [format_probability(probability) for probability in summary.now.probabilities.values()],
     }
     if summary.symbol_chances:
         symbols = summary.coords["symbol"]

@@ -7,7 +7,7 @@ from regimecast.cli.output import say
 from regimecast.cli.regime_tables import print_regimes, print_series
 from regimecast.store.status import status_of
 from regimecast.store.summary import Heading, Summary
-from regimecast.wording import Unit, chance, join_names, latest_findings
+from regimecast.wording import Unit, format_probability, join_names, latest_findings
 
 
 def print_summary(contents: dict[str, Any]) -> None:
@@ -17,7 +17,10 @@ def print_summary(contents: dict[str, Any]) -> None:
     print_staleness(summary)
     _print_data(summary)
     if summary.regime_counts:
-        counts = [f"{count} ({chance(probability)})" for count, probability in summary.regime_counts.items()]
+        counts = [
+            f"{count} ({format_probability(probability)})"
+            for count, probability in summary.regime_counts.items()
+        ]
         say(f"Number of regimes: {', '.join(counts)}.")
     print_regimes(summary)
     if summary.series:
@@ -53,7 +56,7 @@ def print_answer(summary: Summary) -> None:
     for series in summary.series[1:]:
         latest = series.now
         if latest:
-            regime = f"{summary.labels[latest.regime]} ({chance(latest.probability)})"
+            regime = f"{summary.labels[latest.regime]} ({format_probability(latest.probability)})"
             say(f"{series.name} at {latest.date}: {latest.value:,.7g}, regime {regime}")
     if now.surprising:
         model = summary.surprises.model
@@ -80,7 +83,7 @@ def _headline(summary: Summary) -> str:
     lasted = now.lasted
     if now.filtered_since != now.since:
         lasted += f" with hindsight; judged step by step, since {now.filtered_since}"
-    regime = f"{summary.labels[now.regime]} ({chance(now.probability)})"
+    regime = f"{summary.labels[now.regime]} ({format_probability(now.probability)})"
     return f"{title} at {moment}: {value}, regime {regime}, since {now.since} ({lasted})"
 
 

@@ -22,7 +22,7 @@ from regimecast.reports.charts.elements import Chart
 from regimecast.runtime.cache_folders import cache_folder
 from regimecast.runtime.sources import ALL_SOURCES
 from regimecast.store.csv import to_csv
-from regimecast.wording import chance, counted, likeliest, move
+from regimecast.wording import counted, format_probability, likeliest, move
 
 _FOLDER = Path(__file__).with_name("templates")
 _MAX_DOWNLOAD_CELLS = 300_000
@@ -51,7 +51,7 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 _templates.filters |= {
-    "chance": chance,
+    "chance": format_probability,
     "public_name": public_name,
     "fine_percent": formats.fine_percent,
     "moment": formats.moment,

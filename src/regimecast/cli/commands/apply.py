@@ -12,7 +12,7 @@ from regimecast.cli.output import progress_bars, tell
 from regimecast.cli.reading import WhatToRead
 from regimecast.cli.status import finish
 from regimecast.errors import InputError
-from regimecast.wording import chance
+from regimecast.wording import format_probability
 
 if TYPE_CHECKING:
     from regimecast.inference import Run
@@ -55,7 +55,8 @@ def apply(
     last_date = applied.problem.observations.date_of(-1)
     latest = applied.filtered.iloc[-1]
     label = fit.spec.regime_labels[str(latest.idxmax())]
-    tell(f"At {last_date}: {label} ({chance(latest.max())}). Mean log score: {applied.log_score.mean():.3f}.")
+    probability = format_probability(latest.max())
+    tell(f"At {last_date}: {label} ({probability}). Mean log score: {applied.log_score.mean():.3f}.")
     _finish(out, applied.problem.troubles, fit.run)
 
 

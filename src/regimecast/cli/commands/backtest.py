@@ -11,7 +11,7 @@ from regimecast.cli.output import cells, print_table, progress_bars, resumable, 
 from regimecast.cli.reading import WhatToRead
 from regimecast.cli.status import finish
 from regimecast.cli.summary import print_sample_notice, print_screening
-from regimecast.wording import chance
+from regimecast.wording import format_probability
 
 if TYPE_CHECKING:
     from regimecast.store.study_summaries import BacktestSummary
@@ -110,7 +110,8 @@ def _print_hindsight(summary: "BacktestSummary") -> None:
     say(f"Hindsight changes the label on {hindsight.disagreement:.1%} of {summary.step}s.")
     for row in hindsight.reliability:
         steps = f"{row['steps']:,} {summary.step}s"
-        say(f"Calls stated at {chance(row['stated'])} were confirmed on {row['confirmed']:.0%} of {steps}.")
+        stated = format_probability(row["stated"])
+        say(f"Calls stated at {stated} were confirmed on {row['confirmed']:.0%} of {steps}.")
     label = summary.labels[hindsight.regime]
     episodes = f"Episodes of {label}: {len(hindsight.episodes)}, of which {hindsight.missed} missed"
     if hindsight.median_delay is not None:

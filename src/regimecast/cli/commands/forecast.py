@@ -15,7 +15,7 @@ from regimecast.cli.summary import (
     value_format,
 )
 from regimecast.store.summary import ForecastSummary, RiskRow, Summary
-from regimecast.wording import Unit, chance, counted, likeliest, move
+from regimecast.wording import Unit, counted, format_probability, likeliest, move
 
 _QUANTILE_HEADINGS = {"0.05": "5%", "0.5": "Median", "0.95": "95%"}
 
@@ -88,7 +88,7 @@ def _print_steps(summary: Summary, ahead: ForecastSummary) -> None:
     shown = [step - 1 for step in range(1, ahead.horizon + 1) if step in ahead.shown]
 
     def percentages(probabilities: list[float]) -> list[str]:
-        return [chance(probabilities[row]) for row in shown]
+        return [format_probability(probabilities[row]) for row in shown]
 
     columns = [
         (f"{summary.step.capitalize()}s ahead", [str(row + 1) for row in shown]),
@@ -123,14 +123,14 @@ def _print_events(summary: Summary, ahead: ForecastSummary) -> None:
     switches = []
     for regime, probabilities in ahead.entering.items():
         if regime != ahead.regime:
-            switches.append(f"{summary.labels[regime]} {chance(probabilities[-1])}")
+            switches.append(f"{summary.labels[regime]} {format_probability(probabilities[-1])}")
     if switches:
         say(f"{within}, the chance of entering: {', '.join(switches)}.")
         label = summary.labels[ahead.regime]
         low, median, high = ["over 500" if steps is None else steps for steps in ahead.steps_left.values()]
         say(f"Time left in {label}, in {summary.step}s: median {median} (90%: {low} to {high}).")
     for name, exceedance in ahead.chances.items():
-        say(f"{within}, the chance of a value {name} at least once: {chance(exceedance.by[-1])}.")
+        say(f"{within}, the chance of a value {name} at least once: {format_probability(exceedance.by[-1])}.")
 
 
 def _print_risk(table: list[RiskRow], step: str, paths: int) -> None:

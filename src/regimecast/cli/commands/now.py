@@ -15,7 +15,7 @@ from regimecast.store.folder import Folder
 from regimecast.store.response import interpolate_response
 from regimecast.store.status import Status, saved_status
 from regimecast.store.summary import ForecastSummary, Summary, parse_summary
-from regimecast.wording import chance, counted
+from regimecast.wording import counted, format_probability
 
 
 @dataclass(frozen=True)
@@ -123,8 +123,8 @@ def _describe_value_change(summary: Summary) -> str:
 def _describe_probability_change(summary: Summary) -> str:
     latest = summary.now
     label = summary.labels[latest.regime]
-    before = chance(latest.previous_probabilities[latest.regime])
-    after = chance(latest.probability)
+    before = format_probability(latest.previous_probabilities[latest.regime])
+    after = format_probability(latest.probability)
     if before == after:
         return f"the chance of {label} stayed at {before}"
     return f"the chance of {label} went from {before} to {after}"
@@ -140,7 +140,7 @@ def _print_forecast(summary: Summary, ahead: ForecastSummary) -> None:
         outlook += f"; nine times in ten, a value of {show(low)} to {show(high)}"
     say(f"In {counted(ahead.horizon, summary.step)}: {outlook}.")
     for name, exceedance in ahead.chances.items():
-        say(f"The chance of a value {name} by then: {chance(exceedance.by[-1])}.")
+        say(f"The chance of a value {name} by then: {format_probability(exceedance.by[-1])}.")
 
 
 def _print_age(status: Status) -> None:
@@ -153,4 +153,6 @@ def _print_age(status: Status) -> None:
 
 
 def _list_probabilities(probabilities: dict[str, float]) -> str:
-    return ", ".join(f"{regime} {chance(probability)}" for regime, probability in probabilities.items())
+    return ", ".join(
+        f"{regime} {format_probability(probability)}" for regime, probability in probabilities.items()
+    )

@@ -10,7 +10,7 @@ from regimecast.cli.model import Model
 from regimecast.cli.output import print_json, print_table, progress_bars, resumable, tell
 from regimecast.cli.reading import HowToRead
 from regimecast.cli.status import BAD_INPUT, DATA_NEED_ATTENTION, FAILED_DIAGNOSTICS
-from regimecast.wording import chance
+from regimecast.wording import format_probability
 
 if TYPE_CHECKING:
     from regimecast.daily.watchlist import Row
@@ -66,7 +66,7 @@ def watch(
 
 
 def _cells(row: "Row") -> list[str]:
-    probability = None if row.probability is None else chance(row.probability)
+    probability = None if row.probability is None else format_probability(row.probability)
     switched = "yes" if row.is_news else None
     cells = [row.source, row.label, probability, row.steps, switched, row.age_days, row.standing, row.action]
     return ["" if cell is None else str(cell) for cell in cells]

@@ -234,8 +234,9 @@ def _model_options(problem: Problem) -> dict[str, Any] | None:
     spec = problem.spec
     if spec.noise != Spec().noise or spec.regressions or spec.pooled or problem.has_several_series:
         return None
-    for keys in (("regimes", "transform"), ("regimes", "transform", "order_by")):
-        options = {key: getattr(spec, key) for key in keys}
-        if resolve(problem.readings, Spec(**options)).spec == spec:
-            return options
-    return None
+    options: dict[str, Any] = {"regimes": spec.regimes, "transform": spec.transform}
+    resolved = resolve(problem.readings, Spec(**options)).spec
+    if resolved.order_by != spec.order_by:
+        options["order_by"] = spec.order_by
+        resolved = resolve(problem.readings, Spec(**options)).spec
+    return options if resolved == spec else None

@@ -1,7 +1,6 @@
 """The choices that depend on the data, resolved on all of them or only on those before a date."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 from regimecast import data
@@ -49,7 +48,7 @@ def resolver_before(
 
     def resolve(spec: Spec, alone: bool = False) -> Problem:
         whole = readings[:1] if alone else readings
-        earlier = [_before(reading, first) for reading in whole]
+        earlier = [reading.before(first) for reading in whole]
         sources = {covariate.source for covariate in spec.covariates.values()}
         covariates = {source: values for source, values in given_covariates.items() if source in sources}
         try:
@@ -63,11 +62,6 @@ def resolver_before(
         return problem
 
     return resolve
-
-
-def _before(reading: data.Reading, date: Any) -> data.Reading:
-    series = reading.series
-    return replace(reading, series=series[series.index < date])
 
 
 def first_date(readings: Readings, start: data.Bound) -> Any:

@@ -46,7 +46,7 @@ class Overlap:
 
     def agrees(self, rtol: float, atol: float = 1e-8) -> np.ndarray:
         """Mark the dates on which the new value is within these tolerances of the old one."""
-        return np.isclose(self.new, self.old, rtol=rtol, atol=atol, equal_nan=True)
+        return np.isclose(self.new, self.old, rtol=rtol, atol=atol)
 
     def is_unchanged(self, may_be_rescaled: bool) -> bool:
         """Tell whether every new value is the old one, but for any common factor and the rounding of both."""

@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from regimecast.errors import InputError
 from regimecast.model.estimates import centre_and_spread
+from regimecast.model.panel import Panel
 from regimecast.model.settings.fields import Settings
 from regimecast.model.settings.terms import Scaling, Terms
 
@@ -70,6 +71,10 @@ class Design:
 
     def past_of(self, values: ndarray) -> Past:
         return Past.of(values, self.longest_lag, self.spec.is_level)
+
+    def series_spans(self, panel: Panel) -> list[slice]:
+        """Return the steps of each pooled series, or else all the steps. Lags do not reach across spans."""
+        return panel.sequence_spans if self.spec.pools_series else [slice(0, len(panel))]
 
     def known_steps(self, spans: Sequence[slice], exogenous: Mapping[str, ndarray]) -> ndarray:
         """Return the steps at which every term is known. Each of `spans` is a series with its own past."""

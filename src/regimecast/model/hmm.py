@@ -89,8 +89,7 @@ class Hmm(Dataset):
 
     @property
     def series_spans(self) -> list[slice]:
-        """Return the steps of each pooled series, or else all the steps. Lags do not reach across spans."""
-        return self.observations.sequence_spans if self.spec.pools_series else [slice(0, len(self))]
+        return self.model.design.series_spans(self.observations)
 
     def view(self, series: int = 0) -> "Hmm":
         """Return the model of one series alone, which takes the emission's `marginal` parameters."""
@@ -124,7 +123,7 @@ class Hmm(Dataset):
         """Treat these steps as a series in its own right, with nothing before it."""
         return replace(self, whole=None, offset=0)
 
-    def keeping(self, steps: slice | ndarray) -> Self:
+    def keeping(self, steps: ndarray) -> Self:
         """Keep only these steps, so that each sequence starts at its first one that is kept."""
         kept = self[steps].without_history()
         sequence_numbers = self.observations.is_start.cumsum()[steps]

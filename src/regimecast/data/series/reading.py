@@ -122,6 +122,10 @@ class Reading:
     split_ratios: pd.Series | None = None  # by date, where screening knows it: the old price over the new
     bridges_gaps: bool = True  # Changes count across short gaps, except in runs stored before format 5.
 
+    def before(self, date: object) -> "Reading":
+        """Keep only the values that are dated before `date`."""
+        return replace(self, series=self.series[self.series.index < date])
+
     @property
     def unthinned(self) -> pd.Series:
         """Return the rows that are screened, which for a thinned series are the daily closes."""

@@ -130,11 +130,6 @@ def gammaln(xp: ModuleType, x: Any) -> Any:
     return special.gammaln(x) if xp is np else xp.gammaln(x)
 
 
-def static_shape(xp: ModuleType, array: Any) -> tuple[Any, ...]:
-    """Return an array's shape, which for a PyTensor variable is what its type declares."""
-    return array.shape if xp is np else array.type.shape
-
-
 def choose(probabilities: ndarray, rng: np.random.Generator) -> ndarray:
     """Draw one position for each row of `probabilities`."""
     remaining = rng.random(len(probabilities))

@@ -12,7 +12,6 @@ import numpy as np
 from numpy import ndarray
 
 from regimecast.model.component import Arrays, Component, Dataset, Parameter
-from regimecast.model.emissions.base import static_shape
 from regimecast.model.kernels import garch as recursions
 from regimecast.model.panel import Panel
 from regimecast.model.params import Params
@@ -76,7 +75,7 @@ class Garch(Component):
         """Return the variance at each step of `errors`, on from any `variance` that `params` carry."""
         weights = self.weights(params)
         if xp is not np:
-            return self._in_a_graph(xp, weights, data, errors)
+            return self._in_a_graph(weights, data, errors)
         initial = _initial_variances(weights, data)
         first = params.get("variance", initial)
         arguments = (
@@ -89,7 +88,7 @@ class Garch(Component):
         )
         return recursions.conditional_variances(*map(_contiguous, arguments)).reshape(errors.shape)
 
-    def _in_a_graph(self, xp: ModuleType, weights: Any, data: Arrays, errors: Any) -> Any:
+    def _in_a_graph(self, weights: Any, data: Arrays, errors: Any) -> Any:
         from regimecast.model.kernels import ops
 
         # What is shared has a single row, and the kernel needs one for each regime.
@@ -99,7 +98,8 @@ class Garch(Component):
         initial = _initial_variances(weights, data)
         if not self.spec.is_joint:
             return ops.conditional_variances(errors, data["is_shock"], data["restarts"], weights, initial)
-        regimes, series, _ = static_shape(xp, weights)
+        regimes = self.spec.regimes
+        series = len(self.spec.series)
         steps = errors.shape[-1]
         variances = ops.conditional_variances(
             errors.reshape((regimes * series, steps)),

@@ -341,8 +341,7 @@ class Problem:
         return replace(self, readings=tuple(screened), covariates=screened_covariates, caps=caps)
 
     def before(self, date: object) -> Self:
-        earlier = [replace(each, series=each.series[each.series.index < date]) for each in self.readings]
-        return replace(self, readings=tuple(earlier))
+        return replace(self, readings=tuple(reading.before(date) for reading in self.readings))
 
 
 def _require_one_unit(reading: Reading) -> None:

@@ -117,7 +117,7 @@ def _with_scaling(problem: Problem) -> Spec:
         return spec
     panel = problem.panel
     design = problem.model.design
-    spans = panel.sequence_spans if spec.pools_series else [slice(0, len(panel))]
+    spans = design.series_spans(panel)
     requirements.require_steps_after_lags(problem, spans)
     steps = design.known_steps(spans, problem.exogenous)
     return spec.replace(scaling=design.estimate_scaling(panel.filled[:, 0], problem.exogenous, steps))
